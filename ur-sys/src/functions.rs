@@ -3,4 +3,1468 @@ use core::ffi::*;
 
 use crate::*;
 
-unsafe extern "C" {}
+unsafe extern "C" {
+    pub fn urLoaderConfigCreate(phLoaderConfig: *mut ur_loader_config_handle_t) -> ur_result_t;
+    pub fn urLoaderConfigRetain(hLoaderConfig: ur_loader_config_handle_t) -> ur_result_t;
+    pub fn urLoaderConfigRelease(hLoaderConfig: ur_loader_config_handle_t) -> ur_result_t;
+    pub fn urLoaderConfigGetInfo(
+        hLoaderConfig: ur_loader_config_handle_t,
+        propName: ur_loader_config_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urLoaderConfigEnableLayer(
+        hLoaderConfig: ur_loader_config_handle_t,
+        pLayerName: *const c_char,
+    ) -> ur_result_t;
+    pub fn urLoaderConfigSetCodeLocationCallback(
+        hLoaderConfig: ur_loader_config_handle_t,
+        pfnCodeloc: ur_code_location_callback_t,
+        pUserData: *mut c_void,
+    ) -> ur_result_t;
+    pub fn urLoaderConfigSetMockingEnabled(
+        hLoaderConfig: ur_loader_config_handle_t,
+        enable: ur_bool_t,
+    ) -> ur_result_t;
+    pub fn urLoaderInit(
+        device_flags: ur_device_init_flags_t,
+        hLoaderConfig: ur_loader_config_handle_t,
+    ) -> ur_result_t;
+    pub fn urLoaderTearDown() -> ur_result_t;
+    pub fn urAdapterGet(
+        NumEntries: u32,
+        phAdapters: *mut ur_adapter_handle_t,
+        pNumAdapters: *mut u32,
+    ) -> ur_result_t;
+    pub fn urAdapterRelease(hAdapter: ur_adapter_handle_t) -> ur_result_t;
+    pub fn urAdapterRetain(hAdapter: ur_adapter_handle_t) -> ur_result_t;
+    pub fn urAdapterGetLastError(
+        hAdapter: ur_adapter_handle_t,
+        ppMessage: *mut *const c_char,
+        pError: *mut i32,
+    ) -> ur_result_t;
+    pub fn urAdapterGetInfo(
+        hAdapter: ur_adapter_handle_t,
+        propName: ur_adapter_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urAdapterSetLoggerCallback(
+        hAdapter: ur_adapter_handle_t,
+        pfnLoggerCallback: ur_logger_callback_t,
+        pUserData: *mut c_void,
+        level: ur_logger_level_t,
+    ) -> ur_result_t;
+    pub fn urAdapterSetLoggerCallbackLevel(
+        hAdapter: ur_adapter_handle_t,
+        level: ur_logger_level_t,
+    ) -> ur_result_t;
+    pub fn urPlatformGet(
+        hAdapter: ur_adapter_handle_t,
+        NumEntries: u32,
+        phPlatforms: *mut ur_platform_handle_t,
+        pNumPlatforms: *mut u32,
+    ) -> ur_result_t;
+    pub fn urPlatformGetInfo(
+        hPlatform: ur_platform_handle_t,
+        propName: ur_platform_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urPlatformGetApiVersion(
+        hPlatform: ur_platform_handle_t,
+        pVersion: *mut ur_api_version_t,
+    ) -> ur_result_t;
+    pub fn urPlatformGetNativeHandle(
+        hPlatform: ur_platform_handle_t,
+        phNativePlatform: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urPlatformCreateWithNativeHandle(
+        hNativePlatform: ur_native_handle_t,
+        hAdapter: ur_adapter_handle_t,
+        pProperties: *const ur_platform_native_properties_t,
+        phPlatform: *mut ur_platform_handle_t,
+    ) -> ur_result_t;
+    pub fn urPlatformGetBackendOption(
+        hPlatform: ur_platform_handle_t,
+        pFrontendOption: *const c_char,
+        ppPlatformOption: *mut *const c_char,
+    ) -> ur_result_t;
+    pub fn urDeviceGet(
+        hPlatform: ur_platform_handle_t,
+        DeviceType: ur_device_type_t,
+        NumEntries: u32,
+        phDevices: *mut ur_device_handle_t,
+        pNumDevices: *mut u32,
+    ) -> ur_result_t;
+    pub fn urDeviceGetSelected(
+        hPlatform: ur_platform_handle_t,
+        DeviceType: ur_device_type_t,
+        NumEntries: u32,
+        phDevices: *mut ur_device_handle_t,
+        pNumDevices: *mut u32,
+    ) -> ur_result_t;
+    pub fn urDeviceGetInfo(
+        hDevice: ur_device_handle_t,
+        propName: ur_device_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urDeviceRetain(hDevice: ur_device_handle_t) -> ur_result_t;
+    pub fn urDeviceRelease(hDevice: ur_device_handle_t) -> ur_result_t;
+    pub fn urDevicePartition(
+        hDevice: ur_device_handle_t,
+        pProperties: *const ur_device_partition_properties_t,
+        NumDevices: u32,
+        phSubDevices: *mut ur_device_handle_t,
+        pNumDevicesRet: *mut u32,
+    ) -> ur_result_t;
+    pub fn urDeviceSelectBinary(
+        hDevice: ur_device_handle_t,
+        pBinaries: *const ur_device_binary_t,
+        NumBinaries: u32,
+        pSelectedBinary: *mut u32,
+    ) -> ur_result_t;
+    pub fn urDeviceGetNativeHandle(
+        hDevice: ur_device_handle_t,
+        phNativeDevice: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urDeviceCreateWithNativeHandle(
+        hNativeDevice: ur_native_handle_t,
+        hAdapter: ur_adapter_handle_t,
+        pProperties: *const ur_device_native_properties_t,
+        phDevice: *mut ur_device_handle_t,
+    ) -> ur_result_t;
+    pub fn urDeviceGetGlobalTimestamps(
+        hDevice: ur_device_handle_t,
+        pDeviceTimestamp: *mut u64,
+        pHostTimestamp: *mut u64,
+    ) -> ur_result_t;
+    pub fn urContextCreate(
+        DeviceCount: u32,
+        phDevices: *const ur_device_handle_t,
+        pProperties: *const ur_context_properties_t,
+        phContext: *mut ur_context_handle_t,
+    ) -> ur_result_t;
+    pub fn urContextRetain(hContext: ur_context_handle_t) -> ur_result_t;
+    pub fn urContextRelease(hContext: ur_context_handle_t) -> ur_result_t;
+    pub fn urContextGetInfo(
+        hContext: ur_context_handle_t,
+        propName: ur_context_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urContextGetNativeHandle(
+        hContext: ur_context_handle_t,
+        phNativeContext: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urContextCreateWithNativeHandle(
+        hNativeContext: ur_native_handle_t,
+        hAdapter: ur_adapter_handle_t,
+        numDevices: u32,
+        phDevices: *const ur_device_handle_t,
+        pProperties: *const ur_context_native_properties_t,
+        phContext: *mut ur_context_handle_t,
+    ) -> ur_result_t;
+    pub fn urContextSetExtendedDeleter(
+        hContext: ur_context_handle_t,
+        pfnDeleter: ur_context_extended_deleter_t,
+        pUserData: *mut c_void,
+    ) -> ur_result_t;
+    pub fn urMemImageCreate(
+        hContext: ur_context_handle_t,
+        flags: ur_mem_flags_t,
+        pImageFormat: *const ur_image_format_t,
+        pImageDesc: *const ur_image_desc_t,
+        pHost: *mut c_void,
+        phMem: *mut ur_mem_handle_t,
+    ) -> ur_result_t;
+    pub fn urMemBufferCreate(
+        hContext: ur_context_handle_t,
+        flags: ur_mem_flags_t,
+        size: usize,
+        pProperties: *const ur_buffer_properties_t,
+        phBuffer: *mut ur_mem_handle_t,
+    ) -> ur_result_t;
+    pub fn urMemRetain(hMem: ur_mem_handle_t) -> ur_result_t;
+    pub fn urMemRelease(hMem: ur_mem_handle_t) -> ur_result_t;
+    pub fn urMemBufferPartition(
+        hBuffer: ur_mem_handle_t,
+        flags: ur_mem_flags_t,
+        bufferCreateType: ur_buffer_create_type_t,
+        pRegion: *const ur_buffer_region_t,
+        phMem: *mut ur_mem_handle_t,
+    ) -> ur_result_t;
+    pub fn urMemGetNativeHandle(
+        hMem: ur_mem_handle_t,
+        hDevice: ur_device_handle_t,
+        phNativeMem: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urMemBufferCreateWithNativeHandle(
+        hNativeMem: ur_native_handle_t,
+        hContext: ur_context_handle_t,
+        pProperties: *const ur_mem_native_properties_t,
+        phMem: *mut ur_mem_handle_t,
+    ) -> ur_result_t;
+    pub fn urMemImageCreateWithNativeHandle(
+        hNativeMem: ur_native_handle_t,
+        hContext: ur_context_handle_t,
+        pImageFormat: *const ur_image_format_t,
+        pImageDesc: *const ur_image_desc_t,
+        pProperties: *const ur_mem_native_properties_t,
+        phMem: *mut ur_mem_handle_t,
+    ) -> ur_result_t;
+    pub fn urMemGetInfo(
+        hMemory: ur_mem_handle_t,
+        propName: ur_mem_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urMemImageGetInfo(
+        hMemory: ur_mem_handle_t,
+        propName: ur_image_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urSamplerCreate(
+        hContext: ur_context_handle_t,
+        pDesc: *const ur_sampler_desc_t,
+        phSampler: *mut ur_sampler_handle_t,
+    ) -> ur_result_t;
+    pub fn urSamplerRetain(hSampler: ur_sampler_handle_t) -> ur_result_t;
+    pub fn urSamplerRelease(hSampler: ur_sampler_handle_t) -> ur_result_t;
+    pub fn urSamplerGetInfo(
+        hSampler: ur_sampler_handle_t,
+        propName: ur_sampler_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urSamplerGetNativeHandle(
+        hSampler: ur_sampler_handle_t,
+        phNativeSampler: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urSamplerCreateWithNativeHandle(
+        hNativeSampler: ur_native_handle_t,
+        hContext: ur_context_handle_t,
+        pProperties: *const ur_sampler_native_properties_t,
+        phSampler: *mut ur_sampler_handle_t,
+    ) -> ur_result_t;
+    pub fn urUSMHostAlloc(
+        hContext: ur_context_handle_t,
+        pUSMDesc: *const ur_usm_desc_t,
+        pool: ur_usm_pool_handle_t,
+        size: usize,
+        ppMem: *mut *mut c_void,
+    ) -> ur_result_t;
+    pub fn urUSMDeviceAlloc(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pUSMDesc: *const ur_usm_desc_t,
+        pool: ur_usm_pool_handle_t,
+        size: usize,
+        ppMem: *mut *mut c_void,
+    ) -> ur_result_t;
+    pub fn urUSMSharedAlloc(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pUSMDesc: *const ur_usm_desc_t,
+        pool: ur_usm_pool_handle_t,
+        size: usize,
+        ppMem: *mut *mut c_void,
+    ) -> ur_result_t;
+    pub fn urUSMFree(hContext: ur_context_handle_t, pMem: *mut c_void) -> ur_result_t;
+    pub fn urUSMGetMemAllocInfo(
+        hContext: ur_context_handle_t,
+        pMem: *const c_void,
+        propName: ur_usm_alloc_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urUSMPoolCreate(
+        hContext: ur_context_handle_t,
+        pPoolDesc: *mut ur_usm_pool_desc_t,
+        ppPool: *mut ur_usm_pool_handle_t,
+    ) -> ur_result_t;
+    pub fn urUSMPoolRetain(pPool: ur_usm_pool_handle_t) -> ur_result_t;
+    pub fn urUSMPoolRelease(pPool: ur_usm_pool_handle_t) -> ur_result_t;
+    pub fn urUSMPoolGetInfo(
+        hPool: ur_usm_pool_handle_t,
+        propName: ur_usm_pool_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urVirtualMemGranularityGetInfo(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        allocationSize: usize,
+        propName: ur_virtual_mem_granularity_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urVirtualMemReserve(
+        hContext: ur_context_handle_t,
+        pStart: *const c_void,
+        size: usize,
+        ppStart: *mut *mut c_void,
+    ) -> ur_result_t;
+    pub fn urVirtualMemFree(hContext: ur_context_handle_t, pStart: *const c_void, size: usize)
+    -> ur_result_t;
+    pub fn urVirtualMemMap(
+        hContext: ur_context_handle_t,
+        pStart: *const c_void,
+        size: usize,
+        hPhysicalMem: ur_physical_mem_handle_t,
+        offset: usize,
+        flags: ur_virtual_mem_access_flags_t,
+    ) -> ur_result_t;
+    pub fn urVirtualMemUnmap(
+        hContext: ur_context_handle_t,
+        pStart: *const c_void,
+        size: usize,
+    ) -> ur_result_t;
+    pub fn urVirtualMemSetAccess(
+        hContext: ur_context_handle_t,
+        pStart: *const c_void,
+        size: usize,
+        flags: ur_virtual_mem_access_flags_t,
+    ) -> ur_result_t;
+    pub fn urVirtualMemGetInfo(
+        hContext: ur_context_handle_t,
+        pStart: *const c_void,
+        size: usize,
+        propName: ur_virtual_mem_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urPhysicalMemCreate(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        size: usize,
+        pProperties: *const ur_physical_mem_properties_t,
+        phPhysicalMem: *mut ur_physical_mem_handle_t,
+    ) -> ur_result_t;
+    pub fn urPhysicalMemRetain(hPhysicalMem: ur_physical_mem_handle_t) -> ur_result_t;
+    pub fn urPhysicalMemRelease(hPhysicalMem: ur_physical_mem_handle_t) -> ur_result_t;
+    pub fn urPhysicalMemGetInfo(
+        hPhysicalMem: ur_physical_mem_handle_t,
+        propName: ur_physical_mem_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urProgramCreateWithIL(
+        hContext: ur_context_handle_t,
+        pIL: *const c_void,
+        length: usize,
+        pProperties: *const ur_program_properties_t,
+        phProgram: *mut ur_program_handle_t,
+    ) -> ur_result_t;
+    pub fn urProgramCreateWithBinary(
+        hContext: ur_context_handle_t,
+        numDevices: u32,
+        phDevices: *mut ur_device_handle_t,
+        pLengths: *mut usize,
+        ppBinaries: *mut *const u8,
+        pProperties: *const ur_program_properties_t,
+        phProgram: *mut ur_program_handle_t,
+    ) -> ur_result_t;
+    pub fn urProgramBuild(
+        hContext: ur_context_handle_t,
+        hProgram: ur_program_handle_t,
+        pOptions: *const c_char,
+    ) -> ur_result_t;
+    pub fn urProgramCompile(
+        hContext: ur_context_handle_t,
+        hProgram: ur_program_handle_t,
+        pOptions: *const c_char,
+    ) -> ur_result_t;
+    pub fn urProgramLink(
+        hContext: ur_context_handle_t,
+        count: u32,
+        phPrograms: *const ur_program_handle_t,
+        pOptions: *const c_char,
+        phProgram: *mut ur_program_handle_t,
+    ) -> ur_result_t;
+    pub fn urProgramRetain(hProgram: ur_program_handle_t) -> ur_result_t;
+    pub fn urProgramRelease(hProgram: ur_program_handle_t) -> ur_result_t;
+    pub fn urProgramGetFunctionPointer(
+        hDevice: ur_device_handle_t,
+        hProgram: ur_program_handle_t,
+        pFunctionName: *const c_char,
+        ppFunctionPointer: *mut *mut c_void,
+    ) -> ur_result_t;
+    pub fn urProgramGetGlobalVariablePointer(
+        hDevice: ur_device_handle_t,
+        hProgram: ur_program_handle_t,
+        pGlobalVariableName: *const c_char,
+        pGlobalVariableSizeRet: *mut usize,
+        ppGlobalVariablePointerRet: *mut *mut c_void,
+    ) -> ur_result_t;
+    pub fn urProgramGetInfo(
+        hProgram: ur_program_handle_t,
+        propName: ur_program_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urProgramGetBuildInfo(
+        hProgram: ur_program_handle_t,
+        hDevice: ur_device_handle_t,
+        propName: ur_program_build_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urProgramSetSpecializationConstants(
+        hProgram: ur_program_handle_t,
+        count: u32,
+        pSpecConstants: *const ur_specialization_constant_info_t,
+    ) -> ur_result_t;
+    pub fn urProgramGetNativeHandle(
+        hProgram: ur_program_handle_t,
+        phNativeProgram: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urProgramCreateWithNativeHandle(
+        hNativeProgram: ur_native_handle_t,
+        hContext: ur_context_handle_t,
+        pProperties: *const ur_program_native_properties_t,
+        phProgram: *mut ur_program_handle_t,
+    ) -> ur_result_t;
+    pub fn urKernelCreate(
+        hProgram: ur_program_handle_t,
+        pKernelName: *const c_char,
+        phKernel: *mut ur_kernel_handle_t,
+    ) -> ur_result_t;
+    pub fn urKernelSetArgValue(
+        hKernel: ur_kernel_handle_t,
+        argIndex: u32,
+        argSize: usize,
+        pProperties: *const ur_kernel_arg_value_properties_t,
+        pArgValue: *const c_void,
+    ) -> ur_result_t;
+    pub fn urKernelSetArgLocal(
+        hKernel: ur_kernel_handle_t,
+        argIndex: u32,
+        argSize: usize,
+        pProperties: *const ur_kernel_arg_local_properties_t,
+    ) -> ur_result_t;
+    pub fn urKernelGetInfo(
+        hKernel: ur_kernel_handle_t,
+        propName: ur_kernel_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urKernelGetGroupInfo(
+        hKernel: ur_kernel_handle_t,
+        hDevice: ur_device_handle_t,
+        propName: ur_kernel_group_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urKernelGetSubGroupInfo(
+        hKernel: ur_kernel_handle_t,
+        hDevice: ur_device_handle_t,
+        propName: ur_kernel_sub_group_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urKernelRetain(hKernel: ur_kernel_handle_t) -> ur_result_t;
+    pub fn urKernelRelease(hKernel: ur_kernel_handle_t) -> ur_result_t;
+    pub fn urKernelSetArgPointer(
+        hKernel: ur_kernel_handle_t,
+        argIndex: u32,
+        pProperties: *const ur_kernel_arg_pointer_properties_t,
+        pArgValue: *const c_void,
+    ) -> ur_result_t;
+    pub fn urKernelSetExecInfo(
+        hKernel: ur_kernel_handle_t,
+        propName: ur_kernel_exec_info_t,
+        propSize: usize,
+        pProperties: *const ur_kernel_exec_info_properties_t,
+        pPropValue: *const c_void,
+    ) -> ur_result_t;
+    pub fn urKernelSetArgSampler(
+        hKernel: ur_kernel_handle_t,
+        argIndex: u32,
+        pProperties: *const ur_kernel_arg_sampler_properties_t,
+        hArgValue: ur_sampler_handle_t,
+    ) -> ur_result_t;
+    pub fn urKernelSetArgMemObj(
+        hKernel: ur_kernel_handle_t,
+        argIndex: u32,
+        pProperties: *const ur_kernel_arg_mem_obj_properties_t,
+        hArgValue: ur_mem_handle_t,
+    ) -> ur_result_t;
+    pub fn urKernelSetSpecializationConstants(
+        hKernel: ur_kernel_handle_t,
+        count: u32,
+        pSpecConstants: *const ur_specialization_constant_info_t,
+    ) -> ur_result_t;
+    pub fn urKernelGetNativeHandle(
+        hKernel: ur_kernel_handle_t,
+        phNativeKernel: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urKernelCreateWithNativeHandle(
+        hNativeKernel: ur_native_handle_t,
+        hContext: ur_context_handle_t,
+        hProgram: ur_program_handle_t,
+        pProperties: *const ur_kernel_native_properties_t,
+        phKernel: *mut ur_kernel_handle_t,
+    ) -> ur_result_t;
+    pub fn urKernelGetSuggestedLocalWorkSize(
+        hKernel: ur_kernel_handle_t,
+        hQueue: ur_queue_handle_t,
+        numWorkDim: u32,
+        pGlobalWorkOffset: *const usize,
+        pGlobalWorkSize: *const usize,
+        pSuggestedLocalWorkSize: *mut usize,
+    ) -> ur_result_t;
+    pub fn urKernelSuggestMaxCooperativeGroupCount(
+        hKernel: ur_kernel_handle_t,
+        hDevice: ur_device_handle_t,
+        workDim: u32,
+        pLocalWorkSize: *const usize,
+        dynamicSharedMemorySize: usize,
+        pGroupCountRet: *mut u32,
+    ) -> ur_result_t;
+    pub fn urQueueGetInfo(
+        hQueue: ur_queue_handle_t,
+        propName: ur_queue_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urQueueCreate(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pProperties: *const ur_queue_properties_t,
+        phQueue: *mut ur_queue_handle_t,
+    ) -> ur_result_t;
+    pub fn urQueueRetain(hQueue: ur_queue_handle_t) -> ur_result_t;
+    pub fn urQueueRelease(hQueue: ur_queue_handle_t) -> ur_result_t;
+    pub fn urQueueGetNativeHandle(
+        hQueue: ur_queue_handle_t,
+        pDesc: *mut ur_queue_native_desc_t,
+        phNativeQueue: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urQueueCreateWithNativeHandle(
+        hNativeQueue: ur_native_handle_t,
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pProperties: *const ur_queue_native_properties_t,
+        phQueue: *mut ur_queue_handle_t,
+    ) -> ur_result_t;
+    pub fn urQueueFinish(hQueue: ur_queue_handle_t) -> ur_result_t;
+    pub fn urQueueFlush(hQueue: ur_queue_handle_t) -> ur_result_t;
+    pub fn urEventGetInfo(
+        hEvent: ur_event_handle_t,
+        propName: ur_event_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urEventGetProfilingInfo(
+        hEvent: ur_event_handle_t,
+        propName: ur_profiling_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urEventWait(numEvents: u32, phEventWaitList: *const ur_event_handle_t) -> ur_result_t;
+    pub fn urEventRetain(hEvent: ur_event_handle_t) -> ur_result_t;
+    pub fn urEventRelease(hEvent: ur_event_handle_t) -> ur_result_t;
+    pub fn urEventGetNativeHandle(
+        hEvent: ur_event_handle_t,
+        phNativeEvent: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urEventCreateWithNativeHandle(
+        hNativeEvent: ur_native_handle_t,
+        hContext: ur_context_handle_t,
+        pProperties: *const ur_event_native_properties_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEventSetCallback(
+        hEvent: ur_event_handle_t,
+        execStatus: ur_execution_info_t,
+        pfnNotify: ur_event_callback_t,
+        pUserData: *mut c_void,
+    ) -> ur_result_t;
+    pub fn urEnqueueKernelLaunch(
+        hQueue: ur_queue_handle_t,
+        hKernel: ur_kernel_handle_t,
+        workDim: u32,
+        pGlobalWorkOffset: *const usize,
+        pGlobalWorkSize: *const usize,
+        pLocalWorkSize: *const usize,
+        numPropsInLaunchPropList: u32,
+        launchPropList: *const ur_kernel_launch_property_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueEventsWait(
+        hQueue: ur_queue_handle_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueEventsWaitWithBarrier(
+        hQueue: ur_queue_handle_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemBufferRead(
+        hQueue: ur_queue_handle_t,
+        hBuffer: ur_mem_handle_t,
+        blockingRead: bool,
+        offset: usize,
+        size: usize,
+        pDst: *mut c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemBufferWrite(
+        hQueue: ur_queue_handle_t,
+        hBuffer: ur_mem_handle_t,
+        blockingWrite: bool,
+        offset: usize,
+        size: usize,
+        pSrc: *const c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemBufferReadRect(
+        hQueue: ur_queue_handle_t,
+        hBuffer: ur_mem_handle_t,
+        blockingRead: bool,
+        bufferOrigin: ur_rect_offset_t,
+        hostOrigin: ur_rect_offset_t,
+        region: ur_rect_region_t,
+        bufferRowPitch: usize,
+        bufferSlicePitch: usize,
+        hostRowPitch: usize,
+        hostSlicePitch: usize,
+        pDst: *mut c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemBufferWriteRect(
+        hQueue: ur_queue_handle_t,
+        hBuffer: ur_mem_handle_t,
+        blockingWrite: bool,
+        bufferOrigin: ur_rect_offset_t,
+        hostOrigin: ur_rect_offset_t,
+        region: ur_rect_region_t,
+        bufferRowPitch: usize,
+        bufferSlicePitch: usize,
+        hostRowPitch: usize,
+        hostSlicePitch: usize,
+        pSrc: *mut c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemBufferCopy(
+        hQueue: ur_queue_handle_t,
+        hBufferSrc: ur_mem_handle_t,
+        hBufferDst: ur_mem_handle_t,
+        srcOffset: usize,
+        dstOffset: usize,
+        size: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemBufferCopyRect(
+        hQueue: ur_queue_handle_t,
+        hBufferSrc: ur_mem_handle_t,
+        hBufferDst: ur_mem_handle_t,
+        srcOrigin: ur_rect_offset_t,
+        dstOrigin: ur_rect_offset_t,
+        region: ur_rect_region_t,
+        srcRowPitch: usize,
+        srcSlicePitch: usize,
+        dstRowPitch: usize,
+        dstSlicePitch: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemBufferFill(
+        hQueue: ur_queue_handle_t,
+        hBuffer: ur_mem_handle_t,
+        pPattern: *const c_void,
+        patternSize: usize,
+        offset: usize,
+        size: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemImageRead(
+        hQueue: ur_queue_handle_t,
+        hImage: ur_mem_handle_t,
+        blockingRead: bool,
+        origin: ur_rect_offset_t,
+        region: ur_rect_region_t,
+        rowPitch: usize,
+        slicePitch: usize,
+        pDst: *mut c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemImageWrite(
+        hQueue: ur_queue_handle_t,
+        hImage: ur_mem_handle_t,
+        blockingWrite: bool,
+        origin: ur_rect_offset_t,
+        region: ur_rect_region_t,
+        rowPitch: usize,
+        slicePitch: usize,
+        pSrc: *mut c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemImageCopy(
+        hQueue: ur_queue_handle_t,
+        hImageSrc: ur_mem_handle_t,
+        hImageDst: ur_mem_handle_t,
+        srcOrigin: ur_rect_offset_t,
+        dstOrigin: ur_rect_offset_t,
+        region: ur_rect_region_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemBufferMap(
+        hQueue: ur_queue_handle_t,
+        hBuffer: ur_mem_handle_t,
+        blockingMap: bool,
+        mapFlags: ur_map_flags_t,
+        offset: usize,
+        size: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+        ppRetMap: *mut *mut c_void,
+    ) -> ur_result_t;
+    pub fn urEnqueueMemUnmap(
+        hQueue: ur_queue_handle_t,
+        hMem: ur_mem_handle_t,
+        pMappedPtr: *mut c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMFill(
+        hQueue: ur_queue_handle_t,
+        pMem: *mut c_void,
+        patternSize: usize,
+        pPattern: *const c_void,
+        size: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMMemcpy(
+        hQueue: ur_queue_handle_t,
+        blocking: bool,
+        pDst: *mut c_void,
+        pSrc: *const c_void,
+        size: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMPrefetch(
+        hQueue: ur_queue_handle_t,
+        pMem: *const c_void,
+        size: usize,
+        flags: ur_usm_migration_flags_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMAdvise(
+        hQueue: ur_queue_handle_t,
+        pMem: *const c_void,
+        size: usize,
+        advice: ur_usm_advice_flags_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMFill2D(
+        hQueue: ur_queue_handle_t,
+        pMem: *mut c_void,
+        pitch: usize,
+        patternSize: usize,
+        pPattern: *const c_void,
+        width: usize,
+        height: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMMemcpy2D(
+        hQueue: ur_queue_handle_t,
+        blocking: bool,
+        pDst: *mut c_void,
+        dstPitch: usize,
+        pSrc: *const c_void,
+        srcPitch: usize,
+        width: usize,
+        height: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueDeviceGlobalVariableWrite(
+        hQueue: ur_queue_handle_t,
+        hProgram: ur_program_handle_t,
+        name: *const c_char,
+        blockingWrite: bool,
+        count: usize,
+        offset: usize,
+        pSrc: *const c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueDeviceGlobalVariableRead(
+        hQueue: ur_queue_handle_t,
+        hProgram: ur_program_handle_t,
+        name: *const c_char,
+        blockingRead: bool,
+        count: usize,
+        offset: usize,
+        pDst: *mut c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueReadHostPipe(
+        hQueue: ur_queue_handle_t,
+        hProgram: ur_program_handle_t,
+        pipe_symbol: *const c_char,
+        blocking: bool,
+        pDst: *mut c_void,
+        size: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueWriteHostPipe(
+        hQueue: ur_queue_handle_t,
+        hProgram: ur_program_handle_t,
+        pipe_symbol: *const c_char,
+        blocking: bool,
+        pSrc: *mut c_void,
+        size: usize,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMDeviceAllocExp(
+        hQueue: ur_queue_handle_t,
+        pPool: ur_usm_pool_handle_t,
+        size: usize,
+        pProperties: *const ur_exp_async_usm_alloc_properties_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        ppMem: *mut *mut c_void,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMSharedAllocExp(
+        hQueue: ur_queue_handle_t,
+        pPool: ur_usm_pool_handle_t,
+        size: usize,
+        pProperties: *const ur_exp_async_usm_alloc_properties_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        ppMem: *mut *mut c_void,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMHostAllocExp(
+        hQueue: ur_queue_handle_t,
+        pPool: ur_usm_pool_handle_t,
+        size: usize,
+        pProperties: *const ur_exp_async_usm_alloc_properties_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        ppMem: *mut *mut c_void,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueUSMFreeExp(
+        hQueue: ur_queue_handle_t,
+        pPool: ur_usm_pool_handle_t,
+        pMem: *mut c_void,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urUSMPoolCreateExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pPoolDesc: *mut ur_usm_pool_desc_t,
+        pPool: *mut ur_usm_pool_handle_t,
+    ) -> ur_result_t;
+    pub fn urUSMPoolDestroyExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hPool: ur_usm_pool_handle_t,
+    ) -> ur_result_t;
+    pub fn urUSMPoolGetDefaultDevicePoolExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pPool: *mut ur_usm_pool_handle_t,
+    ) -> ur_result_t;
+    pub fn urUSMPoolGetInfoExp(
+        hPool: ur_usm_pool_handle_t,
+        propName: ur_usm_pool_info_t,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urUSMPoolSetInfoExp(
+        hPool: ur_usm_pool_handle_t,
+        propName: ur_usm_pool_info_t,
+        pPropValue: *mut c_void,
+        propSize: usize,
+    ) -> ur_result_t;
+    pub fn urUSMPoolSetDevicePoolExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hPool: ur_usm_pool_handle_t,
+    ) -> ur_result_t;
+    pub fn urUSMPoolGetDevicePoolExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pPool: *mut ur_usm_pool_handle_t,
+    ) -> ur_result_t;
+    pub fn urUSMPoolTrimToExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hPool: ur_usm_pool_handle_t,
+        minBytesToKeep: usize,
+    ) -> ur_result_t;
+    pub fn urUSMPitchedAllocExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pUSMDesc: *const ur_usm_desc_t,
+        pool: ur_usm_pool_handle_t,
+        widthInBytes: usize,
+        height: usize,
+        elementSizeBytes: usize,
+        ppMem: *mut *mut c_void,
+        pResultPitch: *mut usize,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesUnsampledImageHandleDestroyExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hImage: ur_exp_image_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesSampledImageHandleDestroyExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hImage: ur_exp_image_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesImageAllocateExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pImageFormat: *const ur_image_format_t,
+        pImageDesc: *const ur_image_desc_t,
+        phImageMem: *mut ur_exp_image_mem_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesImageFreeExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hImageMem: ur_exp_image_mem_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesUnsampledImageCreateExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hImageMem: ur_exp_image_mem_native_handle_t,
+        pImageFormat: *const ur_image_format_t,
+        pImageDesc: *const ur_image_desc_t,
+        phImage: *mut ur_exp_image_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesSampledImageCreateExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hImageMem: ur_exp_image_mem_native_handle_t,
+        pImageFormat: *const ur_image_format_t,
+        pImageDesc: *const ur_image_desc_t,
+        pSamplerDesc: *const ur_sampler_desc_t,
+        phImage: *mut ur_exp_image_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesImageCopyExp(
+        hQueue: ur_queue_handle_t,
+        pSrc: *const c_void,
+        pDst: *mut c_void,
+        pSrcImageDesc: *const ur_image_desc_t,
+        pDstImageDesc: *const ur_image_desc_t,
+        pSrcImageFormat: *const ur_image_format_t,
+        pDstImageFormat: *const ur_image_format_t,
+        pCopyRegion: *mut ur_exp_image_copy_region_t,
+        imageCopyFlags: ur_exp_image_copy_flags_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesImageGetInfoExp(
+        hContext: ur_context_handle_t,
+        hImageMem: ur_exp_image_mem_native_handle_t,
+        propName: ur_image_info_t,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesGetImageMemoryHandleTypeSupportExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pImageDesc: *const ur_image_desc_t,
+        pImageFormat: *const ur_image_format_t,
+        imageMemHandleType: ur_exp_image_mem_type_t,
+        pSupportedRet: *mut ur_bool_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesGetImageUnsampledHandleSupportExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pImageDesc: *const ur_image_desc_t,
+        pImageFormat: *const ur_image_format_t,
+        imageMemHandleType: ur_exp_image_mem_type_t,
+        pSupportedRet: *mut ur_bool_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesGetImageSampledHandleSupportExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pImageDesc: *const ur_image_desc_t,
+        pImageFormat: *const ur_image_format_t,
+        imageMemHandleType: ur_exp_image_mem_type_t,
+        pSupportedRet: *mut ur_bool_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesMipmapGetLevelExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hImageMem: ur_exp_image_mem_native_handle_t,
+        mipmapLevel: u32,
+        phImageMem: *mut ur_exp_image_mem_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesMipmapFreeExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hMem: ur_exp_image_mem_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesImportExternalMemoryExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        size: usize,
+        memHandleType: ur_exp_external_mem_type_t,
+        pExternalMemDesc: *mut ur_exp_external_mem_desc_t,
+        phExternalMem: *mut ur_exp_external_mem_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesMapExternalArrayExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pImageFormat: *const ur_image_format_t,
+        pImageDesc: *const ur_image_desc_t,
+        hExternalMem: ur_exp_external_mem_handle_t,
+        phImageMem: *mut ur_exp_image_mem_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesMapExternalLinearMemoryExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        offset: u64,
+        size: u64,
+        hExternalMem: ur_exp_external_mem_handle_t,
+        ppRetMem: *mut *mut c_void,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesReleaseExternalMemoryExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hExternalMem: ur_exp_external_mem_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesFreeMappedLinearMemoryExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pMem: *mut c_void,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesSupportsImportingHandleTypeExp(
+        hDevice: ur_device_handle_t,
+        memHandleType: ur_exp_external_mem_type_t,
+        pSupportedRet: *mut ur_bool_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesImportExternalSemaphoreExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        semHandleType: ur_exp_external_semaphore_type_t,
+        pExternalSemaphoreDesc: *mut ur_exp_external_semaphore_desc_t,
+        phExternalSemaphore: *mut ur_exp_external_semaphore_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesReleaseExternalSemaphoreExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        hExternalSemaphore: ur_exp_external_semaphore_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesWaitExternalSemaphoreExp(
+        hQueue: ur_queue_handle_t,
+        hSemaphore: ur_exp_external_semaphore_handle_t,
+        hasWaitValue: bool,
+        waitValue: u64,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urBindlessImagesSignalExternalSemaphoreExp(
+        hQueue: ur_queue_handle_t,
+        hSemaphore: ur_exp_external_semaphore_handle_t,
+        hasSignalValue: bool,
+        signalValue: u64,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferCreateExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pCommandBufferDesc: *const ur_exp_command_buffer_desc_t,
+        phCommandBuffer: *mut ur_exp_command_buffer_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferRetainExp(hCommandBuffer: ur_exp_command_buffer_handle_t) -> ur_result_t;
+    pub fn urCommandBufferReleaseExp(hCommandBuffer: ur_exp_command_buffer_handle_t) -> ur_result_t;
+    pub fn urCommandBufferFinalizeExp(hCommandBuffer: ur_exp_command_buffer_handle_t) -> ur_result_t;
+    pub fn urCommandBufferAppendKernelLaunchExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        hKernel: ur_kernel_handle_t,
+        workDim: u32,
+        pGlobalWorkOffset: *const usize,
+        pGlobalWorkSize: *const usize,
+        pLocalWorkSize: *const usize,
+        numKernelAlternatives: u32,
+        phKernelAlternatives: *mut ur_kernel_handle_t,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendUSMMemcpyExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        pDst: *mut c_void,
+        pSrc: *const c_void,
+        size: usize,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendUSMFillExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        pMemory: *mut c_void,
+        pPattern: *const c_void,
+        patternSize: usize,
+        size: usize,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendMemBufferCopyExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        hSrcMem: ur_mem_handle_t,
+        hDstMem: ur_mem_handle_t,
+        srcOffset: usize,
+        dstOffset: usize,
+        size: usize,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendMemBufferWriteExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        hBuffer: ur_mem_handle_t,
+        offset: usize,
+        size: usize,
+        pSrc: *const c_void,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendMemBufferReadExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        hBuffer: ur_mem_handle_t,
+        offset: usize,
+        size: usize,
+        pDst: *mut c_void,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendMemBufferCopyRectExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        hSrcMem: ur_mem_handle_t,
+        hDstMem: ur_mem_handle_t,
+        srcOrigin: ur_rect_offset_t,
+        dstOrigin: ur_rect_offset_t,
+        region: ur_rect_region_t,
+        srcRowPitch: usize,
+        srcSlicePitch: usize,
+        dstRowPitch: usize,
+        dstSlicePitch: usize,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendMemBufferWriteRectExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        hBuffer: ur_mem_handle_t,
+        bufferOffset: ur_rect_offset_t,
+        hostOffset: ur_rect_offset_t,
+        region: ur_rect_region_t,
+        bufferRowPitch: usize,
+        bufferSlicePitch: usize,
+        hostRowPitch: usize,
+        hostSlicePitch: usize,
+        pSrc: *mut c_void,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendMemBufferReadRectExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        hBuffer: ur_mem_handle_t,
+        bufferOffset: ur_rect_offset_t,
+        hostOffset: ur_rect_offset_t,
+        region: ur_rect_region_t,
+        bufferRowPitch: usize,
+        bufferSlicePitch: usize,
+        hostRowPitch: usize,
+        hostSlicePitch: usize,
+        pDst: *mut c_void,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendMemBufferFillExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        hBuffer: ur_mem_handle_t,
+        pPattern: *const c_void,
+        patternSize: usize,
+        offset: usize,
+        size: usize,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendUSMPrefetchExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        pMemory: *const c_void,
+        size: usize,
+        flags: ur_usm_migration_flags_t,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendUSMAdviseExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        pMemory: *const c_void,
+        size: usize,
+        advice: ur_usm_advice_flags_t,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+        phEvent: *mut ur_event_handle_t,
+        phCommand: *mut ur_exp_command_buffer_command_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferAppendNativeCommandExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        pfnNativeCommand: ur_exp_command_buffer_native_command_function_t,
+        pData: *mut c_void,
+        hChildCommandBuffer: ur_exp_command_buffer_handle_t,
+        numSyncPointsInWaitList: u32,
+        pSyncPointWaitList: *const ur_exp_command_buffer_sync_point_t,
+        pSyncPoint: *mut ur_exp_command_buffer_sync_point_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueCommandBufferExp(
+        hQueue: ur_queue_handle_t,
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferUpdateKernelLaunchExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        numKernelUpdates: u32,
+        pUpdateKernelLaunch: *const ur_exp_command_buffer_update_kernel_launch_desc_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferUpdateSignalEventExp(
+        hCommand: ur_exp_command_buffer_command_handle_t,
+        phSignalEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferUpdateWaitEventsExp(
+        hCommand: ur_exp_command_buffer_command_handle_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urCommandBufferGetInfoExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        propName: ur_exp_command_buffer_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urCommandBufferGetNativeHandleExp(
+        hCommandBuffer: ur_exp_command_buffer_handle_t,
+        phNativeCommandBuffer: *mut ur_native_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueTimestampRecordingExp(
+        hQueue: ur_queue_handle_t,
+        blocking: bool,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urMemoryExportAllocExportableMemoryExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        alignment: usize,
+        size: usize,
+        handleTypeToExport: ur_exp_external_mem_type_t,
+        ppMem: *mut *mut c_void,
+    ) -> ur_result_t;
+    pub fn urMemoryExportFreeExportableMemoryExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        pMem: *mut c_void,
+    ) -> ur_result_t;
+    pub fn urMemoryExportExportMemoryHandleExp(
+        hContext: ur_context_handle_t,
+        hDevice: ur_device_handle_t,
+        handleTypeToExport: ur_exp_external_mem_type_t,
+        pMem: *mut c_void,
+        pMemHandleRet: *mut c_void,
+    ) -> ur_result_t;
+    pub fn urProgramBuildExp(
+        hProgram: ur_program_handle_t,
+        numDevices: u32,
+        phDevices: *mut ur_device_handle_t,
+        pOptions: *const c_char,
+    ) -> ur_result_t;
+    pub fn urProgramCompileExp(
+        hProgram: ur_program_handle_t,
+        numDevices: u32,
+        phDevices: *mut ur_device_handle_t,
+        pOptions: *const c_char,
+    ) -> ur_result_t;
+    pub fn urProgramLinkExp(
+        hContext: ur_context_handle_t,
+        numDevices: u32,
+        phDevices: *mut ur_device_handle_t,
+        count: u32,
+        phPrograms: *const ur_program_handle_t,
+        pOptions: *const c_char,
+        phProgram: *mut ur_program_handle_t,
+    ) -> ur_result_t;
+    pub fn urUSMContextMemcpyExp(
+        hContext: ur_context_handle_t,
+        pDst: *mut c_void,
+        pSrc: *const c_void,
+        size: usize,
+    ) -> ur_result_t;
+    pub fn urUSMImportExp(hContext: ur_context_handle_t, pMem: *mut c_void, size: usize) -> ur_result_t;
+    pub fn urUSMReleaseExp(hContext: ur_context_handle_t, pMem: *mut c_void) -> ur_result_t;
+    pub fn urUsmP2PEnablePeerAccessExp(
+        commandDevice: ur_device_handle_t,
+        peerDevice: ur_device_handle_t,
+    ) -> ur_result_t;
+    pub fn urUsmP2PDisablePeerAccessExp(
+        commandDevice: ur_device_handle_t,
+        peerDevice: ur_device_handle_t,
+    ) -> ur_result_t;
+    pub fn urUsmP2PPeerAccessGetInfoExp(
+        commandDevice: ur_device_handle_t,
+        peerDevice: ur_device_handle_t,
+        propName: ur_exp_peer_info_t,
+        propSize: usize,
+        pPropValue: *mut c_void,
+        pPropSizeRet: *mut usize,
+    ) -> ur_result_t;
+    pub fn urEnqueueEventsWaitWithBarrierExt(
+        hQueue: ur_queue_handle_t,
+        pProperties: *const ur_exp_enqueue_ext_properties_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+    pub fn urEnqueueNativeCommandExp(
+        hQueue: ur_queue_handle_t,
+        pfnNativeEnqueue: ur_exp_enqueue_native_command_function_t,
+        data: *mut c_void,
+        numMemsInMemList: u32,
+        phMemList: *const ur_mem_handle_t,
+        pProperties: *const ur_exp_enqueue_native_command_properties_t,
+        numEventsInWaitList: u32,
+        phEventWaitList: *const ur_event_handle_t,
+        phEvent: *mut ur_event_handle_t,
+    ) -> ur_result_t;
+}
