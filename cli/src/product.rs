@@ -1,0 +1,56 @@
+//! Where the libraries that came with this command are.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// The file name under which oneAPI's loader looks for an AMD adapter.
+pub const HIP_ADAPTER: &str = "libur_adapter_hip.so.0";
+/// Under this name the same binary drives NVIDIA.
+pub const CUDA_ADAPTER: &str = "libur_adapter_cuda.so.0";
+pub const VIRTUAL_GPU: &str = "liburhip_virtual_gpu.so";
+
+/// This command's build folder (`target/release/`) or installation (`bin/` beside `lib/`).
+pub struct Product {
+    commands: PathBuf,
+}
+
+impl Product {
+    pub fn locate() -> Result<Self> {
+        let mut commands = std::env::current_exe().context("cannot find this command's own file")?;
+        commands.pop();
+        Ok(Self { commands })
+    }
+
+    pub fn prefix(&self) -> &Path {
+        self.commands.parent().unwrap_or(&self.commands)
+    }
+
+    pub fn adapter(&self) -> Result<PathBuf> {
+        self.library("the adapter", "libur_adapter_hip.so", &format!("lib/{HIP_ADAPTER}"))
+    }
+
+    /// Installed, it has a folder of its own: in `lib/`, ldconfig would link its soname and so hide real GPUs.
+    pub fn virtual_gpu(&self) -> Result<PathBuf> {
+        self.library("the virtual GPU", VIRTUAL_GPU, &format!("lib/urhip/{VIRTUAL_GPU}"))
+    }
+
+    /// What `scripts/setup` installed under this name, when this command runs from a checkout's `target/`.
+    pub fn checkout_dependency(&self, name: &str) -> Option<PathBuf> {
+        let checkout = self.prefix().parent()?;
+        let dependency = checkout.join(".deps").join(name);
+        (checkout.join("scripts/sycl-compile").exists() && dependency.is_dir()).then_some(dependency)
+    }
+
+    fn library(&self, what: &str, built: &str, installed: &str) -> Result<PathBuf> {
+        let places = [self.commands.join(built), self.prefix().join(installed)];
+        places.iter().find(|place| place.is_file()).cloned().with_context(|| {
+            format!(
+                "{what} is at neither {} nor {}; build it with `cargo build --release --workspace`, \
+                 or install urhip again",
+                places[0].display(),
+                places[1].display()
+            )
+        })
+    }
+}

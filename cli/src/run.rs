@@ -1,0 +1,138 @@
+//! `urhip run`: sets up the environment, then becomes the program.
+
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+
+use crate::libraries::{Loaded, file_version, variable};
+use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, Product, VIRTUAL_GPU};
+use crate::staging::Staging;
+
+// The statuses of env(1), so that a failure to start is told from the program's own.
+const SETUP_FAILED: u8 = 125;
+const CANNOT_EXECUTE: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+const CXX_RUNTIME: &str = "libstdc++.so.6";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run on the virtual GPU (gfx90a), which hides real AMD GPUs
+    #[arg(long = "virtual")]
+    virtual_gpu: bool,
+    /// Number of virtual GPUs, from 1 to 8
+    #[arg(long, value_name = "N", requires = "virtual_gpu", value_parser = clap::value_parser!(u8).range(1..=8))]
+    gpus: Option<u8>,
+    /// Delay and interleave the virtual GPU's queues in a way chosen from this number
+    #[arg(long, value_name = "N", requires = "virtual_gpu")]
+    seed: Option<u64>,
+    /// Write the virtual GPU's packet counts to FILE at exit, as JSON
+    #[arg(long, value_name = "FILE", requires = "virtual_gpu")]
+    stats: Option<PathBuf>,
+    /// Write a timeline of the queues to FILE, which Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    program: Vec<OsString>,
+}
+
+/// Returns only if the program could not be started.
+pub fn run(options: &Options) -> ExitCode {
+    let mut program = Command::new(&options.program[0]);
+    program.args(&options.program[1..]);
+    if let Err(error) = prepare(&mut program, options) {
+        eprintln!("urhip: {error:#}");
+        return SETUP_FAILED.into();
+    }
+    let error = program.exec();
+    eprintln!("urhip: cannot run {}: {error}", options.program[0].display());
+    if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE }.into()
+}
+
+fn prepare(program: &mut Command, options: &Options) -> Result<()> {
+    let product = Product::locate()?;
+    let staging = Staging::open()?;
+    offer_adapters(program, &product.adapter()?, &staging, !options.virtual_gpu)?;
+
+    // The user's own come first: a sanitizer's runtime insists on that.
+    let mut preloads = Vec::from_iter(variable("LD_PRELOAD"));
+    if let Some(rocm) = variable("ROCM_PATH").map(PathBuf::from).or_else(|| nearby_rocm(&product)) {
+        if let Some(runtime) = newer_cxx_runtime(&rocm) {
+            preloads.push(staging.link(&runtime, CXX_RUNTIME)?.into());
+        }
+        program.env("ROCM_PATH", std::path::absolute(rocm)?);
+    }
+    if options.virtual_gpu {
+        preloads.push(staging.link(&product.virtual_gpu()?, VIRTUAL_GPU)?.into());
+        configure_virtual_gpu(program, options)?;
+    }
+    if !preloads.is_empty() {
+        program.env("LD_PRELOAD", preloads.join(OsStr::new(":")));
+    }
+    if let Some(trace) = &options.trace {
+        program.env("URHIP_TRACE", output_file("--trace", trace)?);
+    }
+    Ok(())
+}
+
+/// The loader searches these folders and then its usual places, so the other back ends stay.
+fn offer_adapters(program: &mut Command, adapter: &Path, staging: &Staging, nvidia: bool) -> Result<()> {
+    let folder_of = |mut staged: PathBuf| {
+        staged.pop();
+        staged.into_os_string()
+    };
+    let mut folders = vec![folder_of(staging.link(adapter, HIP_ADAPTER)?)];
+    folders.extend(variable("UR_ADAPTERS_SEARCH_PATH"));
+    if nvidia && Loaded::open("libcuda.so.1").is_ok() {
+        folders.push(folder_of(staging.copy(adapter, CUDA_ADAPTER)?));
+    }
+    program.env("UR_ADAPTERS_SEARCH_PATH", folders.join(OsStr::new(",")));
+    Ok(())
+}
+
+fn configure_virtual_gpu(program: &mut Command, options: &Options) -> Result<()> {
+    // A cached block is never freed, which would hide a use after free from the virtual GPU's checks.
+    if variable("URHIP_CACHE_MB").is_none() {
+        program.env("URHIP_CACHE_MB", "0");
+    }
+    if let Some(gpus) = options.gpus {
+        program.env("URHIP_VIRTUAL_GPUS", gpus.to_string());
+    }
+    if let Some(seed) = options.seed {
+        program.env("URHIP_VIRTUAL_SEED", seed.to_string());
+    }
+    if let Some(stats) = &options.stats {
+        program.env("URHIP_VIRTUAL_STATS", output_file("--stats", stats)?);
+    }
+    Ok(())
+}
+
+/// On a machine without a system ROCm: the HIP in this command's own environment or checkout.
+fn nearby_rocm(product: &Product) -> Option<PathBuf> {
+    if Path::new("/opt/rocm").exists() {
+        return None;
+    }
+    let own = product.prefix();
+    let has_hip = ["6", "7"].iter().any(|major| own.join(format!("lib/libamdhip64.so.{major}")).exists());
+    if has_hip { Some(own.to_owned()) } else { product.checkout_dependency("rocm") }
+}
+
+/// conda-forge's HIP needs the libstdc++ beside it, and fails to load once a program has an older one.
+fn newer_cxx_runtime(rocm: &Path) -> Option<PathBuf> {
+    let bundled = rocm.join("lib").join(CXX_RUNTIME).canonicalize().ok()?;
+    let usual = Loaded::open(CXX_RUNTIME).ok()?.path();
+    (file_version(&bundled)? > file_version(&usual)?).then_some(bundled)
+}
+
+/// Empties the file now, so that a bad path fails before a long run and an old result cannot pass for new.
+/// The path is made absolute because the program may change its folder.
+fn output_file(option: &str, path: &Path) -> Result<PathBuf> {
+    std::fs::File::create(path)
+        .and_then(|_| std::path::absolute(path))
+        .with_context(|| format!("cannot write the {option} file {}", path.display()))
+}
