@@ -1,0 +1,22 @@
+//! The harness of the tests that reach the adapter as its users do: through oneAPI's stock loader
+//! and libsycl.
+//!
+//! - [`Run`] starts a program, or the calling test, under `urhip run --virtual`.
+//! - [`compile`] builds SYCL sources once and keeps the result.
+//! - [`Gpu`] and the rest of [`ur`] wrap the loader's C calls, and [`Gate`] holds work back.
+//! - [`native`] calls the driver directly, and [`spy`] counts or fails the adapter's HIP calls.
+//!
+//! `docs/conformance.md` lists the settings.
+
+pub mod compile;
+mod gate;
+pub mod native;
+pub mod paths;
+mod process;
+pub mod spy;
+pub mod ur;
+
+pub use gate::{Gate, eventually, stays};
+pub use process::{Outcome, Run, on_own_gpu, restart_on_virtual_gpu};
+pub use ur::*;
+pub use ur_sys as sys;
