@@ -1,22 +1,26 @@
 //! Questions for the dynamic linker.
 
-use std::ffi::{CStr, OsStr, c_char};
+use std::ffi::{CStr, OsStr, OsString, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, anyhow};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
+
+pub const CXX_RUNTIME: &str = "libstdc++.so.6";
 
 /// A library that stays loaded for good: GPU runtimes do not survive `dlclose`.
 pub struct Loaded {
-    handle: *mut libc::c_void,
+    handle: *mut c_void,
 }
 
 impl Loaded {
     /// Loads by path or by bare name. The error is the dynamic linker's own message.
-    pub fn open(name: impl AsRef<OsStr>) -> Result<Self, String> {
+    pub fn open(name: impl AsRef<OsStr>) -> Result<Self> {
         // SAFETY: these are the libraries that the user's own programs load, initialisers and all.
-        let library = unsafe { Library::open(Some(name), RTLD_LAZY | RTLD_LOCAL) };
-        Ok(Self { handle: library.map_err(|error| error.to_string())?.into_raw() })
+        let library = unsafe { Library::open(Some(name.as_ref()), RTLD_LAZY | RTLD_LOCAL) };
+        Ok(Self { handle: library.map_err(linker_message)?.into_raw() })
     }
 
     /// The file that the dynamic linker chose.
@@ -29,12 +33,51 @@ impl Loaded {
         }
         let mut map: *const LinkMap = std::ptr::null();
         // SAFETY: the handle is open, for which this request cannot fail; the map lives as long as the library.
-        let name = unsafe {
+        unsafe {
             libc::dlinfo(self.handle, libc::RTLD_DI_LINKMAP, (&raw mut map).cast());
-            CStr::from_ptr((*map).name)
-        };
-        OsStr::from_bytes(name.to_bytes()).into()
+            path_from_c((*map).name)
+        }
     }
+
+    pub fn exports(&self, name: &str) -> bool {
+        // SAFETY: the function is never called.
+        unsafe { self.function::<unsafe extern "C" fn()>(name) }.is_ok()
+    }
+
+    /// # Safety
+    /// `F` must be the function's pointer type.
+    pub unsafe fn function<F: Copy>(&self, name: &str) -> Result<F> {
+        // SAFETY: the handle is open and is not closed here; the caller vouches for the type.
+        unsafe {
+            Ok(*ManuallyDrop::new(Library::from_raw(self.handle)).get::<F>(name).map_err(linker_message)?)
+        }
+    }
+}
+
+fn linker_message(error: libloading::Error) -> anyhow::Error {
+    anyhow!("{}", anyhow::Error::new(error).root_cause())
+}
+
+/// The first library in this process whose file name starts so, by the path that it was opened with.
+pub fn find_loaded(name: &str) -> Option<PathBuf> {
+    unsafe extern "C" fn note(library: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
+        // SAFETY: glibc passes a valid record, and the vector given below.
+        unsafe { (*paths.cast::<Vec<PathBuf>>()).push(path_from_c((*library).dlpi_name)) };
+        0
+    }
+    let mut paths: Vec<PathBuf> = Vec::new();
+    // SAFETY: the vector outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut paths).cast()) };
+    paths
+        .into_iter()
+        .find(|path| path.file_name().is_some_and(|file| file.as_bytes().starts_with(name.as_bytes())))
+}
+
+/// # Safety
+/// `path` must be a C string.
+unsafe fn path_from_c(path: *const c_char) -> PathBuf {
+    // SAFETY: the caller vouches for it.
+    OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()).into()
 }
 
 /// The numbers that end a library's real file name: `[6, 0, 30]` for a link to `libstdc++.so.6.0.30`.
@@ -45,6 +88,6 @@ pub fn file_version(library: &Path) -> Option<Vec<u32>> {
 }
 
 /// A variable's value, where an empty one counts as unset.
-pub fn variable(name: &str) -> Option<std::ffi::OsString> {
+pub fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }

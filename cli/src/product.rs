@@ -54,3 +54,9 @@ impl Product {
         })
     }
 }
+
+/// Whether these are the bytes of some version of our adapter: no other names our settings.
+pub fn is_our_adapter(library: &[u8]) -> bool {
+    const SETTING: &[u8] = b"URHIP_";
+    library.windows(SETTING.len()).any(|window| window == SETTING)
+}

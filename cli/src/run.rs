@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-use crate::libraries::{Loaded, file_version, variable};
+use crate::libraries::{CXX_RUNTIME, Loaded, file_version, variable};
 use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, Product, VIRTUAL_GPU};
 use crate::staging::Staging;
 
@@ -16,8 +16,6 @@ use crate::staging::Staging;
 const SETUP_FAILED: u8 = 125;
 const CANNOT_EXECUTE: u8 = 126;
 const NOT_FOUND: u8 = 127;
-
-const CXX_RUNTIME: &str = "libstdc++.so.6";
 
 #[derive(clap::Args)]
 pub struct Options {
