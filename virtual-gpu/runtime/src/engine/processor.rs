@@ -1,0 +1,151 @@
+//! The packet processor of one queue.
+
+use urhip_gfx90a::{Dispatch, FaultKind};
+
+use super::packet::{Action, Launch, Packet};
+use super::queue::Queue;
+use crate::agent::{Agent, COMPUTE_UNITS, GpuSet};
+use crate::fault;
+use crate::signal::{Condition, Goal};
+use crate::system::{System, timestamp};
+
+/// The most dispatches that a seed shuffles at once.
+const REORDER_WINDOW: usize = 16;
+
+/// Executes the queue's packets until it is destroyed.
+pub fn serve(system: &System, queue: &Queue) {
+    let processor = Processor { system, queue };
+    let mut index = 0;
+    while let Ok(next) = processor.advance(index) {
+        index = next;
+    }
+}
+
+struct Destroyed;
+
+struct Processor<'a> {
+    system: &'a System,
+    queue: &'a Queue,
+}
+
+impl Processor<'_> {
+    /// Executes the packet at `first` and any that may overtake it. Returns the index after them.
+    fn advance(&self, first: u64) -> Result<u64, Destroyed> {
+        let mut batch = vec![(first, self.await_packet(first)?)];
+        self.system.schedule.hold(self.queue.engine, first);
+        if let Some(mut choices) = self.system.schedule.choices(("order", self.queue.engine, first))
+            && matches!(batch[0].1.action, Action::Dispatch(_))
+        {
+            let unordered = |packet: &Packet| !packet.ordered && matches!(packet.action, Action::Dispatch(_));
+            let followers =
+                (first + 1..).map_while(|index| Some((index, self.read(index).filter(unordered)?)));
+            batch.extend(followers.take(REORDER_WINDOW - 1));
+            choices.shuffle(&mut batch);
+        }
+        let end = first + batch.len() as u64;
+        batch.iter().try_for_each(|(index, packet)| self.execute(*index, packet))?;
+        // Not sooner, because kernels read their packet.
+        self.queue.retire(first, end);
+        Ok(end)
+    }
+
+    fn read(&self, index: u64) -> Option<Packet> {
+        self.queue.slot(index).read().unwrap_or_else(|header| {
+            fault::stop(
+                self.system,
+                &format!("unknown packet with header {header:#x} on GPU {}", self.queue.gpu),
+            )
+        })
+    }
+
+    fn await_packet(&self, index: u64) -> Result<Packet, Destroyed> {
+        loop {
+            // Each ring stores another packet's index, so none can go unnoticed.
+            let last_ring = self.queue.doorbell.load();
+            match self.read(index) {
+                _ if self.queue.alive.load() == 0 => return Err(Destroyed),
+                Some(packet) => return Ok(packet),
+                None => self.await_any(&[(self.queue.doorbell, Condition::other_than(last_ring))])?,
+            }
+        }
+    }
+
+    fn await_any(&self, goals: &[Goal]) -> Result<(), Destroyed> {
+        let goals = [&[(self.queue.alive, Condition::ZERO)], goals].concat();
+        match self.system.signals.wait(&goals, None, false) {
+            Some((0, _)) => Err(Destroyed),
+            _ => Ok(()),
+        }
+    }
+
+    fn execute(&self, index: u64, packet: &Packet) -> Result<(), Destroyed> {
+        let stats = &self.system.gpus[self.queue.gpu].stats;
+        let start = timestamp();
+        let counter = match &packet.action {
+            Action::Dispatch(launch) => self.dispatch(index, launch).map(|()| &stats.dispatches),
+            Action::AwaitAny(goals) => self.await_any(goals).map(|()| &stats.barriers),
+            Action::AwaitAll(goals) => {
+                goals.chunks(1).try_for_each(|goal| self.await_any(goal)).map(|()| &stats.barriers)
+            }
+        }?;
+        counter.count();
+        if let Some(signal) = packet.completion {
+            let _busy = self.system.schedule.busy();
+            self.system.signals.complete(signal, start);
+        }
+        Ok(())
+    }
+
+    fn dispatch(&self, index: u64, launch: &Launch) -> Result<(), Destroyed> {
+        let Self { system, queue } = *self;
+        let _busy = system.schedule.busy();
+        let Some(kernel) = system.loader.kernel(launch.kernel_object) else {
+            let place = system.memory.space.explain(launch.kernel_object, 1, GpuSet::ALL);
+            let report = format!("dispatch of a kernel that is not loaded, on GPU {}", queue.gpu);
+            fault::stop(system, &format!("{report}\n  address:   {place}"))
+        };
+        let dispatch = Dispatch {
+            program: &kernel.program,
+            memory: self,
+            wave_sync: &system.gpus[queue.gpu].wave_sync,
+            kernel_object: launch.kernel_object,
+            packet: std::ptr::from_ref(queue.slot(index)) as u64,
+            queue: queue.address(),
+            kernarg: launch.kernarg,
+            dispatch_id: index,
+            grid_size: launch.grid_size,
+            group_size: launch.group_size,
+            group_segment_size: launch.group_segment_size,
+            private_segment_size: launch.private_segment_size,
+            compute_units: COMPUTE_UNITS,
+            seed: system.schedule.choices(("waves", queue.engine, index)).map_or(0, |mut it| it.u64(1..)),
+        };
+        urhip_gfx90a::run(&dispatch).map_err(|fault| match fault.kind {
+            FaultKind::Cancelled => Destroyed,
+            _ => fault::in_kernel(system, queue.gpu, &kernel, launch.group_size, &fault),
+        })
+    }
+}
+
+// SAFETY: a region's bytes stay accessible for as long as it lives, and it is the window's owner.
+unsafe impl urhip_gfx90a::Memory for Processor<'_> {
+    fn region(&self, address: u64) -> Option<urhip_gfx90a::Region> {
+        let gpu = GpuSet::of([Agent::Gpu(self.queue.gpu)]);
+        let region = self.system.memory.space.reach(address, gpu)?;
+        Some(urhip_gfx90a::Region {
+            start: region.start,
+            end: region.end(),
+            host: region.host,
+            writable: region.writable(gpu),
+            owner: Some(region),
+        })
+    }
+
+    fn interrupt(&self, _event: u32) {
+        self.system.signals.interrupt();
+    }
+
+    fn cancelled(&self) -> bool {
+        self.queue.alive.load() == 0
+    }
+}

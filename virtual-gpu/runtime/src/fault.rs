@@ -1,0 +1,75 @@
+//! Reports that end the program, as a GPU fault does under HIP 6.
+
+use std::io::Write;
+
+use parking_lot::Mutex;
+use urhip_gfx90a::{Fault, FaultKind};
+
+use crate::agent::{Agent, GpuSet};
+use crate::loader::Kernel;
+use crate::system::System;
+
+/// What a shell reports for the `abort` that HIP would end in. No core is dumped: it would show our thread.
+const EXIT_STATUS: i32 = 134;
+
+pub fn say(message: &str) {
+    _ = std::io::stderr().write_all(format!("urhip virtual GPU: {message}\n").as_bytes());
+}
+
+pub fn stop(system: &System, report: &str) -> ! {
+    // Never released, so that only the first of several faults is reported.
+    static REPORTING: Mutex<()> = Mutex::new(());
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    let _first = REPORTING.lock();
+    // SAFETY: the C library's own stream. It may hold the message of a failed `assert`.
+    unsafe { libc::fflush(stdout) };
+    say(report);
+    system.write_stats();
+    // SAFETY: always safe. Exit handlers are skipped because they would wait for the stopped queue.
+    unsafe { libc::_exit(EXIT_STATUS) }
+}
+
+pub fn in_kernel(system: &System, gpu: usize, kernel: &Kernel, group_size: [u16; 3], fault: &Fault) -> ! {
+    let Fault { kind, pc, group, item } = fault;
+    let global: [u64; 3] = std::array::from_fn(|axis| {
+        u64::from(group[axis]) * u64::from(group_size[axis]) + u64::from(item[axis])
+    });
+    let mut report = format!(
+        "{kind}\n  kernel:    {}\n  work-item: {global:?}, which is {item:?} of work-group {group:?}, on GPU {gpu}\n  \
+         code:      {pc:#x}, which is {:#x} in its code object",
+        demangle(&kernel.name),
+        pc.wrapping_sub(kernel.load_address),
+    );
+    if let FaultKind::BadAddress { address, size, .. } = *kind {
+        let gpus = GpuSet::of([Agent::Gpu(gpu)]);
+        report += &format!("\n  address:   {}", system.memory.space.explain(address, size.into(), gpus));
+    }
+    stop(system, &report)
+}
+
+fn demangle(name: &str) -> String {
+    let demangled = |name: &str| {
+        let text = cpp_demangle::Symbol::new(name).ok()?.demangle(&Default::default()).ok()?;
+        // A SYCL kernel is named after the type information of its name's type.
+        Some(text.strip_prefix("typeinfo name for ").unwrap_or(&text).to_owned())
+    };
+    // The SYCL compiler appends this to the variant of a kernel that takes a global offset.
+    demangled(name)
+        .or_else(|| demangled(name.strip_suffix("_with_offset")?))
+        .unwrap_or_else(|| name.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::demangle;
+
+    #[test]
+    fn kernels_are_named_as_in_their_source() {
+        assert_eq!(demangle("_Z5scalePfi"), "scale(float*, int)");
+        assert_eq!(demangle("_ZTSZ4mainE4Blur"), "main::Blur");
+        assert_eq!(demangle("_ZTSZ4mainE4Blur_with_offset"), "main::Blur");
+        assert_eq!(demangle("plain"), "plain");
+    }
+}

@@ -1,0 +1,76 @@
+//! The GPUs' address space, and the memory behind it.
+//!
+//! Host memory is where its address says. Device memory is not: its addresses are reserved but inaccessible,
+//! so that the host faults on them as it does on hardware, and its bytes lie elsewhere.
+
+mod arena;
+pub mod ipc;
+mod mapping;
+mod region;
+mod space;
+pub mod svm;
+pub mod vmem;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use mapping::{PAGE, is_mapped, next_munmap};
+pub use region::{Kind, Region};
+pub use space::{BadCopy, Space};
+
+use self::arena::Heap;
+use crate::agent::{Agent, GpuSet, Pool, PoolKind};
+use crate::settings::Settings;
+use crate::status::{Result, Status, require};
+
+/// Under a seed, this much of each device allocation starts as `POISON`: hardware does not promise zeros.
+const POISONED_BYTES: u64 = 1 << 20;
+const POISON: u8 = 0xa5;
+
+pub struct Memory {
+    pub space: Space,
+    pub svm: svm::Attributes,
+    pub vmem: vmem::VirtualMemory,
+    /// By node.
+    heaps: Vec<Arc<Heap>>,
+    poison: bool,
+}
+
+impl Memory {
+    pub fn new(settings: &Settings) -> Self {
+        // SAFETY: `sysconf` has no preconditions.
+        let host_bytes = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as u64 * PAGE;
+        let gpus = (0..settings.gpus).map(|gpu| Heap::new(Agent::Gpu(gpu), settings.memory));
+        Self {
+            space: Space::default(),
+            svm: svm::Attributes::default(),
+            vmem: vmem::VirtualMemory::default(),
+            heaps: [Heap::new(Agent::Cpu, host_bytes)].into_iter().chain(gpus).map(Arc::new).collect(),
+            poison: settings.seed.is_some(),
+        }
+    }
+
+    pub fn heap(&self, owner: Agent) -> &Arc<Heap> {
+        &self.heaps[owner.node() as usize]
+    }
+
+    /// Whether `range` reaches into device addresses, which are mapped but which the host cannot touch.
+    pub fn hides(&self, range: Range<u64>) -> bool {
+        self.heaps.iter().any(|heap| heap.hides(&range))
+            || self.space.overlapping(range).iter().any(|region| region.host != region.start)
+    }
+
+    /// Zeroed, unless it is poisoned.
+    pub fn allocate(&self, pool: Pool, size: u64, kind: Kind) -> Result<Arc<Region>> {
+        require(size > 0, Status::INVALID_ARGUMENT)?;
+        require(pool.kind != PoolKind::Group, Status::INVALID_ALLOCATION)?;
+        let block = self.heap(pool.owner).allocate(size)?;
+        // SAFETY: the block owns `size` bytes at its host address.
+        let region = unsafe { Region::new(block.address(), size, block.host(), kind, pool, block) };
+        region.allow(if kind == Kind::Runtime { GpuSet::ALL } else { GpuSet::of([pool.owner]) });
+        if self.poison && kind == Kind::Allocation && pool.owner != Agent::Cpu {
+            region.write(0, &vec![POISON; size.min(POISONED_BYTES) as usize]);
+        }
+        Ok(self.space.insert(region))
+    }
+}

@@ -1,0 +1,82 @@
+//! The `URHIP_VIRTUAL_*` environment variables.
+
+use std::ffi::OsString;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+pub const MAX_GPUS: usize = 8;
+
+#[derive(Debug, PartialEq)]
+pub struct Settings {
+    pub gpus: usize,
+    /// Of each GPU, in bytes.
+    pub memory: u64,
+    pub images: bool,
+    pub seed: Option<u64>,
+    pub stats: Option<PathBuf>,
+}
+
+impl Settings {
+    /// Reads each variable through `variable`. An empty one counts as unset.
+    pub fn read(variable: impl Fn(&str) -> Option<OsString>) -> Result<Self, String> {
+        let text = |name: &str| {
+            let value = variable(name)?.to_string_lossy().trim().to_owned();
+            (!value.is_empty()).then_some(value)
+        };
+        let number = |name: &str, range: RangeInclusive<u64>| {
+            let Some(value) = text(name) else { return Ok(None) };
+            value.parse().ok().filter(|number| range.contains(number)).map(Some).ok_or_else(|| {
+                let (first, last) = range.into_inner();
+                format!("{name} is {value:?}, but must be a whole number from {first} to {last}")
+            })
+        };
+        let switch = |name: &str| {
+            let Some(value) = text(name) else { return Ok(None) };
+            match value.to_lowercase().as_str() {
+                "1" | "on" | "yes" | "true" => Ok(Some(true)),
+                "0" | "off" | "no" | "false" => Ok(Some(false)),
+                _ => Err(format!("{name} is {value:?}, but must be 0 or 1")),
+            }
+        };
+        Ok(Self {
+            gpus: number("URHIP_VIRTUAL_GPUS", 1..=MAX_GPUS as u64)?.unwrap_or(1) as usize,
+            memory: number("URHIP_VIRTUAL_MEMORY_MB", 16..=1 << 18)?.unwrap_or(4096) << 20,
+            images: switch("URHIP_VIRTUAL_IMAGES")?.unwrap_or(true),
+            seed: number("URHIP_VIRTUAL_SEED", 0..=u64::MAX)?,
+            // Absolute, because the program may change its directory before it exits.
+            stats: variable("URHIP_VIRTUAL_STATS").and_then(|path| std::path::absolute(path).ok()),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(name: &str, value: &str) -> Result<Settings, String> {
+        Settings::read(|asked| (asked == name).then(|| value.into()))
+    }
+
+    #[test]
+    fn spaces_and_case_do_not_matter() {
+        assert_eq!(with("URHIP_VIRTUAL_GPUS", " 3\n").unwrap().gpus, 3);
+        assert!(!with("URHIP_VIRTUAL_IMAGES", "Off ").unwrap().images);
+    }
+
+    #[test]
+    fn an_empty_value_means_the_default() {
+        for name in ["GPUS", "MEMORY_MB", "IMAGES", "SEED", "STATS"] {
+            assert_eq!(with(&format!("URHIP_VIRTUAL_{name}"), ""), Settings::read(|_| None));
+        }
+    }
+
+    #[test]
+    fn a_bad_value_is_named_with_its_variable() {
+        let cases = [("GPUS", "9"), ("GPUS", "0"), ("SEED", "-1"), ("MEMORY_MB", "4G"), ("IMAGES", "maybe")];
+        for (name, value) in cases {
+            let name = format!("URHIP_VIRTUAL_{name}");
+            let message = with(&name, value).unwrap_err();
+            assert!(message.starts_with(&format!("{name} is \"{value}\"")), "{message}");
+        }
+    }
+}
