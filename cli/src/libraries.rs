@@ -91,3 +91,10 @@ pub fn file_version(library: &Path) -> Option<Vec<u32>> {
 pub fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
+
+/// `ROCM_PATH`, read as the adapter reads it.
+pub fn rocm_path() -> Option<PathBuf> {
+    let value = variable("ROCM_PATH")?;
+    let path = value.as_bytes().trim_ascii();
+    (!path.is_empty()).then(|| OsStr::from_bytes(path).into())
+}

@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-use crate::libraries::{CXX_RUNTIME, Loaded, file_version, variable};
+use crate::libraries::{CXX_RUNTIME, Loaded, file_version, rocm_path, variable};
 use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, Product, VIRTUAL_GPU};
 use crate::staging::Staging;
 
@@ -59,7 +59,7 @@ fn prepare(program: &mut Command, options: &Options) -> Result<()> {
 
     // The user's own come first: a sanitizer's runtime insists on that.
     let mut preloads = Vec::from_iter(variable("LD_PRELOAD"));
-    if let Some(rocm) = variable("ROCM_PATH").map(PathBuf::from).or_else(|| nearby_rocm(&product)) {
+    if let Some(rocm) = rocm_path().or_else(|| nearby_rocm(&product)) {
         if let Some(runtime) = newer_cxx_runtime(&rocm) {
             preloads.push(staging.link(&runtime, CXX_RUNTIME)?.into());
         }

@@ -7,7 +7,7 @@ use std::ptr::{null, null_mut};
 use anyhow::{Result, ensure};
 
 use super::report::{Failure, Outcome};
-use crate::libraries::{CXX_RUNTIME, Loaded, find_loaded, variable};
+use crate::libraries::{CXX_RUNTIME, Loaded, find_loaded, rocm_path};
 
 const NAMES: [&str; 3] = ["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"];
 const OLDEST: (c_int, c_int) = (6, 1);
@@ -20,8 +20,9 @@ pub struct Hip {
 
 /// Takes the first HIP that loads and is new enough; failing that, explains the first that exists.
 pub fn check() -> Outcome<Hip> {
-    let folders = folders();
-    let in_folders = folders.iter().flat_map(|folder| NAMES.map(|name| folder.join(name)));
+    let roots = roots();
+    let folders = roots.iter().flat_map(|root| [root.join("lib"), root.join("lib64"), root.clone()]);
+    let in_folders = folders.flat_map(|folder| NAMES.map(|name| folder.join(name)));
     let mut first_failure = None;
     for candidate in in_folders.filter(|file| file.exists()).chain(NAMES.map(PathBuf::from)) {
         match Loaded::open(&candidate).map(Hip::accept) {
@@ -31,12 +32,12 @@ pub fn check() -> Outcome<Hip> {
         }
     }
     Err(first_failure.unwrap_or_else(|| {
-        let folders = Vec::from_iter(folders.iter().map(|folder| folder.display().to_string())).join(", ");
-        Failure::new(format!("no libamdhip64.so in {folders} or on the library path"), INSTALL)
+        let roots = Vec::from_iter(roots.iter().map(|root| root.display().to_string())).join(", ");
+        Failure::new(format!("no libamdhip64.so under {roots} or on the library path"), INSTALL)
     }))
 }
 
-fn folders() -> Vec<PathBuf> {
+fn roots() -> Vec<PathBuf> {
     let mut versioned: Vec<PathBuf> = (std::fs::read_dir("/opt").into_iter().flatten().flatten())
         .filter(|entry| entry.file_name().to_string_lossy().starts_with("rocm-"))
         .map(|entry| entry.path())
@@ -45,9 +46,8 @@ fn folders() -> Vec<PathBuf> {
         let numbers = root.to_string_lossy().split(['-', '.']).filter_map(|part| part.parse().ok()).collect();
         std::cmp::Reverse::<Vec<u32>>(numbers)
     });
-    let roots =
-        variable("ROCM_PATH").map(PathBuf::from).into_iter().chain(["/opt/rocm".into()]).chain(versioned);
-    roots.map(|root| root.join("lib")).collect()
+    let roots = rocm_path().into_iter().chain(["/opt/rocm".into()]).chain(versioned);
+    roots.collect()
 }
 
 /// Reads the dynamic linker's message. None if it only says that HIP is not there.

@@ -1,0 +1,9 @@
+//! The command as its users meet it, with the real oneAPI and HIP that `scripts/setup all` installs.
+//! The tests of a missing oneAPI or HIP expect a machine that has neither in `/opt`.
+
+mod doctor;
+mod examples;
+mod install;
+mod packages;
+mod run;
+mod support;

@@ -1,0 +1,211 @@
+//! `urhip run`.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use urhip_conformance::paths;
+
+use crate::support::{ADAPTER, Checked, Sandbox, assert_contains, set_mode};
+
+fn sycl_ls() -> PathBuf {
+    paths::installed("oneapi/bin/sycl-ls")
+}
+
+/// The value that the program sees.
+fn seen(run: &mut Command, variable: &str) -> Option<String> {
+    let ended = run.args(["--", "printenv", variable]).ends();
+    assert_eq!(ended.stderr, "");
+    ended.status.success().then(|| ended.stdout.trim_end().to_owned())
+}
+
+#[test]
+fn stock_sycl_ls_lists_the_virtual_gpu_beside_the_other_devices() {
+    let listing =
+        Sandbox::new().urhip(&["run", "--virtual", "--"]).arg(sycl_ls()).arg("--verbose").succeeds();
+    for part in ["[hip:gpu][hip:0]", "amd_gpu_gfx90a", "[opencl:cpu]"] {
+        assert_contains(&listing, part);
+    }
+}
+
+#[test]
+fn gpus_sets_how_many_are_listed() {
+    let listing = Sandbox::new().urhip(&["run", "--virtual", "--gpus", "3", "--"]).arg(sycl_ls()).succeeds();
+    assert_eq!(listing.matches("[hip:gpu]").count(), 3, "{listing}");
+}
+
+#[test]
+fn with_no_gpu_or_no_hip_the_other_devices_stay_and_nothing_is_printed() {
+    let sandbox = Sandbox::new();
+    for rocm in [paths::rocm(), sandbox.make_folder("empty")] {
+        let ended = sandbox.urhip(&["run", "--"]).arg(sycl_ls()).env("ROCM_PATH", rocm).ends();
+        assert!(
+            ended.status.success() && ended.stderr.is_empty() && !ended.stdout.contains("hip:"),
+            "{ended:?}"
+        );
+        assert_contains(&ended.stdout, "[opencl:cpu]");
+    }
+}
+
+#[test]
+fn the_build_folder_finds_the_checkouts_hip_by_itself() {
+    let sandbox = Sandbox::new();
+    sandbox.write("checkout/scripts/sycl-compile", "");
+    let rocm = sandbox.make_folder("checkout/.deps/rocm");
+    let release = sandbox.make_folder("checkout/target/release");
+    Command::new("cp").args(["urhip", "libur_adapter_hip.so"].map(paths::product)).arg(&release).succeeds();
+    let mut run = sandbox.command(release.join("urhip"));
+    assert_eq!(seen(run.arg("run").env_remove("ROCM_PATH"), "ROCM_PATH").map(PathBuf::from), Some(rocm));
+}
+
+#[test]
+fn it_ends_as_the_program_does() {
+    let sandbox = Sandbox::new();
+    let end = |script| sandbox.urhip(&["run", "--virtual", "--", "sh", "-c", script]).ends().status;
+    assert_eq!(end("exit 0").code(), Some(0));
+    assert_eq!(end("exit 42").code(), Some(42));
+    assert_eq!(end("kill -TERM $$").signal(), Some(libc::SIGTERM));
+}
+
+#[test]
+fn arguments_reach_the_program_untouched() {
+    let arguments = ["run", "printf", "[%s]", "--virtual", "two words", "", "--", "$HOME"];
+    assert_eq!(Sandbox::new().urhip(&arguments).succeeds(), "[--virtual][two words][][--][$HOME]");
+}
+
+#[test]
+fn a_program_that_cannot_start_gets_a_shells_status() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes", "");
+    sandbox.urhip(&["run", "--", "no-such-program"]).fails_with(127, "cannot run no-such-program");
+    sandbox.urhip(&["run", "--", "./notes"]).fails_with(126, "Permission denied");
+}
+
+#[test]
+fn bad_options_are_named_before_the_program_runs() {
+    let sandbox = Sandbox::new();
+    for (options, status, message) in [
+        (&["--virtual", "--gpus", "0"][..], 2, "1..=8"),
+        (&["--virtual", "--gpus", "9"], 2, "1..=8"),
+        (&["--virtual", "--seed", "lucky"], 2, "--seed"),
+        (&["--stats", "stats.json"], 2, "--virtual"),
+        (&["--virtaul"], 2, "--virtual"),
+        (&["--virtual", "--stats", "missing/stats.json"], 125, "cannot write the --stats file"),
+        (&["--trace", "missing/trace.json"], 125, "cannot write the --trace file"),
+    ] {
+        sandbox.urhip(&["run"]).args(options).args(["--", "touch", "ran"]).fails_with(status, message);
+    }
+    assert!(!sandbox.path("ran").exists());
+}
+
+#[test]
+fn a_missing_library_is_named() {
+    let sandbox = Sandbox::new();
+    fs::remove_dir_all(sandbox.path("urhip/lib/urhip")).unwrap();
+    sandbox.urhip(&["run", "--virtual", "true"]).fails_with(125, "the virtual GPU is at neither");
+    fs::remove_dir_all(sandbox.path("urhip/lib")).unwrap();
+    sandbox.urhip(&["run", "true"]).fails_with(125, "the adapter is at neither");
+}
+
+#[test]
+fn the_virtual_gpu_turns_the_cache_off_unless_the_user_chose() {
+    let sandbox = Sandbox::new();
+    let cache = |run: &mut Command| seen(run, "URHIP_CACHE_MB");
+    assert_eq!(cache(&mut sandbox.urhip(&["run"])), None);
+    assert_eq!(cache(&mut sandbox.urhip(&["run", "--virtual"])).unwrap(), "0");
+    assert_eq!(cache(sandbox.urhip(&["run", "--virtual"]).env("URHIP_CACHE_MB", "")).unwrap(), "0");
+    assert_eq!(cache(sandbox.urhip(&["run", "--virtual"]).env("URHIP_CACHE_MB", "64")).unwrap(), "64");
+}
+
+#[test]
+fn output_files_stay_put_when_the_program_changes_folder() {
+    let sandbox = Sandbox::new();
+    for (option, variable) in [("--stats", "URHIP_VIRTUAL_STATS"), ("--trace", "URHIP_TRACE")] {
+        let file = seen(&mut sandbox.urhip(&["run", "--virtual", option, "my file.json"]), variable).unwrap();
+        assert_eq!(Path::new(&file), sandbox.path("my file.json"));
+    }
+}
+
+#[test]
+fn the_users_own_preloads_and_search_path_are_kept() {
+    let sandbox = Sandbox::new();
+    let preloads =
+        seen(sandbox.urhip(&["run", "--virtual"]).env("LD_PRELOAD", "libm.so.6"), "LD_PRELOAD").unwrap();
+    assert!(
+        preloads.starts_with("libm.so.6:") && preloads.ends_with("liburhip_virtual_gpu.so"),
+        "{preloads}"
+    );
+    let search = "UR_ADAPTERS_SEARCH_PATH";
+    assert!(
+        seen(sandbox.urhip(&["run", "--virtual"]).env(search, "/usr"), search).unwrap().ends_with(",/usr")
+    );
+}
+
+#[test]
+fn it_works_from_paths_that_the_loaders_lists_cannot_carry() {
+    let sandbox = Sandbox::installed_at("my tools, v2: é");
+    let mut run = sandbox.urhip(&["run", "--virtual", "--"]);
+    run.env("HOME", sandbox.make_folder("my home")).env("TMPDIR", sandbox.make_folder("scratch"));
+    run.env("ROCM_PATH", sandbox.mirror("my rocm", &paths::rocm(), &[]));
+    assert_contains(&run.arg(sycl_ls()).succeeds(), "[hip:gpu]");
+}
+
+#[test]
+fn it_works_with_a_read_only_install_and_home() {
+    let sandbox = Sandbox::new();
+    let scratch = sandbox.make_folder("scratch");
+    set_mode(&scratch, 0o777);
+    Command::new("chmod").args(["-R", "a-w"]).arg(sandbox.path("urhip")).succeeds();
+    let script = format!("cmp $UR_ADAPTERS_SEARCH_PATH/{ADAPTER} urhip/lib/{ADAPTER} && cat /proc/self/maps");
+    let mut run = sandbox.urhip(&["run", "--virtual", "--", "sh", "-c", &script]);
+    let maps = run.unprivileged().env("HOME", sandbox.path("urhip")).env("TMPDIR", scratch).succeeds();
+    Command::new("chmod").args(["-R", "u+w"]).arg(sandbox.path("urhip")).succeeds();
+    assert_contains(&maps, "liburhip_virtual_gpu.so");
+}
+
+#[test]
+fn a_folder_that_others_can_write_in_is_not_used() {
+    let sandbox = Sandbox::new();
+    set_mode(&sandbox.make_folder(".cache/urhip"), 0o777);
+    let scratch = sandbox.make_folder("scratch");
+    let search =
+        seen(sandbox.urhip(&["run", "--virtual"]).env("TMPDIR", &scratch), "UR_ADAPTERS_SEARCH_PATH");
+    assert!(Path::new(&search.unwrap()).starts_with(scratch));
+}
+
+#[test]
+fn with_nvidias_driver_a_fresh_real_copy_is_offered_under_the_cuda_name() {
+    let sandbox = Sandbox::new();
+    sandbox.library("driver/libcuda.so.1", "", &[]);
+    let offered = |options: &[&str]| {
+        let mut run = sandbox.urhip(options);
+        let search =
+            seen(run.env("LD_LIBRARY_PATH", sandbox.path("driver")), "UR_ADAPTERS_SEARCH_PATH").unwrap();
+        search
+            .split(',')
+            .map(|folder| Path::new(folder).join("libur_adapter_cuda.so.0"))
+            .find(|file| file.exists())
+    };
+    let adapter = sandbox.path("urhip/lib").join(ADAPTER);
+    let copy = offered(&["run"]).unwrap();
+    assert!(fs::read(&copy).unwrap() == fs::read(&adapter).unwrap());
+    assert_ne!(fs::metadata(&copy).unwrap().ino(), fs::metadata(&adapter).unwrap().ino());
+
+    fs::write(&adapter, "the next version").unwrap();
+    assert_eq!(fs::read_to_string(offered(&["run"]).unwrap()).unwrap(), "the next version");
+    assert_eq!(offered(&["run", "--virtual"]), None);
+}
+
+#[test]
+fn the_ranks_of_a_job_can_all_start_at_once() {
+    let sandbox = Sandbox::new();
+    let script = format!("test -s $UR_ADAPTERS_SEARCH_PATH/{ADAPTER}");
+    let start =
+        |_| sandbox.urhip(&["run", "--virtual", "sh", "-c", &script]).stderr(Stdio::piped()).spawn().unwrap();
+    for rank in Vec::from_iter((0..16).map(start)) {
+        let output = rank.wait_with_output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    }
+}
