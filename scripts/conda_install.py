@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 
 from rattler import MatchSpec, VirtualPackage, install, solve
 
@@ -22,3 +23,5 @@ if __name__ == "__main__":
     parser.add_argument("--no-deps", action="store_true")
     arguments = parser.parse_intermixed_args()
     asyncio.run(create(arguments.prefix, arguments.pins, not arguments.no_deps))
+    # py-rattler's threads can abort the interpreter while it shuts down, after the work is done.
+    os._exit(0)
