@@ -1,4 +1,4 @@
-//! Unified Runtime's C types, constants and signatures, as oneAPI 2025.3 ships them.
+//! Unified Runtime's C types, constants and signatures, as oneAPI 2025.3 ships them, and the types that later releases add.
 //!
 //! Nothing is linked: a program that calls the functions brings the loader itself.
 #![no_std]
@@ -17,7 +17,9 @@ macro_rules! zeroed_default {
 }
 
 mod functions;
+mod newer;
 mod types;
 
 pub use functions::*;
+pub use newer::*;
 pub use types::*;

@@ -1,0 +1,124 @@
+//! Devices, and access between them.
+
+use super::adapter::give_list;
+use super::prelude::*;
+use crate::core::platform::{Adapter, Platform};
+use crate::hip::{CodeObject, host_nanoseconds};
+
+/// The last type that any release has.
+const LAST_DEVICE_TYPE: ur_device_type_t = 8;
+
+/// From 2025.3, what a candidate binary's `pNext` may point to.
+#[repr(C)]
+struct CandidateImage {
+    bytes: In<u8>,
+    size: usize,
+}
+
+pub fn get(
+    platform: Handle<Platform>,
+    kind: ur_device_type_t,
+    room: u32,
+    devices: Out<Handle<Device>>,
+    count: Out<u32>,
+) -> Result {
+    let all = &platform.get()?.devices;
+    ensure!(kind <= LAST_DEVICE_TYPE, UR_RESULT_ERROR_INVALID_ENUMERATION, "there is no device type {kind}");
+    let devices = if room > 0 { devices.required()? } else { devices };
+    let matching = match kind {
+        UR_DEVICE_TYPE_ALL | UR_DEVICE_TYPE_GPU => all.len(),
+        UR_DEVICE_TYPE_DEFAULT => 1,
+        _ => 0,
+    };
+    give_list(all.iter().take(matching).map(Handle::of), room, devices, count)
+}
+
+/// A root device lives as long as the process, and counts no references.
+pub fn retain_or_release(device: Handle<Device>) -> Result {
+    device.get().map(drop)
+}
+
+/// Picks an image for this vendor: one for this very processor, where libsycl shows the images.
+pub fn select_binary(
+    device: Handle<Device>,
+    binaries: In<ur_device_binary_t>,
+    count: u32,
+    selected: Out<u32>,
+) -> Result {
+    let (device, _, selected) = (device.get()?, binaries.get()?, selected.required()?);
+    ensure!(count > 0, UR_RESULT_ERROR_INVALID_SIZE, "there are no binaries to choose from");
+    let (vendor, processor) = (device.gpu.vendor(), device.processor()?);
+    let mut fallback = None;
+    for (index, binary) in (0..).zip(binaries.list(count)?) {
+        // SAFETY: these are the two pointers that libsycl puts in a candidate.
+        let (target, image) =
+            unsafe { (In::within(binary.pDeviceTargetSpec), In::<CandidateImage>::within(binary.pNext)) };
+        if target.text()? != vendor.pick(c"amdgcn", c"nvptx64") {
+            continue;
+        }
+        let code = image
+            .optional()
+            .map(|image| CodeObject::read(vendor, image.bytes.bytes(image.size)?, &processor));
+        if code.is_none_or(|code| code.is_ok_and(|code| code.may_run_on(&processor))) {
+            return selected.set(index);
+        }
+        // Building it will tell the user which processor it was made for.
+        fallback.get_or_insert(index);
+    }
+    selected.set(
+        fallback
+            .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_BINARY, "no image was built for a {processor}"))?,
+    )
+}
+
+pub fn get_native(device: Handle<Device>, native: Out<usize>) -> Result {
+    let device = device.get()?;
+    native.set(device.ordinal())?;
+    device.streams.expose()
+}
+
+pub fn from_native(
+    native: usize,
+    adapter: Handle<Adapter>,
+    _: In<ur_device_native_properties_t>,
+    device: Out<Handle<Device>>,
+) -> Result {
+    let (_, out) = (adapter.get()?, device.required()?);
+    let device = Platform::device(native)
+        .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_DEVICE, "there is no GPU {native}"))?;
+    device.streams.expose()?;
+    out.set(Handle::of(device))
+}
+
+/// Device times are reported on the host's clock, so the two are the same.
+pub fn get_timestamps(device: Handle<Device>, on_device: Out<u64>, on_host: Out<u64>) -> Result {
+    let (_, now) = (device.get()?, host_nanoseconds());
+    on_device.offer(now);
+    on_host.offer(now);
+    Ok(())
+}
+
+pub fn wait(device: Handle<Device>) -> Result {
+    device.get()?.gpu.synchronize()
+}
+
+pub fn set_peer_access<const ENABLED: bool>(device: Handle<Device>, peer: Handle<Device>) -> Result {
+    device.get()?.gpu.set_peer_access(peer.get()?.gpu, ENABLED)
+}
+
+pub fn get_peer_info(
+    device: Handle<Device>,
+    peer: Handle<Device>,
+    name: ur_exp_peer_info_t,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let ([access, atomics], info) =
+        (device.get()?.gpu.peer_support(peer.get()?.gpu)?, Info::new(room, value, size)?);
+    match name {
+        UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT => info.give(i32::from(access)),
+        UR_EXP_PEER_INFO_UR_PEER_ATOMICS_SUPPORT => info.give(i32::from(atomics)),
+        _ => info.unknown(name),
+    }
+}

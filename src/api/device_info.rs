@@ -1,0 +1,215 @@
+//! What a device says of itself. It advertises only what the adapter implements.
+
+use super::layout::Release;
+use super::prelude::*;
+use crate::core::platform::Platform;
+use crate::hip::{Allocation, Attribute, Vendor};
+
+const QUEUE_FLAGS: ur_queue_flags_t =
+    UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE;
+const FLOATS: ur_device_fp_capability_flags_t = UR_DEVICE_FP_CAPABILITY_FLAG_DENORM
+    | UR_DEVICE_FP_CAPABILITY_FLAG_INF_NAN
+    | UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_NEAREST
+    | UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_ZERO
+    | UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_INF
+    | UR_DEVICE_FP_CAPABILITY_FLAG_FMA;
+/// A mask holds the bits that no flag has, so its complement is every flag.
+const EVERY_MEMORY_ORDER: u32 = !UR_MEMORY_ORDER_CAPABILITY_FLAGS_MASK;
+const EVERY_MEMORY_SCOPE: u32 = !UR_MEMORY_SCOPE_CAPABILITY_FLAGS_MASK;
+
+pub fn get(
+    handle: Handle<Device>,
+    name: ur_device_info_t,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let (device, info) = (handle.get()?, Info::new(room, value, size)?);
+    let gpu = device.gpu;
+    let (vendor, (major, minor)) = (gpu.vendor(), gpu.driver.version);
+    let read = |attribute| gpu.attribute(attribute);
+    let has = |attribute| read(attribute) != 0;
+    let wave = || device.limits().wave as u32;
+    match name {
+        UR_DEVICE_INFO_TYPE => info.give(UR_DEVICE_TYPE_GPU),
+        UR_DEVICE_INFO_PLATFORM => info.give(Handle::of(Platform::get()?)),
+        UR_DEVICE_INFO_NAME => info.text(gpu.name()?),
+        UR_DEVICE_INFO_VENDOR => info.text(vendor.pick("AMD Corporation", "NVIDIA Corporation")),
+        UR_DEVICE_INFO_VENDOR_ID => info.give(vendor.pick(0x1002u32, 0x10de)),
+        UR_DEVICE_INFO_DEVICE_ID => info.give(read(Attribute::PciDevice)),
+        UR_DEVICE_INFO_UUID => info.give(gpu.uuid()?),
+        UR_DEVICE_INFO_PCI_ADDRESS => info.text(gpu.pci_address()?),
+        // libsycl finds the architecture from these, and does not know it with feature suffixes.
+        UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => info.text(match vendor {
+            Vendor::Amd => device.processor()?,
+            Vendor::Nvidia => format!("{}.{}", read(Attribute::ComputeMajor), read(Attribute::ComputeMinor)),
+        }),
+        UR_DEVICE_INFO_DRIVER_VERSION => info.text(format!("{} {major}.{minor}", vendor.pick("HIP", "CUDA"))),
+        UR_DEVICE_INFO_PROFILE => info.text("FULL_PROFILE"),
+        UR_DEVICE_INFO_EXTENSIONS => info.text("cl_khr_fp64 cl_khr_fp16"),
+        UR_DEVICE_INFO_BUILT_IN_KERNELS | UR_DEVICE_INFO_IL_VERSION => info.text(""),
+        UR_DEVICE_INFO_REFERENCE_COUNT => info.give(1u32),
+
+        UR_DEVICE_INFO_MAX_COMPUTE_UNITS | UR_DEVICE_INFO_NUM_COMPUTE_UNITS => {
+            info.give(read(Attribute::Multiprocessors))
+        }
+        UR_DEVICE_INFO_MAX_CLOCK_FREQUENCY => info.give(read(Attribute::ClockRate) / 1000),
+        UR_DEVICE_INFO_MAX_WORK_ITEM_DIMENSIONS => info.give(3u32),
+        UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES => info.give(device.limits().group_size),
+        UR_DEVICE_INFO_MAX_WORK_GROUPS_3D => info.give(device.limits().groups),
+        UR_DEVICE_INFO_MAX_WORK_GROUPS if Release::served() >= Release::V2026_2 => {
+            info.give(device.limits().groups[0])
+        }
+        UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE => info.give(read(Attribute::MaxThreadsPerBlock) as usize),
+        UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => info.give(read(Attribute::MaxThreadsPerBlock).div_ceil(wave())),
+        UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => info.give(wave()),
+        UR_DEVICE_INFO_MAX_REGISTERS_PER_WORK_GROUP => info.give(read(Attribute::MaxRegistersPerBlock)),
+        // Every GPU takes 4 KiB, of which the drivers use a little.
+        UR_DEVICE_INFO_MAX_PARAMETER_SIZE => info.give(4000usize),
+        UR_DEVICE_INFO_PRINTF_BUFFER_SIZE => info.give(1usize << 20),
+        UR_DEVICE_INFO_ADDRESS_BITS => info.give(64u32),
+        UR_DEVICE_INFO_SINGLE_FP_CONFIG => {
+            info.give(FLOATS | UR_DEVICE_FP_CAPABILITY_FLAG_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        }
+        UR_DEVICE_INFO_HALF_FP_CONFIG | UR_DEVICE_INFO_DOUBLE_FP_CONFIG => info.give(FLOATS),
+        UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_CHAR..=UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_HALF
+        | UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_LONG_LONG
+        | UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_LONG_LONG => info.give(1u32),
+        UR_DEVICE_INFO_BFLOAT16_CONVERSIONS_NATIVE => {
+            info.give(vendor == Vendor::Nvidia && read(Attribute::ComputeMajor) >= 8)
+        }
+        UR_DEVICE_INFO_EXECUTION_CAPABILITIES => info.give(UR_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL),
+        UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES => {
+            let cooperative = if has(Attribute::CooperativeLaunch) {
+                UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE
+            } else {
+                0
+            };
+            info.give(cooperative | UR_KERNEL_LAUNCH_PROPERTIES_FLAG_WORK_GROUP_MEMORY)
+        }
+        UR_DEVICE_INFO_ATOMIC_MEMORY_ORDER_CAPABILITIES | UR_DEVICE_INFO_ATOMIC_FENCE_ORDER_CAPABILITIES => {
+            info.give(EVERY_MEMORY_ORDER)
+        }
+        UR_DEVICE_INFO_ATOMIC_MEMORY_SCOPE_CAPABILITIES | UR_DEVICE_INFO_ATOMIC_FENCE_SCOPE_CAPABILITIES => {
+            info.give(EVERY_MEMORY_SCOPE)
+        }
+
+        UR_DEVICE_INFO_GLOBAL_MEM_SIZE | UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE => {
+            info.give(device.total_memory()?)
+        }
+        UR_DEVICE_INFO_GLOBAL_MEM_FREE => info.give(gpu.free_memory()?),
+        UR_DEVICE_INFO_GLOBAL_MEM_CACHE_TYPE => info.give(UR_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE),
+        UR_DEVICE_INFO_GLOBAL_MEM_CACHELINE_SIZE => info.give(128u32),
+        UR_DEVICE_INFO_GLOBAL_MEM_CACHE_SIZE => info.give(u64::from(read(Attribute::L2CacheSize))),
+        UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN => info.give(Allocation::ALIGNMENT as u32 * 8),
+        UR_DEVICE_INFO_MAX_CONSTANT_BUFFER_SIZE => info.give(u64::from(read(Attribute::ConstantMemory))),
+        UR_DEVICE_INFO_MAX_CONSTANT_ARGS => info.give(9u32),
+        UR_DEVICE_INFO_LOCAL_MEM_TYPE => info.give(UR_DEVICE_LOCAL_MEM_TYPE_LOCAL),
+        UR_DEVICE_INFO_LOCAL_MEM_SIZE => info.give(u64::from(read(Attribute::MaxSharedMemory))),
+        UR_DEVICE_INFO_MEMORY_CLOCK_RATE => info.give(read(Attribute::MemoryClockRate) / 1000),
+        UR_DEVICE_INFO_MEMORY_BUS_WIDTH => info.give(read(Attribute::MemoryBusWidth)),
+        // In bytes a second, at two transfers a clock.
+        UR_DEVICE_INFO_MAX_MEMORY_BANDWIDTH => info.give(
+            u64::from(read(Attribute::MemoryClockRate)) * 2000 * u64::from(read(Attribute::MemoryBusWidth))
+                / 8,
+        ),
+        UR_DEVICE_INFO_ERROR_CORRECTION_SUPPORT => info.give(has(Attribute::EccEnabled)),
+        UR_DEVICE_INFO_HOST_UNIFIED_MEMORY | UR_DEVICE_INFO_IS_INTEGRATED_GPU => {
+            info.give(has(Attribute::Integrated))
+        }
+        UR_DEVICE_INFO_USM_DEVICE_SUPPORT => info.give(usm_access(true, true, true)),
+        UR_DEVICE_INFO_USM_HOST_SUPPORT => {
+            info.give(usm_access(true, true, has(Attribute::HostNativeAtomics)))
+        }
+        UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT | UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT => {
+            // Without page migration HIP's managed memory is pinned host memory, which works as well.
+            let concurrent = has(Attribute::ConcurrentManagedAccess);
+            info.give(usm_access(
+                vendor == Vendor::Amd || has(Attribute::ManagedMemory),
+                concurrent,
+                concurrent,
+            ))
+        }
+        UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT => info.give(usm_access(false, false, false)),
+
+        UR_DEVICE_INFO_QUEUE_PROPERTIES | UR_DEVICE_INFO_QUEUE_ON_HOST_PROPERTIES => info.give(QUEUE_FLAGS),
+        UR_DEVICE_INFO_MAX_COMPUTE_QUEUE_INDICES => info.give(1u32),
+        UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION => info.give(1000usize),
+        UR_DEVICE_INFO_PARENT_DEVICE | UR_DEVICE_INFO_COMPOSITE_DEVICE => info.give(Handle::<Device>::NULL),
+        UR_DEVICE_INFO_SUPPORTED_PARTITIONS
+        | UR_DEVICE_INFO_PARTITION_TYPE
+        | UR_DEVICE_INFO_COMPONENT_DEVICES => info.list::<u8>(&[]),
+        UR_DEVICE_INFO_QUEUE_ON_DEVICE_PROPERTIES
+        | UR_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES
+        | UR_DEVICE_INFO_PARTITION_AFFINITY_DOMAIN
+        | UR_DEVICE_INFO_2D_BLOCK_ARRAY_CAPABILITIES_EXP
+        | UR_DEVICE_INFO_COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => info.give(0u32),
+
+        UR_DEVICE_INFO_AVAILABLE
+        | UR_DEVICE_INFO_ENDIAN_LITTLE
+        | UR_DEVICE_INFO_COMPILER_AVAILABLE
+        | UR_DEVICE_INFO_LINKER_AVAILABLE
+        | UR_DEVICE_INFO_ATOMIC_64
+        | UR_DEVICE_INFO_USE_NATIVE_ASSERT
+        | UR_DEVICE_INFO_PREFERRED_INTEROP_USER_SYNC
+        | UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
+        | UR_DEVICE_INFO_GLOBAL_VARIABLE_SUPPORT
+        | UR_DEVICE_INFO_USM_POOL_SUPPORT
+        | UR_DEVICE_INFO_USM_P2P_SUPPORT_EXP
+        | UR_DEVICE_INFO_USM_CONTEXT_MEMCPY_SUPPORT_EXP
+        | UR_DEVICE_INFO_ASYNC_USM_ALLOCATIONS_SUPPORT_EXP
+        | UR_DEVICE_INFO_MULTI_DEVICE_COMPILE_SUPPORT_EXP
+        | UR_DEVICE_INFO_TIMESTAMP_RECORDING_SUPPORT_EXP
+        | UR_DEVICE_INFO_ENQUEUE_NATIVE_COMMAND_SUPPORT_EXP
+        | UR_DEVICE_INFO_LOW_POWER_EVENTS_SUPPORT_EXP
+        | UR_DEVICE_INFO_DEVICE_WAIT_SUPPORT_EXP
+        | UR_DEVICE_INFO_USM_HOST_ALLOC_REGISTER_SUPPORT_EXP => info.give(true),
+        UR_DEVICE_INFO_IMAGE_SUPPORT
+        | UR_DEVICE_INFO_IMAGE_SRGB
+        | UR_DEVICE_INFO_BINDLESS_IMAGES_SUPPORT_EXP
+        | UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT
+        | UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP
+        | UR_DEVICE_INFO_COMMAND_BUFFER_EVENT_SUPPORT_EXP
+        | UR_DEVICE_INFO_COMMAND_BUFFER_SUBGRAPH_SUPPORT_EXP
+        | UR_DEVICE_INFO_BUILD_ON_SUBDEVICE
+        | UR_DEVICE_INFO_KERNEL_SET_SPECIALIZATION_CONSTANTS
+        | UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS
+        | UR_DEVICE_INFO_ASYNC_BARRIER
+        | UR_DEVICE_INFO_MEM_CHANNEL_SUPPORT
+        | UR_DEVICE_INFO_HOST_PIPE_READ_WRITE_SUPPORT
+        | UR_DEVICE_INFO_ESIMD_SUPPORT
+        | UR_DEVICE_INFO_EXTERNAL_MEMORY_IMPORT_SUPPORT_EXP
+        | UR_DEVICE_INFO_EXTERNAL_SEMAPHORE_IMPORT_SUPPORT_EXP
+        | UR_DEVICE_INFO_MEMORY_EXPORT_EXPORTABLE_DEVICE_MEM_EXP
+        | UR_DEVICE_INFO_CLOCK_SUB_GROUP_SUPPORT_EXP
+        | UR_DEVICE_INFO_CLOCK_WORK_GROUP_SUPPORT_EXP
+        | UR_DEVICE_INFO_CLOCK_DEVICE_SUPPORT_EXP
+        | UR_DEVICE_INFO_DYNAMIC_LINK_SUPPORT_EXP
+        | UR_DEVICE_INFO_IPC_MEMORY_SUPPORT_EXP
+        | UR_DEVICE_INFO_IPC_PHYSICAL_MEMORY_SUPPORT_EXP
+        | UR_DEVICE_INFO_IPC_EVENT_SUPPORT_EXP
+        | UR_DEVICE_INFO_GRAPH_RECORD_AND_REPLAY_SUPPORT_EXP
+        | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
+        | UR_DEVICE_INFO_REUSABLE_EVENTS_SUPPORT_EXP
+        | UR_DEVICE_INFO_PER_EVENT_PROFILING_SUPPORT_EXP => info.give(false),
+        // Each release adds queries, all of them below this.
+        ..0x10000 => info.unsupported(name),
+        _ => info.unknown(name),
+    }
+}
+
+fn usm_access(
+    accessible: bool,
+    concurrent: bool,
+    concurrent_atomics: bool,
+) -> ur_device_usm_access_capability_flags_t {
+    let flags = [
+        (
+            accessible,
+            UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ACCESS | UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS,
+        ),
+        (accessible && concurrent, UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS),
+        (accessible && concurrent_atomics, UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_CONCURRENT_ACCESS),
+    ];
+    flags.iter().filter(|(has, _)| *has).map(|(_, flag)| flag).sum()
+}

@@ -1,0 +1,104 @@
+//! Events.
+
+use super::prelude::*;
+use crate::core::callbacks;
+
+pub fn get_info(
+    handle: Handle<Event>,
+    name: ur_event_info_t,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let (event, info) = (handle.get()?, Info::new(room, value, size)?);
+    match name {
+        UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => info.give(event.status()?),
+        UR_EVENT_INFO_COMMAND_QUEUE => info.give(event.queue().map_or(Handle::NULL, Handle::of)),
+        UR_EVENT_INFO_CONTEXT => info.give(Handle::of(event.context())),
+        UR_EVENT_INFO_COMMAND_TYPE => info.give(event.command),
+        UR_EVENT_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
+        _ => info.unknown(name),
+    }
+}
+
+pub fn get_profiling_info(
+    event: Handle<Event>,
+    name: ur_profiling_info_t,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let event = event.get()?;
+    ensure!(
+        value.is_null() || room > 0,
+        UR_RESULT_ERROR_INVALID_VALUE,
+        "the query has no room for its answer"
+    );
+    let info = Info::new(room, value, size)?;
+    match name {
+        UR_PROFILING_INFO_COMMAND_QUEUED | UR_PROFILING_INFO_COMMAND_SUBMIT => {
+            info.give(event.submission_time()?)
+        }
+        UR_PROFILING_INFO_COMMAND_START => info.give(event.times()?.0),
+        UR_PROFILING_INFO_COMMAND_END | UR_PROFILING_INFO_COMMAND_COMPLETE => info.give(event.times()?.1),
+        _ => info.unknown(name),
+    }
+}
+
+pub fn wait(count: u32, list: WaitList) -> Result {
+    list.get()?;
+    ensure!(count > 0, UR_RESULT_ERROR_INVALID_VALUE, "there are no events to wait for");
+    let events = list.list(count)?;
+    events.iter().try_for_each(|event| event.get().map(drop))?;
+    // Sleep through the low-power ones first, and take the latest first: the rest are then likely done.
+    for asleep in [true, false] {
+        let events = events.iter().rev().filter_map(|event| event.optional());
+        events.filter(|event| event.waits_asleep() == asleep).try_for_each(|event| event.wait())?;
+    }
+    Ok(())
+}
+
+pub fn get_native(event: Handle<Event>, native: Out<usize>) -> Result {
+    let (event, native) = (event.get()?, native.required()?);
+    native.set(event.native()?)
+}
+
+pub fn from_native(
+    native: usize,
+    context: Handle<Context>,
+    properties: In<ur_event_native_properties_t>,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let (context, event) = (context.shared()?, event.required()?);
+    ensure!(native != 0, UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native event is null");
+    let owned = properties.optional().is_some_and(|properties| properties.isNativeHandleOwned);
+    event.create(|| Event::imported(context, native, owned))
+}
+
+/// An event is submitted as soon as it exists, and only a profiled one could show when it starts to run. So
+/// "running" is reported with "complete", which the spec allows.
+pub fn set_callback(
+    handle: Handle<Event>,
+    status: ur_execution_info_t,
+    callback: ur_event_callback_t,
+    data: UserData,
+) -> Result {
+    let event = handle.shared()?;
+    let callback =
+        callback.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_NULL_POINTER, "the callback is null"))?;
+    // SAFETY: this is the call that the application asked for, and the event lives until it returns.
+    let call = move |event: &_| unsafe { callback(Handle::<Event>::of(event).raw(), status, data.pointer()) };
+    match status {
+        UR_EXECUTION_INFO_SUBMITTED => call(&event),
+        UR_EXECUTION_INFO_RUNNING | UR_EXECUTION_INFO_COMPLETE => {
+            callbacks::when_ended(event, Box::new(call))?
+        }
+        UR_EXECUTION_INFO_QUEUED => {
+            return Err(error!(UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION, "an event is never merely queued"));
+        }
+        _ => {
+            return Err(error!(UR_RESULT_ERROR_INVALID_ENUMERATION, "there is no execution status {status}"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! Handles, and retain and release for every type of them.
+
+use std::cell::RefCell;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::{any, ptr};
+
+use super::argument::Out;
+use crate::core::device::{Device, DeviceRef};
+use crate::core::event::Event;
+use crate::core::object::{Object, Shared};
+use crate::core::platform::Platform;
+use crate::error::{Result, error};
+
+/// Null, or an object that the caller keeps alive for the length of the call.
+#[repr(transparent)]
+pub struct Handle<T>(*const Object<T>);
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+impl<T> Handle<T> {
+    pub const NULL: Self = Self(ptr::null());
+
+    /// Names an object without giving the application a reference to it.
+    pub fn of(object: &Shared<T>) -> Self {
+        Self(Arc::as_ptr(object))
+    }
+
+    /// Gives the application a reference.
+    pub fn retained(object: Shared<T>) -> Self {
+        let handle = Self::of(&object);
+        if object.references.fetch_add(1, Ordering::Relaxed) == 0 {
+            std::mem::forget(object);
+        }
+        handle
+    }
+
+    /// A handle found inside one of the caller's structs.
+    ///
+    /// # Safety
+    /// It is null, or a live handle of this type.
+    pub unsafe fn within<Raw>(pointer: *mut Raw) -> Self {
+        Self(pointer.cast())
+    }
+
+    pub fn raw<Raw>(self) -> *mut Raw {
+        self.0.cast_mut().cast()
+    }
+
+    pub fn optional<'call>(self) -> Option<&'call Object<T>> {
+        // SAFETY: the caller keeps the object alive.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub fn get<'call>(self) -> Result<&'call Object<T>> {
+        let name = || any::type_name::<T>().rsplit("::").next().unwrap_or_default().to_lowercase();
+        self.optional()
+            .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the {} handle is null", name()))
+    }
+
+    #[inline]
+    pub fn shared(self) -> Result<Shared<T>> {
+        self.get()?;
+        // SAFETY: every handle comes from an `Arc`, which the caller keeps alive.
+        unsafe {
+            Arc::increment_strong_count(self.0);
+            Ok(Arc::from_raw(self.0))
+        }
+    }
+
+    /// Drops one of the application's references, and returns the object if that was its last. libsycl releases
+    /// devices more often than it retains them, so releasing at zero does nothing.
+    #[inline]
+    pub fn release(self) -> Result<Option<Shared<T>>> {
+        let before = self
+            .get()?
+            .references
+            .fetch_update(Ordering::AcqRel, Ordering::Acquire, |count| count.checked_sub(1));
+        // SAFETY: the application's references held one count of the `Arc` between them.
+        Ok((before == Ok(1)).then(|| unsafe { Arc::from_raw(self.0) }))
+    }
+
+    /// An object that the adapter itself keeps alive has at least that reference.
+    pub fn reference_count(self) -> Result<u32> {
+        Ok(self.get()?.references.load(Ordering::Relaxed).max(1))
+    }
+}
+
+impl Handle<Device> {
+    pub fn device(self) -> Result<DeviceRef> {
+        Ok(&Platform::get()?.devices[self.get()?.ordinal()])
+    }
+}
+
+impl<T> Out<Handle<T>> {
+    /// Makes an object and hands it out, if there is somewhere to put it.
+    pub fn create(self, make: impl FnOnce() -> Result<T>) -> Result {
+        let out = self.required()?;
+        out.set(Handle::retained(Object::shared(make()?)))
+    }
+}
+
+pub fn retain<T>(handle: Handle<T>) -> Result {
+    Handle::retained(handle.shared()?);
+    Ok(())
+}
+
+pub fn release<T>(handle: Handle<T>) -> Result {
+    handle.release().map(drop)
+}
+
+/// How many released events' memory a thread keeps, so that its next launches allocate nothing.
+const SPARE_EVENTS: usize = 256;
+
+thread_local! {
+    static SPARE: RefCell<Vec<Arc<MaybeUninit<Object<Event>>>>> = const { RefCell::new(Vec::new()) };
+}
+
+#[inline]
+pub fn new_event(event: Event) -> Handle<Event> {
+    let mut memory =
+        SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_else(Arc::new_uninit);
+    Arc::get_mut(&mut memory).expect("spare memory has one owner").write(Object::new(event));
+    // SAFETY: it has just been written.
+    Handle::retained(unsafe { memory.assume_init() })
+}
+
+#[inline]
+pub fn release_event(handle: Handle<Event>) -> Result {
+    if let Some(mut event) = handle.release()?
+        && Arc::get_mut(&mut event).is_some()
+    {
+        let raw = Arc::into_raw(event).cast_mut();
+        // SAFETY: we are its only owner, and `MaybeUninit` has the layout of the value that is dropped here.
+        let memory = unsafe {
+            raw.drop_in_place();
+            Arc::from_raw(raw.cast())
+        };
+        let _ = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            if spare.len() < SPARE_EVENTS {
+                spare.push(memory);
+            }
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! Kernel launches, in each release's form.
+
+use super::kernel::memory_argument;
+use super::prelude::*;
+use crate::core::kernel::{Argument, Arguments, Kernel, LaunchOptions};
+use crate::core::range::NdRange;
+
+#[inline]
+pub fn nd_range(dimensions: u32, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<NdRange> {
+    global.get()?;
+    ensure!(
+        (1..=3).contains(&dimensions),
+        UR_RESULT_ERROR_INVALID_WORK_DIMENSION,
+        "a range has 1 to 3 dimensions, not {dimensions}"
+    );
+    let padded = |sizes: In<usize>, rest: usize| {
+        let sizes = sizes.optional().and_then(|_| sizes.list(dimensions).ok())?;
+        Some([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(rest)))
+    };
+    Ok(NdRange {
+        dimensions,
+        offset: padded(offset, 0).unwrap_or_default(),
+        global: padded(global, 1).unwrap_or_default(),
+        local: padded(local, 1),
+    })
+}
+
+fn no_clusters() -> crate::error::Error {
+    error!(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "the adapter does not launch clusters of work-groups")
+}
+
+/// The options of 2025's releases: a list.
+fn listed_options(properties: &[ur_kernel_launch_property_t]) -> Result<LaunchOptions> {
+    let mut options = LaunchOptions::default();
+    for property in properties {
+        // SAFETY: the id tells which of the value's fields is set.
+        unsafe {
+            match property.id {
+                UR_KERNEL_LAUNCH_PROPERTY_ID_IGNORE => {}
+                UR_KERNEL_LAUNCH_PROPERTY_ID_COOPERATIVE => {
+                    options.cooperative = property.value.cooperative != 0
+                }
+                UR_KERNEL_LAUNCH_PROPERTY_ID_WORK_GROUP_MEMORY => {
+                    options.scratch_bytes = property.value.workgroup_mem_size
+                }
+                UR_KERNEL_LAUNCH_PROPERTY_ID_CLUSTER_DIMENSION => return Err(no_clusters()),
+                id => {
+                    return Err(error!(
+                        UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                        "the device has no launch property {id}"
+                    ));
+                }
+            }
+        }
+    }
+    Ok(options)
+}
+
+/// The options of 2026's releases: a chain.
+fn chained_options(chain: In<ur_kernel_launch_ext_properties_t>) -> Result<LaunchOptions> {
+    // SAFETY: the struct has a chain, and those are the types' structs.
+    let (cluster, scratch) = unsafe {
+        (
+            chain.extension::<ur_base_desc_t>(UR_STRUCTURE_TYPE_KERNEL_LAUNCH_CLUSTER_PROPERTY),
+            chain.extension::<ur_kernel_launch_workgroup_property_t>(
+                UR_STRUCTURE_TYPE_KERNEL_LAUNCH_WORKGROUP_PROPERTY,
+            ),
+        )
+    };
+    cluster.map_or(Ok(()), |_| Err(no_clusters()))?;
+    Ok(LaunchOptions {
+        cooperative: chain
+            .optional()
+            .is_some_and(|first| first.flags & UR_KERNEL_LAUNCH_FLAG_COOPERATIVE != 0),
+        scratch_bytes: scratch.map_or(0, |scratch| scratch.workgroup_mem_size),
+        prefetch: None,
+    })
+}
+
+/// Sets the arguments that come with a launch.
+pub fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_properties_t]) -> Result {
+    for argument in given {
+        let value = &argument.value;
+        // SAFETY: the type tells which of the value's fields is set.
+        let typed = unsafe {
+            match argument.type_ {
+                UR_EXP_KERNEL_ARG_TYPE_VALUE => {
+                    Argument::Value(In::within(value.value).bytes(argument.size)?)
+                }
+                UR_EXP_KERNEL_ARG_TYPE_POINTER => {
+                    Argument::Value(In::within(&raw const value.pointer).bytes(8)?)
+                }
+                UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ => {
+                    memory_argument(Handle::within(value.memObjTuple.hMem), value.memObjTuple.flags)?
+                }
+                UR_EXP_KERNEL_ARG_TYPE_LOCAL => Argument::Local(argument.size),
+                other => {
+                    return Err(error!(
+                        UR_RESULT_ERROR_INVALID_ENUMERATION,
+                        "there is no argument type {other}"
+                    ));
+                }
+            }
+        };
+        arguments.set(argument.index as usize, typed)?;
+    }
+    Ok(())
+}
+
+#[inline]
+fn submit(
+    tail: Tail,
+    kernel: Handle<Kernel>,
+    range: Result<NdRange>,
+    options: LaunchOptions,
+    given: &[ur_exp_kernel_arg_properties_t],
+) -> Result {
+    let (kernel, range) = (kernel.get()?, range?);
+    tail.enqueue(UR_COMMAND_KERNEL_LAUNCH, |device| {
+        let mut arguments = kernel.arguments.lock();
+        set_arguments(&mut arguments, given)?;
+        kernel.launch(&arguments, device, &range, &options)
+    })
+}
+
+pub fn launch(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    property_count: u32,
+    properties: In<ur_kernel_launch_property_t>,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let (tail, range) = (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
+    submit(tail, kernel, range, listed_options(properties.list(property_count)?)?, &[])
+}
+
+pub fn launch_2025_2<const COOPERATIVE: bool>(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let (tail, range) = (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
+    submit(tail, kernel, range, LaunchOptions { cooperative: COOPERATIVE, ..LaunchOptions::default() }, &[])
+}
+
+pub fn launch_2026(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    properties: In<ur_kernel_launch_ext_properties_t>,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    launch_with_arguments(
+        queue,
+        kernel,
+        dimensions,
+        offset,
+        global,
+        local,
+        0,
+        In::NULL,
+        properties,
+        count,
+        list,
+        event,
+    )
+}
+
+pub fn launch_with_arguments(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    argument_count: u32,
+    arguments: In<ur_exp_kernel_arg_properties_t>,
+    properties: In<ur_kernel_launch_ext_properties_t>,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let (tail, range) = (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
+    submit(tail, kernel, range, chained_options(properties)?, arguments.list(argument_count)?)
+}

@@ -1,0 +1,46 @@
+//! Unified Runtime's C surface.
+//!
+//! An entry point is a plain function from [`argument`]'s types to a `Result`: it checks its arguments, calls
+//! [`crate::core`], and writes the answer. [`entries`] lists them, and [`call`] makes each one callable from C.
+
+#![allow(clippy::too_many_arguments, reason = "the signatures are UR's")]
+
+mod adapter;
+mod argument;
+mod buffer;
+mod call;
+mod context;
+mod device;
+mod device_info;
+mod entries;
+mod event;
+mod handle;
+mod info;
+mod kernel;
+mod launch;
+mod layout;
+mod ordering;
+mod pool;
+mod program;
+mod queue;
+mod tables;
+mod tail;
+mod usm;
+
+/// What nearly every entry point needs.
+mod prelude {
+    pub use std::ffi::{c_char, c_void};
+
+    pub use ur_sys::*;
+
+    pub use super::argument::{In, Out, Pointer, UserData, check_flags};
+    pub use super::handle::Handle;
+    pub use super::info::Info;
+    pub use super::tail::{Tail, WaitList};
+    pub use crate::core::context::Context;
+    pub use crate::core::device::Device;
+    pub use crate::core::event::Event;
+    pub use crate::core::queue::Queue;
+    pub use crate::error::Result;
+    pub(crate) use crate::error::{ensure, error};
+}

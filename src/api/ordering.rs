@@ -1,0 +1,77 @@
+//! The commands that only order others: markers, barriers, timestamps, and the application's native work.
+
+use super::prelude::*;
+use crate::core::memory::Mem;
+use crate::core::order::Scope;
+
+pub fn marker(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result {
+    let mut tail = Tail::new(queue, count, list, event)?;
+    tail.request.scope = Scope { joins: count == 0, bars: false };
+    tail.submit(UR_COMMAND_EVENTS_WAIT, Queue::mark)
+}
+
+pub fn barrier(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result {
+    submit_barrier(Tail::new(queue, count, list, event)?, count)
+}
+
+pub fn barrier_ext(
+    queue: Handle<Queue>,
+    properties: In<ur_exp_enqueue_ext_properties_t>,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let tail = Tail::new(queue, count, list, event)?;
+    let flags = check_flags(
+        properties.optional().map_or(0, |properties| properties.flags),
+        UR_EXP_ENQUEUE_EXT_FLAGS_MASK,
+    )?;
+    if flags & UR_EXP_ENQUEUE_EXT_FLAG_LOW_POWER_EVENTS_SUPPORT != 0 {
+        tail.queue.enter_low_power();
+    }
+    submit_barrier(tail, count)
+}
+
+fn submit_barrier(mut tail: Tail, count: u32) -> Result {
+    tail.request.scope = Scope { joins: count == 0, bars: true };
+    tail.submit(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, Queue::mark)
+}
+
+pub fn timestamp(
+    queue: Handle<Queue>,
+    blocking: bool,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let mut tail = Tail::new(queue, count, list, event)?.blocking(blocking);
+    ensure!(tail.request.wants_signal, UR_RESULT_ERROR_INVALID_NULL_POINTER, "a timestamp needs an event");
+    (tail.request.timed, tail.request.scope.joins) = (true, count == 0);
+    tail.submit(UR_COMMAND_TIMESTAMP_RECORDING_EXP, Queue::mark)
+}
+
+pub fn native_command(
+    handle: Handle<Queue>,
+    function: ur_exp_enqueue_native_command_function_t,
+    data: UserData,
+    mem_count: u32,
+    mems: In<Handle<Mem>>,
+    properties: In<ur_exp_enqueue_native_command_properties_t>,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let tail = Tail::new(handle, count, list, event)?;
+    let function = function
+        .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_NULL_POINTER, "the native function is null"))?;
+    check_flags(
+        properties.optional().map_or(0, |properties| properties.flags),
+        UR_EXP_ENQUEUE_NATIVE_COMMAND_FLAGS_MASK,
+    )?;
+    let mems = mems.list(mem_count)?.iter().map(|mem| mem.get()).collect::<Result<Vec<_>>>()?;
+    tail.submit(UR_COMMAND_ENQUEUE_NATIVE_EXP, |queue, mut request| {
+        mems.iter().try_for_each(|mem| mem.storage.bring_to(queue, true, &mut request.after))?;
+        // SAFETY: this is the call that the application asked for.
+        queue.submit_native(request, || unsafe { function(handle.raw(), data.pointer()) })
+    })
+}

@@ -1,0 +1,73 @@
+//! Queues.
+
+use super::prelude::*;
+use crate::hip;
+
+pub fn create(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    properties: In<ur_queue_properties_t>,
+    queue: Out<Handle<Queue>>,
+) -> Result {
+    let (context, device) = (context.shared()?, device.device()?);
+    let flags =
+        check_flags(properties.optional().map_or(0, |properties| properties.flags), UR_QUEUE_FLAGS_MASK)?;
+    queue.create(|| Queue::new(context, device, flags))
+}
+
+pub fn release(queue: Handle<Queue>) -> Result {
+    if let Some(queue) = queue.release()? {
+        queue.close();
+    }
+    Ok(())
+}
+
+pub fn get_info(
+    handle: Handle<Queue>,
+    name: ur_queue_info_t,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let (queue, info) = (handle.get()?, Info::new(room, value, size)?);
+    match name {
+        UR_QUEUE_INFO_CONTEXT => info.give(Handle::of(&queue.context)),
+        UR_QUEUE_INFO_DEVICE => info.give(Handle::of(queue.device)),
+        UR_QUEUE_INFO_FLAGS => info.give(queue.flags),
+        UR_QUEUE_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
+        UR_QUEUE_INFO_EMPTY => info.give(queue.is_empty()?),
+        UR_QUEUE_INFO_DEVICE_DEFAULT | UR_QUEUE_INFO_SIZE => info.unsupported(name),
+        _ => info.unknown(name),
+    }
+}
+
+pub fn finish(queue: Handle<Queue>) -> Result {
+    queue.get()?.finish()
+}
+
+pub fn flush(queue: Handle<Queue>) -> Result {
+    queue.get()?.flush()
+}
+
+pub fn get_native(queue: Handle<Queue>, _: In<ur_queue_native_desc_t>, native: Out<usize>) -> Result {
+    let (queue, native) = (queue.get()?, native.required()?);
+    native.set(queue.native_stream()?)
+}
+
+pub fn from_native(
+    native: usize,
+    context: Handle<Context>,
+    device: Handle<Device>,
+    properties: In<ur_queue_native_properties_t>,
+    queue: Out<Handle<Queue>>,
+) -> Result {
+    let context = context.shared()?;
+    let device = device.optional().map_or_else(|| Ok(context.host_member().device), |_| device.device())?;
+    let owned = properties.optional().is_some_and(|properties| properties.isNativeHandleOwned);
+    // SAFETY: the struct has a chain, and that is the type's struct.
+    let described =
+        unsafe { properties.extension::<ur_queue_properties_t>(UR_STRUCTURE_TYPE_QUEUE_PROPERTIES) };
+    let flags = check_flags(described.map_or(0, |properties| properties.flags), UR_QUEUE_FLAGS_MASK)?;
+    queue
+        .create(|| Queue::imported(context, device, flags, || hip::Stream::import(device.gpu, native, owned)))
+}

@@ -1,0 +1,256 @@
+//! Unified shared memory, and the commands on it.
+
+use super::layout::Release;
+use super::prelude::*;
+use crate::core::device::DeviceRef;
+use crate::core::memory::Pool;
+use crate::core::memory::usm::{self, Wish};
+use crate::core::work::{Operation, Work};
+use crate::hip::{Address, MemoryKind};
+
+/// Rows of a pitched allocation start at multiples of this, which suits every GPU's textures.
+const PITCH_ALIGNMENT: usize = 512;
+
+fn allocate(
+    context: Handle<Context>,
+    kind: MemoryKind,
+    device: Option<DeviceRef>,
+    description: In<ur_usm_desc_t>,
+    pool: Handle<Pool>,
+    size: usize,
+    memory: Out<Address>,
+) -> Result {
+    let (context, memory, pool) =
+        (context.get()?, memory.required()?, pool.optional().map(|_| pool.shared()).transpose()?);
+    let (hints, alignment) =
+        description.optional().map_or((0, 0), |description| (description.hints, description.align as usize));
+    check_flags(hints, UR_USM_ADVICE_FLAGS_MASK)?;
+    let address = usm::allocate(context, &Wish { kind, device, pool: pool.as_ref(), size, alignment }, None)?;
+    if let Some(device) = device.filter(|_| hints & !UR_USM_ADVICE_FLAG_DEFAULT != 0) {
+        // They are only hints, and the memory is good without them.
+        let _ = usm::advise(device, address, size, hints);
+    }
+    memory.set(address)
+}
+
+pub fn allocate_host(
+    context: Handle<Context>,
+    description: In<ur_usm_desc_t>,
+    pool: Handle<Pool>,
+    size: usize,
+    memory: Out<Address>,
+) -> Result {
+    allocate(context, MemoryKind::Pinned, None, description, pool, size, memory)
+}
+
+pub fn allocate_device(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    description: In<ur_usm_desc_t>,
+    pool: Handle<Pool>,
+    size: usize,
+    memory: Out<Address>,
+) -> Result {
+    allocate(context, MemoryKind::Device, Some(device.device()?), description, pool, size, memory)
+}
+
+pub fn allocate_shared(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    description: In<ur_usm_desc_t>,
+    pool: Handle<Pool>,
+    size: usize,
+    memory: Out<Address>,
+) -> Result {
+    allocate(context, MemoryKind::Managed, Some(device.device()?), description, pool, size, memory)
+}
+
+pub fn allocate_pitched(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    description: In<ur_usm_desc_t>,
+    pool: Handle<Pool>,
+    width: usize,
+    height: usize,
+    _element_size: usize,
+    memory: Out<Address>,
+    pitch: Out<usize>,
+) -> Result {
+    let (_, _, pitch) = (context.get()?, device.get()?, pitch.required()?);
+    let row = width.checked_next_multiple_of(PITCH_ALIGNMENT).unwrap_or(usize::MAX);
+    allocate_device(context, device, description, pool, row.saturating_mul(height.max(1)), memory)?;
+    pitch.set(row)
+}
+
+pub fn free(context: Handle<Context>, memory: Pointer) -> Result {
+    usm::free(context.get()?, memory.address()?)
+}
+
+pub fn get_info(
+    context: Handle<Context>,
+    memory: Pointer,
+    name: ur_usm_alloc_info_t,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> Result {
+    let (context, address, info) = (context.get()?, memory.address()?, Info::new(room, value, size)?);
+    let found = usm::find(address)?;
+    let device =
+        || found.device.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "{address:#x} is not USM"));
+    let range = || found.range.clone().map_or_else(|| device()?.gpu.allocation_around(address), Ok);
+    match name {
+        UR_USM_ALLOC_INFO_TYPE => info.give(match found.kind {
+            MemoryKind::Pinned => UR_USM_TYPE_HOST,
+            _ if found.device.is_none_or(|device| context.index_of(device).is_err()) => UR_USM_TYPE_UNKNOWN,
+            MemoryKind::Managed => UR_USM_TYPE_SHARED,
+            _ => UR_USM_TYPE_DEVICE,
+        }),
+        UR_USM_ALLOC_INFO_BASE_PTR => info.give(range()?.start),
+        UR_USM_ALLOC_INFO_SIZE => info.give(range()?.len()),
+        UR_USM_ALLOC_INFO_DEVICE => info.give(Handle::of(device()?)),
+        UR_USM_ALLOC_INFO_POOL => info.give(found.pool.upgrade().as_ref().map_or(Handle::NULL, Handle::of)),
+        _ => info.unknown(name),
+    }
+}
+
+pub fn pin(context: Handle<Context>, memory: Pointer, size: usize) -> Result {
+    let (context, address) = (context.get()?, memory.address()?);
+    let end = address.checked_add(size).filter(|_| size > 0);
+    let end =
+        end.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "cannot pin {size} bytes at {address:#x}"))?;
+    context.host_member().device.gpu.pin(address..end)
+}
+
+pub fn pin_with_properties(context: Handle<Context>, memory: Pointer, size: usize, _: In<c_void>) -> Result {
+    pin(context, memory, size)
+}
+
+pub fn unpin(context: Handle<Context>, memory: Pointer) -> Result {
+    let (context, address) = (context.get()?, memory.address()?);
+    context.fences()?.wait(false)?;
+    context.host_member().device.gpu.unpin(address)
+}
+
+pub fn copy_now(context: Handle<Context>, to: Pointer, from: Pointer, size: usize) -> Result {
+    let (context, work) = (context.get()?, copy_work(to, from, size)?);
+    let owner = [to, from]
+        .iter()
+        .find_map(|side| usm::find(side.0).ok().filter(|found| found.kind == MemoryKind::Device)?.device);
+    owner.unwrap_or(context.host_member().device).run_now(|stream| work.operation.issue(stream))
+}
+
+pub fn copy_work(to: Pointer, from: Pointer, size: usize) -> Result<Work> {
+    usm::copy([to.address()?, size], [from.address()?, size], [size, 1])
+}
+
+pub fn fill_work(memory: Pointer, pattern: In<u8>, period: usize, size: usize) -> Result<Work> {
+    usm::fill(memory.address()?, size, [size, 1], pattern.bytes(period)?)
+}
+
+pub fn prefetch_work(
+    device: DeviceRef,
+    memory: Pointer,
+    size: usize,
+    flags: ur_usm_migration_flags_t,
+) -> Result<Work> {
+    let to_host =
+        if Release::served() >= Release::V2026_0 { UR_USM_MIGRATION_FLAG_DEVICE_TO_HOST } else { 0 };
+    let (address, flags) = (memory.address()?, check_flags(flags, UR_USM_MIGRATION_FLAGS_MASK & !to_host)?);
+    usm::prefetch(device, address, size, flags & to_host != 0)
+}
+
+pub fn copy(
+    queue: Handle<Queue>,
+    blocking: bool,
+    to: Pointer,
+    from: Pointer,
+    size: usize,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    Tail::new(queue, count, list, event)?
+        .blocking(blocking)
+        .enqueue(UR_COMMAND_USM_MEMCPY, |_| copy_work(to, from, size))
+}
+
+pub fn copy_2d(
+    queue: Handle<Queue>,
+    blocking: bool,
+    to: Pointer,
+    to_pitch: usize,
+    from: Pointer,
+    from_pitch: usize,
+    width: usize,
+    height: usize,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    Tail::new(queue, count, list, event)?.blocking(blocking).enqueue(UR_COMMAND_USM_MEMCPY_2D, |_| {
+        let (to, from) = ([to.address()?, to_pitch], [from.address()?, from_pitch]);
+        // The spec refuses a zero height or pitch, but not a zero width.
+        if width == 0 && ![height, to_pitch, from_pitch].contains(&0) {
+            return Ok(Operation::Nothing.into());
+        }
+        usm::copy(to, from, [width, height])
+    })
+}
+
+pub fn fill(
+    queue: Handle<Queue>,
+    memory: Pointer,
+    period: usize,
+    pattern: In<u8>,
+    size: usize,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    Tail::new(queue, count, list, event)?
+        .enqueue(UR_COMMAND_USM_FILL, |_| fill_work(memory, pattern, period, size))
+}
+
+pub fn fill_2d(
+    queue: Handle<Queue>,
+    memory: Pointer,
+    pitch: usize,
+    period: usize,
+    pattern: In<u8>,
+    width: usize,
+    height: usize,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    Tail::new(queue, count, list, event)?.enqueue(UR_COMMAND_USM_FILL_2D, |_| {
+        usm::fill(memory.address()?, pitch, [width, height], pattern.bytes(period)?)
+    })
+}
+
+pub fn prefetch(
+    queue: Handle<Queue>,
+    memory: Pointer,
+    size: usize,
+    flags: ur_usm_migration_flags_t,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    Tail::new(queue, count, list, event)?
+        .enqueue(UR_COMMAND_USM_PREFETCH, |device| prefetch_work(device, memory, size, flags))
+}
+
+pub fn advise(
+    queue: Handle<Queue>,
+    memory: Pointer,
+    size: usize,
+    advice: ur_usm_advice_flags_t,
+    event: Out<Handle<Event>>,
+) -> Result {
+    Tail::new(queue, 0, WaitList::NULL, event)?.submit(UR_COMMAND_USM_ADVISE, |queue, request| {
+        usm::advise(queue.device, memory.address()?, size, check_flags(advice, UR_USM_ADVICE_FLAGS_MASK)?)?;
+        queue.mark(request)
+    })
+}

@@ -1,0 +1,199 @@
+//! A queue's streams: one if it is in order, and up to four if not.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+use super::plan::{self, MAX_LANES};
+use super::{Marks, Mutex, Native, Point, Points, Stream, StreamPool, Want};
+use crate::error::{Result, ensure};
+use crate::hip::{EventKind, StreamKind};
+
+/// How a command is ordered against the rest of an out-of-order queue.
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    /// It comes after every earlier command.
+    pub joins: bool,
+    /// Every later command comes after it.
+    pub bars: bool,
+}
+
+pub struct Lanes<N: Native> {
+    pool: Arc<StreamPool<N>>,
+    kind: StreamKind,
+    /// Filled from the front, as they are needed.
+    streams: [OnceLock<Arc<Stream<N>>>; MAX_LANES],
+    /// One stream orders everything.
+    single: bool,
+    closed: AtomicBool,
+    state: Mutex<N, State<N>>,
+}
+
+struct State<N: Native> {
+    last: usize,
+    /// The last command was a barrier, so the next one may as well stay on its stream.
+    just_barred: bool,
+    barrier: Option<Point<N>>,
+}
+
+impl<N: Native> Lanes<N> {
+    pub fn new(pool: Arc<StreamPool<N>>, kind: StreamKind, in_order: bool) -> Self {
+        let state = Mutex::<N, _>::new(State { last: 0, just_barred: false, barrier: None });
+        Self {
+            pool,
+            kind,
+            streams: Default::default(),
+            single: in_order,
+            closed: AtomicBool::new(false),
+            state,
+        }
+    }
+
+    /// A queue that keeps to one of the application's streams.
+    pub fn imported(pool: Arc<StreamPool<N>>, kind: StreamKind, native: N::Stream) -> Result<Self> {
+        let stream = pool.import(native, kind)?;
+        let lanes = Self::new(pool, kind, true);
+        lanes.streams[0].get_or_init(|| stream);
+        Ok(lanes)
+    }
+
+    /// The stream of an in-order queue that has been used.
+    pub fn only_stream(&self) -> Option<&Arc<Stream<N>>> {
+        self.streams().next().filter(|_| self.single)
+    }
+
+    fn streams(&self) -> impl Iterator<Item = &Arc<Stream<N>>> {
+        let open = !self.closed.load(Ordering::Acquire);
+        self.streams.iter().map_while(OnceLock::get).filter(move |_| open)
+    }
+
+    /// Needs the lock.
+    fn lane(&self, index: usize) -> Result<&Arc<Stream<N>>> {
+        ensure!(
+            !self.closed.load(Ordering::Acquire),
+            UR_RESULT_ERROR_INVALID_QUEUE,
+            "the queue has been released"
+        );
+        if let Some(stream) = self.streams[index].get() {
+            return Ok(stream);
+        }
+        let stream = self.pool.acquire(self.kind)?;
+        Ok(self.streams[index].get_or_init(|| stream))
+    }
+
+    /// Orders a command after `after`, and returns its stream and the points that were asked for.
+    #[inline]
+    pub fn submit(
+        &self,
+        after: &mut Points<N>,
+        scope: Scope,
+        work: Option<impl FnOnce(&N::Stream) -> Result>,
+        mut want: Want,
+    ) -> Result<(&Arc<Stream<N>>, Marks<N>)> {
+        if self.single {
+            let stream = self.first()?;
+            return Ok((stream, stream.submit(after, work, want)?));
+        }
+        let mut state = self.state.lock();
+        let lane = if scope.joins { state.last } else { self.choose(&state, after) };
+        let stream = self.lane(lane)?;
+        if scope.joins {
+            for other in self.streams().filter(|other| !Arc::ptr_eq(other, stream)) {
+                if !other.is_known_idle() && !stream.follows_all_of(other) {
+                    after.add(&other.end(EventKind::Plain)?);
+                }
+            }
+        }
+        if let Some(barrier) = &state.barrier {
+            after.add(barrier);
+        }
+        if scope.bars && want == Want::Nothing {
+            want = Want::End(EventKind::Plain);
+        }
+        let marks = stream.submit(after, work, want)?;
+        (state.last, state.just_barred) = (lane, scope.bars);
+        if scope.bars {
+            state.barrier.clone_from(&marks.end);
+        }
+        Ok((stream, marks))
+    }
+
+    fn choose(&self, state: &State<N>, after: &Points<N>) -> usize {
+        let view = |stream: &Arc<Stream<N>>| plan::Lane { tip: stream.tip(), idle: stream.is_known_idle() };
+        let lanes: SmallVec<[_; MAX_LANES]> = self.streams().map(view).collect();
+        let barrier = self.streams[state.last].get().filter(|_| state.just_barred).map(|stream| stream.tip());
+        plan::choose_lane(&lanes, state.last, after.iter().filter_map(Point::position).chain(barrier))
+    }
+
+    #[inline]
+    fn first(&self) -> Result<&Arc<Stream<N>>> {
+        match self.streams().next() {
+            Some(stream) => Ok(stream),
+            None => {
+                let _state = self.state.lock();
+                self.lane(0)
+            }
+        }
+    }
+
+    /// The stream that native code is given for this queue: always the same one, and after the last barrier.
+    pub fn export(&self) -> Result<&Arc<Stream<N>>> {
+        let state = self.state.lock();
+        let stream = self.lane(0)?;
+        self.pool.export(stream)?;
+        if let Some(barrier) = &state.barrier {
+            stream.submit(&barrier.into(), None::<fn(&N::Stream) -> Result>, Want::Nothing)?;
+        }
+        Ok(stream)
+    }
+
+    /// The points after all that has been submitted.
+    pub fn ends(&self, kind: EventKind) -> Result<Points<N>> {
+        let mut ends = Points::default();
+        for stream in self.streams().filter(|stream| !stream.is_known_idle()) {
+            ends.add(&stream.end(kind)?);
+        }
+        Ok(ends)
+    }
+
+    /// Whether all that has been submitted is done. Only the driver knows what a foreign stream holds.
+    pub fn is_idle(&self, ask_driver: impl Fn(&N::Stream) -> Result<bool>) -> Result<bool> {
+        self.streams().filter(|stream| !stream.is_known_idle()).try_fold(true, |idle, stream| {
+            Ok(idle
+                && if stream.is_foreign() {
+                    ask_driver(&stream.native)?
+                } else {
+                    stream.end(EventKind::Plain)?.is_done()?
+                })
+        })
+    }
+
+    /// Blocks in the driver until all that has been submitted is done.
+    pub fn synchronize(&self) -> Result {
+        self.streams().try_for_each(|stream| stream.synchronize())
+    }
+
+    pub fn flush(&self) -> Result {
+        self.streams().try_for_each(|stream| stream.flush())
+    }
+
+    /// Gives the streams back. One that is `borrowed` is waited for, since its owner may destroy it next, and HIP's
+    /// events read through their stream.
+    pub fn close(&self, borrowed: impl Fn(&N::Stream) -> bool) {
+        let streams: SmallVec<[_; MAX_LANES]> = self.streams().cloned().collect();
+        if self.closed.swap(true, Ordering::AcqRel) {
+            return;
+        }
+        self.state.lock().barrier = None;
+        for stream in streams {
+            if borrowed(&stream.native) {
+                // After a fault there is nothing left to wait for.
+                let _ = stream.synchronize();
+                self.pool.forget(&stream);
+            } else {
+                self.pool.release(stream);
+            }
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Ordering: which stream a command goes to, what it waits on, and what is recorded.
+//!
+//! An event is a [`Point`] on a [`Stream`], and costs a record only when something needs it. [`plan`] holds the
+//! pure decisions; [`Stream`] and [`Lanes`] carry them out on a [`Native`], which is a GPU or a model of one.
+
+mod clock;
+mod lanes;
+mod native;
+mod plan;
+mod point;
+mod pool;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+pub use lanes::{Lanes, Scope};
+pub use native::Native;
+pub use point::{Point, Points};
+pub use pool::StreamPool;
+pub use stream::{Marks, Stream, Want};
+
+type Mutex<N, T> = parking_lot::lock_api::Mutex<<N as Native>::Lock, T>;

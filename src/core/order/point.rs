@@ -1,0 +1,176 @@
+//! A point on a stream, and the host's questions and waits about it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use smallvec::SmallVec;
+
+use super::clock::{Clock, Position};
+use super::{Native, Stream};
+use crate::error::{Result, error};
+use crate::hip::EventKind;
+
+/// A sleeping wait naps for this share of the time it has waited, within bounds, so it wakes that much late.
+const NAP_SHARE: u32 = 4;
+const SHORTEST_NAP: Duration = Duration::from_micros(50);
+const LONGEST_NAP: Duration = Duration::from_millis(2);
+
+/// Holding one obliges its stream to record it before later work.
+pub struct Point<N: Native>(pub(super) Arc<Slot<N>>);
+
+/// The stream reuses a slot, with its native events, once nobody else holds it.
+pub(super) struct Slot<N: Native> {
+    /// `None` for an event that the application recorded, we know not where.
+    pub stream: Option<Arc<Stream<N>>>,
+    pub position: Position,
+    pub clock: Clock,
+    pub kind: EventKind,
+    pub recorded: AtomicBool,
+    /// One for each kind, made on first need.
+    pub events: [OnceLock<N::Event>; 3],
+}
+
+impl<N: Native> Slot<N> {
+    pub fn new(stream: Option<Arc<Stream<N>>>) -> Self {
+        Self {
+            stream,
+            position: Position::default(),
+            clock: Clock::default(),
+            kind: EventKind::Plain,
+            recorded: AtomicBool::new(false),
+            events: Default::default(),
+        }
+    }
+
+    pub fn event(&self) -> &OnceLock<N::Event> {
+        &self.events[self.kind as usize]
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.recorded.load(Ordering::Acquire)
+    }
+}
+
+impl<N: Native> Clone for Point<N> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<N: Native> Point<N> {
+    pub fn imported(event: N::Event) -> Self {
+        let slot = Slot { recorded: AtomicBool::new(true), ..Slot::new(None) };
+        slot.event().get_or_init(|| event);
+        Self(Arc::new(slot))
+    }
+
+    pub fn stream(&self) -> Option<&Arc<Stream<N>>> {
+        self.0.stream.as_ref()
+    }
+
+    pub(super) fn position(&self) -> Option<Position> {
+        self.stream().map(|_| self.0.position)
+    }
+
+    /// Whether it is known to be done, without asking the driver.
+    pub fn is_known_done(&self) -> bool {
+        self.stream().is_some_and(|stream| stream.has_reached(self.0.position.sequence))
+    }
+
+    /// Its native event, recorded now if that was put off. Only then is the stream's lock taken.
+    pub fn event(&self) -> Result<&N::Event> {
+        if let Some(stream) = self.stream().filter(|_| !self.0.is_recorded()) {
+            stream.record_held(&self.0)?;
+        }
+        self.0
+            .event()
+            .get()
+            .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_EVENT, "the event was never recorded"))
+    }
+
+    pub fn is_done(&self) -> Result<bool> {
+        if self.is_known_done() {
+            return Ok(true);
+        }
+        let done = N::is_done(self.event()?)?;
+        if done {
+            self.note_done();
+        }
+        Ok(done)
+    }
+
+    fn note_done(&self) {
+        if let Some(stream) = self.stream() {
+            stream.note_reached(self.0.position.sequence);
+        }
+    }
+
+    /// Blocks until it is done, holding no lock.
+    pub fn wait(&self, asleep: bool) -> Result {
+        if self.is_known_done() {
+            return Ok(());
+        }
+        if let Some(outcome) = N::wait_in_driver(self.event()?, asleep) {
+            return outcome.map(|()| self.note_done());
+        }
+        let began = asleep.then(Instant::now);
+        while !self.is_done()? {
+            match began {
+                Some(began) => thread::sleep((began.elapsed() / NAP_SHARE).clamp(SHORTEST_NAP, LONGEST_NAP)),
+                None => thread::yield_now(),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A set of points to wait for, which keeps only the latest of each stream and none that is known to be done.
+pub struct Points<N: Native>(SmallVec<[Point<N>; 4]>);
+
+impl<N: Native> Default for Points<N> {
+    fn default() -> Self {
+        Self(SmallVec::new())
+    }
+}
+
+impl<N: Native> Clone for Points<N> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<N: Native> Points<N> {
+    pub fn add(&mut self, point: &Point<N>) {
+        if point.is_known_done() {
+            return;
+        }
+        let stream = point.position().map(|position| position.stream);
+        match stream.and_then(|stream| self.0.iter_mut().find(|kept| kept.0.position.stream == stream)) {
+            Some(kept) if kept.0.position.sequence < point.0.position.sequence => *kept = point.clone(),
+            Some(_) => {}
+            None => self.0.push(point.clone()),
+        }
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Point<N>> {
+        self.0.iter()
+    }
+
+    pub fn are_done(&self) -> Result<bool> {
+        self.iter().try_fold(true, |all, point| Ok(all && point.is_done()?))
+    }
+
+    pub fn wait(&self, asleep: bool) -> Result {
+        self.iter().try_for_each(|point| point.wait(asleep))
+    }
+}
+
+impl<N: Native> From<&Point<N>> for Points<N> {
+    fn from(point: &Point<N>) -> Self {
+        let mut points = Self::default();
+        points.add(point);
+        points
+    }
+}

@@ -1,0 +1,69 @@
+//! What a command does on its stream, apart from when.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::memory::Storage;
+use crate::error::Result;
+use crate::hip::{self, Address, Copy, Fill, Gpu, Launch};
+
+#[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "a launch must not allocate")]
+pub enum Operation {
+    /// Only takes its place in the order.
+    Nothing,
+    Launch(Launch),
+    Copy(Copy),
+    Fill(Fill),
+    Prefetch {
+        range: Range<Address>,
+        to_host: bool,
+    },
+}
+
+/// A memory object that must be on the command's device first.
+#[derive(Clone)]
+pub struct Use {
+    pub storage: Arc<Storage>,
+    pub writes: bool,
+}
+
+#[derive(Clone)]
+pub struct Work {
+    pub operation: Operation,
+    pub uses: SmallVec<[Use; 8]>,
+}
+
+impl From<Operation> for Work {
+    fn from(operation: Operation) -> Self {
+        Self { operation, uses: SmallVec::new() }
+    }
+}
+
+impl Operation {
+    /// Builds any kernel that the operation needs, and tells whether the driver will wait for the stream in it.
+    pub fn prepare(&self, gpu: &'static Gpu) -> bool {
+        match self {
+            Self::Nothing | Self::Launch(_) => false,
+            Self::Copy(copy) => copy.stalls(gpu),
+            Self::Fill(fill) => {
+                fill.prepare(gpu);
+                false
+            }
+            Self::Prefetch { .. } => gpu.prefetch_stalls(),
+        }
+    }
+
+    #[inline]
+    pub fn issue(&self, stream: &hip::Stream) -> Result {
+        match self {
+            Self::Nothing => Ok(()),
+            Self::Launch(launch) => stream.launch(launch),
+            Self::Copy(copy) => stream.copy(copy),
+            Self::Fill(fill) => stream.fill(fill),
+            Self::Prefetch { range, to_host } => stream.prefetch(range.clone(), *to_host),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Our own fill and copy kernels, for what the drivers do slowly or not at all.
+
+use std::ffi::{CString, c_char};
+use std::ptr;
+
+use smallvec::SmallVec;
+
+use super::symbols::{Raw, find};
+use super::{Address, Attribute, Function, Gpu, Launch, Module, Parameter, Stream, Vendor, library};
+use crate::error::{Result, ensure, error};
+use crate::log::{self, Level};
+
+/// The longest pattern that the fill kernel takes.
+pub const PATTERN_LIMIT: usize = 512;
+const GROUP_SIZE: usize = 256;
+const CHUNK: usize = 16;
+
+pub struct Builtins {
+    _module: Module,
+    fill: Function,
+    copy: Function,
+    /// Half of the threads that the GPU holds: enough to fill its memory bus, and all resident at once.
+    threads: usize,
+}
+
+impl Gpu {
+    /// The kernels, or nothing where they cannot be built. The first call compiles them.
+    pub(super) fn builtins(&'static self) -> Option<&'static Builtins> {
+        let build = || {
+            let missing =
+                |cause: &_| log::write(Level::Info, format_args!("odd fills will be slow: {cause}"));
+            Builtins::build(self).inspect_err(missing).ok()
+        };
+        self.builtins.get_or_init(build).as_ref()
+    }
+}
+
+impl Builtins {
+    fn build(gpu: &'static Gpu) -> Result<Self> {
+        let image = match gpu.vendor() {
+            Vendor::Amd => compile(gpu, include_str!("builtin.hip"))?,
+            Vendor::Nvidia => include_bytes!("builtin.ptx").to_vec(),
+        };
+        let module = Module::load(gpu, &image)?;
+        let threads =
+            gpu.attribute(Attribute::Multiprocessors) * gpu.attribute(Attribute::MaxThreadsPerMultiprocessor);
+        Ok(Self {
+            fill: module.function(c"urhip_fill")?,
+            copy: module.function(c"urhip_copy")?,
+            threads: (threads as usize / 2).max(GROUP_SIZE),
+            _module: module,
+        })
+    }
+
+    pub fn fill(
+        &self,
+        stream: &Stream,
+        to: Address,
+        pitch: usize,
+        extent: [usize; 2],
+        pattern: &[u8],
+    ) -> Result {
+        let ([width, rows], period) = (extent, pattern.len());
+        // A row that starts within a chunk reaches into one more.
+        let chunks = width.div_ceil(CHUNK) + 1;
+        let step = if chunks <= self.threads { chunks } else { self.threads.next_multiple_of(period) };
+        let (grid, block) = self.shape(step, rows);
+        let row_step = grid[1] as usize * block[1] as usize;
+        let mut padded = [0; PATTERN_LIMIT];
+        padded[..period].copy_from_slice(pattern);
+        launch(stream, self.fill, grid, block, &[to, pitch, width, rows, step, row_step, period], &padded)
+    }
+
+    /// Each side is an address and a pitch.
+    pub fn copy(
+        &self,
+        stream: &Stream,
+        to: [usize; 2],
+        from: [usize; 2],
+        [width, rows]: [usize; 2],
+    ) -> Result {
+        let (grid, block) = self.shape(width.div_ceil(CHUNK).min(self.threads), rows);
+        let [step, row_step] = [0, 1].map(|axis| grid[axis] as usize * block[axis] as usize);
+        launch(
+            stream,
+            self.copy,
+            grid,
+            block,
+            &[to[0], to[1], from[0], from[1], width, rows, step, row_step],
+            &[],
+        )
+    }
+
+    /// A grid and a block with `across` threads in each row, on as many rows at once as fill the GPU.
+    fn shape(&self, across: usize, rows: usize) -> ([u32; 3], [u32; 3]) {
+        let wide = across.next_power_of_two().min(GROUP_SIZE);
+        let tall = (GROUP_SIZE / wide).min(rows);
+        let down = rows.min(self.threads.div_ceil(across));
+        ([across.div_ceil(wide) as u32, down.div_ceil(tall) as u32, 1], [wide as u32, tall as u32, 1])
+    }
+}
+
+/// Launches a kernel whose parameters are some words and then a block of bytes.
+fn launch(
+    stream: &Stream,
+    function: Function,
+    grid: [u32; 3],
+    block: [u32; 3],
+    words: &[usize],
+    bytes: &[u8],
+) -> Result {
+    let mut arguments: SmallVec<_> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
+    arguments.extend_from_slice(bytes);
+    let parameters = (0..=words.len()).map(|index| Parameter { offset: index as u32 * 8, size: 8 }).collect();
+    let launch = Launch {
+        function,
+        grid,
+        block,
+        shared_bytes: 0,
+        arguments,
+        parameters,
+        cooperative: false,
+        prefetch: None,
+    };
+    stream.launch(&launch)
+}
+
+fn compile(gpu: &Gpu, source: &str) -> Result<Vec<u8>> {
+    type Text = *const c_char;
+    let library = library::open_hiprtc(gpu.driver)?;
+    let text = |text: &str| CString::new(text).unwrap_or_default();
+    let (source, target) = (text(source), text(&format!("--offload-arch={}", gpu.architecture()?)));
+    macro_rules! call {
+        ($name:literal, $($argument:expr => $type:ty),*) => {{
+            let function = find::<unsafe extern "C" fn($($type),*) -> i32>(library, $name)
+                .ok_or_else(|| error!(UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE, "hiprtc has no {}", $name))?;
+            let status = function($($argument),*);
+            ensure!(status == 0, UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE, "{} failed with status {status}", $name);
+        }};
+    }
+    let _entered = gpu.enter()?;
+    let (mut program, mut size, none) = (0, 0, ptr::null());
+    // SAFETY: the types are hiprtc.h's, the strings outlive the calls, and the code fits the size that was asked for.
+    unsafe {
+        call!("hiprtcCreateProgram", &mut program => *mut Raw, source.as_ptr() => Text, c"urhip".as_ptr() => Text,
+            0 => i32, none => *const Text, none => *const Text);
+        call!("hiprtcCompileProgram", program => Raw, 1 => i32, &target.as_ptr() => *const Text);
+        call!("hiprtcGetCodeSize", program => Raw, &mut size => *mut usize);
+        let mut code = vec![0; size];
+        call!("hiprtcGetCode", program => Raw, code.as_mut_ptr() => *mut u8);
+        call!("hiprtcDestroyProgram", &mut program => *mut Raw);
+        Ok(code)
+    }
+}

@@ -1,0 +1,173 @@
+//! Reads what the compiler made, before the driver does: the driver takes no length and trusts every offset.
+
+use std::collections::BTreeMap;
+
+use object::LittleEndian;
+use object::elf::{EM_AMDGPU, FileHeader64};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use rmpv::Value;
+
+use super::Vendor;
+use crate::error::{Error, Result, ensure, error};
+
+const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+const COMPRESSED_BUNDLE: &[u8] = b"CCOB";
+const ELF: &[u8] = b"\x7fELF";
+const FAT_BINARY: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
+const AMDGPU_METADATA_NOTE: u32 = 32;
+const METADATA_DEPTH: usize = 32;
+
+#[derive(Debug, Default)]
+pub struct CodeObject {
+    /// The AMD processors that it was built for, such as `gfx90a`. Empty where only the driver can tell.
+    pub processors: Vec<String>,
+    /// Empty where only the driver can tell.
+    pub kernels: BTreeMap<String, KernelInfo>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KernelInfo {
+    pub parameter_sizes: Vec<u32>,
+    pub wave_size: Option<u32>,
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    error!(UR_RESULT_ERROR_INVALID_BINARY, "the program's image is malformed: {cause}")
+}
+
+impl CodeObject {
+    /// Checks an image, and describes the kernels that it has for `processor`.
+    pub fn read(vendor: Vendor, image: &[u8], processor: &str) -> Result<Self> {
+        let mut code = Self::default();
+        match vendor {
+            Vendor::Amd if image.starts_with(BUNDLE) => {
+                for (target, entry) in
+                    bundle_entries(image).ok_or_else(|| malformed("the bundle is cut short"))?
+                {
+                    // Such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`.
+                    let Some((_, built_for)) = target.split_once("amdhsa-") else { continue };
+                    let built_for =
+                        bare_processor(built_for.trim_start_matches("unknown").trim_start_matches('-'));
+                    if Self::suits(built_for, processor) {
+                        code.read_amd_elf(entry)?;
+                    }
+                    code.processors.push(built_for.into());
+                }
+                code.processors.dedup();
+            }
+            Vendor::Amd if image.starts_with(COMPRESSED_BUNDLE) => {
+                // From version 2 the header gives the whole length: 32 bits of it, and from version 3, 64.
+                let length = match number::<2>(image, 4) {
+                    Some(1) => Some(0),
+                    Some(2) => number::<4>(image, 8),
+                    _ => number::<8>(image, 8),
+                };
+                length
+                    .filter(|length| *length <= image.len())
+                    .ok_or_else(|| malformed("the bundle is cut short"))?;
+            }
+            Vendor::Amd => code.processors = Vec::from_iter(code.read_amd_elf(image)?),
+            Vendor::Nvidia if image.starts_with(ELF) => drop(whole_elf(image)?),
+            Vendor::Nvidia if image.starts_with(FAT_BINARY) => {
+                let length =
+                    number::<2>(image, 6).zip(number::<8>(image, 8)).and_then(|(a, b)| a.checked_add(b));
+                length.filter(|length| *length <= image.len()).ok_or_else(|| malformed("it is cut short"))?;
+            }
+            Vendor::Nvidia => {
+                let is_ptx = image.windows(8).any(|word| word == b".version");
+                ensure!(
+                    is_ptx,
+                    UR_RESULT_ERROR_INVALID_BINARY,
+                    "the image is not PTX, a cubin or a fat binary"
+                );
+            }
+        }
+        Ok(code)
+    }
+
+    /// HIP alone knows which processors a generic target such as `gfx11-generic` covers.
+    fn suits(built_for: &str, processor: &str) -> bool {
+        built_for == processor || !built_for.starts_with("gfx") || built_for.ends_with("generic")
+    }
+
+    pub fn may_run_on(&self, processor: &str) -> bool {
+        self.processors.is_empty()
+            || self.processors.iter().any(|built_for| Self::suits(built_for, processor))
+    }
+
+    /// Adds the kernels of every metadata note, since a linked object keeps one for each of its parts, and
+    /// returns the processor that they name.
+    fn read_amd_elf(&mut self, image: &[u8]) -> Result<Option<String>> {
+        let header = whole_elf(image)?;
+        ensure!(
+            header.e_machine(LittleEndian) == EM_AMDGPU,
+            UR_RESULT_ERROR_INVALID_BINARY,
+            "the image is not AMD GPU code"
+        );
+        let mut processor = None;
+        for segment in header.program_headers(LittleEndian, image).map_err(malformed)? {
+            for note in segment.notes(LittleEndian, image).map_err(malformed)?.into_iter().flatten() {
+                let note = note.map_err(malformed)?;
+                if note.name() != b"AMDGPU" || note.n_type(LittleEndian).0 != AMDGPU_METADATA_NOTE {
+                    continue;
+                }
+                let metadata = rmpv::decode::read_value_with_max_depth(&mut note.desc(), METADATA_DEPTH)
+                    .map_err(malformed)?;
+                let target = metadata["amdhsa.target"].as_str().and_then(|target| target.split_once("--"));
+                processor = processor.or(target.map(|(_, name)| bare_processor(name).into()));
+                self.kernels.extend(list(&metadata["amdhsa.kernels"]).iter().filter_map(kernel));
+            }
+        }
+        Ok(processor)
+    }
+}
+
+/// A processor's name without its feature suffixes.
+pub fn bare_processor(name: &str) -> &str {
+    name.split(':').next().unwrap_or(name)
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn kernel(metadata: &Value) -> Option<(String, KernelInfo)> {
+    let integer = |value: &Value| u32::try_from(value.as_u64()?).ok();
+    let hidden =
+        |argument: &Value| argument[".value_kind"].as_str().is_some_and(|kind| kind.starts_with("hidden_"));
+    let parameters = list(&metadata[".args"]).iter().filter(|argument| !hidden(argument));
+    let parameter_sizes = parameters.map(|argument| integer(&argument[".size"])).collect::<Option<_>>()?;
+    let info = KernelInfo { parameter_sizes, wave_size: integer(&metadata[".wavefront_size"]) };
+    Some((metadata[".name"].as_str()?.into(), info))
+}
+
+/// The header of an ELF file, all of whose segments and sections lie within `image`.
+fn whole_elf(image: &[u8]) -> Result<&FileHeader64<LittleEndian>> {
+    let header = FileHeader64::parse(image).map_err(malformed)?;
+    for segment in header.program_headers(LittleEndian, image).map_err(malformed)? {
+        segment.data(LittleEndian, image).map_err(|()| malformed("a segment lies outside it"))?;
+    }
+    for section in header.section_headers(LittleEndian, image).map_err(malformed)? {
+        section.data(LittleEndian, image).map_err(malformed)?;
+    }
+    Ok(header)
+}
+
+/// The little-endian number of `WIDTH` bytes at `offset`.
+fn number<const WIDTH: usize>(bytes: &[u8], offset: usize) -> Option<usize> {
+    let digits = bytes.get(offset..)?.first_chunk::<WIDTH>()?;
+    Some(digits.iter().rfold(0, |value, byte| value << 8 | usize::from(*byte)))
+}
+
+/// A bundle has a count, and then for each entry its offset, its size, and its target's length and text.
+fn bundle_entries(image: &[u8]) -> Option<Vec<(&str, &[u8])>> {
+    let mut at = BUNDLE.len() + 8;
+    let mut entries = Vec::new();
+    for _ in 0..number::<8>(image, BUNDLE.len())? {
+        let [offset, size, length] = [0, 8, 16].map(|field| number::<8>(image, at + field));
+        let target = str::from_utf8(image.get(at + 24..)?.get(..length?)?).ok()?;
+        entries.push((target, image.get(offset?..)?.get(..size?)?));
+        at += 24 + target.len();
+    }
+    Some(entries)
+}

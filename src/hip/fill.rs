@@ -1,0 +1,95 @@
+//! Fills with any pattern, at any alignment: by memset where it can, else by our own kernel.
+
+use smallvec::SmallVec;
+
+use super::builtin::PATTERN_LIMIT;
+use super::{Address, Gpu, Stream};
+use crate::error::Result;
+
+#[derive(Clone)]
+pub struct Fill {
+    address: Address,
+    pitch: usize,
+    width: usize,
+    rows: usize,
+    /// The shortest run of bytes that repeats to the caller's pattern. It runs on from one row to the next.
+    pattern: SmallVec<[u8; 32]>,
+}
+
+impl Fill {
+    /// `pattern` is not empty.
+    pub fn new(address: Address, pitch: usize, [width, rows]: [usize; 2], pattern: &[u8]) -> Self {
+        let length = pattern.len();
+        let repeats = |period: &usize| {
+            length.is_multiple_of(*period) && pattern[*period..] == pattern[..length - period]
+        };
+        let period = (1..=length / 2).find(repeats).unwrap_or(length);
+        let (width, rows) = if pitch == width { (width * rows, 1) } else { (width, rows) };
+        Self { address, pitch, width, rows, pattern: SmallVec::from_slice(&pattern[..period]) }
+    }
+
+    /// HIP aborts the process on a memset that is not aligned to its element.
+    fn suits_memset(&self) -> bool {
+        let element = self.pattern.len();
+        self.rows == 1 && matches!(element, 1 | 2 | 4) && (self.address | self.width).is_multiple_of(element)
+    }
+
+    /// Compiles the kernel if this fill needs it, so that no stream's lock is held meanwhile.
+    pub fn prepare(&self, gpu: &'static Gpu) {
+        if !self.suits_memset() {
+            gpu.builtins();
+        }
+    }
+}
+
+impl Stream {
+    pub fn fill(&self, fill: &Fill) -> Result {
+        let &Fill { address, pitch, width, rows, ref pattern } = fill;
+        let period = pattern.len();
+        if fill.suits_memset() {
+            return self.memset(address, pattern, width / period);
+        }
+        let builtins = self.gpu.builtins();
+        if let Some(builtins) = builtins.filter(|_| period <= PATTERN_LIMIT) {
+            return builtins.fill(self, address, pitch, [width, rows], pattern);
+        }
+        (0..rows).try_for_each(|row| {
+            let start = address + row * pitch;
+            let mut pattern = pattern.clone();
+            pattern.rotate_left(row * width % period);
+            pattern.truncate(width);
+            // Write the pattern once, then double what is there until the row is full.
+            match builtins {
+                Some(builtins) => pattern.chunks(PATTERN_LIMIT).enumerate().try_for_each(|(index, piece)| {
+                    builtins.fill(self, start + index * PATTERN_LIMIT, 0, [piece.len(), 1], piece)
+                }),
+                None => {
+                    pattern.iter().enumerate().try_for_each(|(at, byte)| self.memset(start + at, &[*byte], 1))
+                }
+            }?;
+            let mut done = pattern.len();
+            while done < width {
+                let size = done.min(width - done);
+                match builtins {
+                    Some(builtins) => builtins.copy(self, [start + done, 0], [start, 0], [size, 1]),
+                    None => self.copy_bytes(start + done, start, size),
+                }?;
+                done += size;
+            }
+            Ok(())
+        })
+    }
+
+    /// `element` is 1, 2 or 4 bytes, and `address` is aligned to it.
+    fn memset(&self, address: Address, element: &[u8], count: usize) -> Result {
+        let driver = self.gpu.driver;
+        // SAFETY: the address holds `count` elements.
+        unsafe {
+            match *element {
+                [a, b, c, d] => driver.set_32(address, u32::from_ne_bytes([a, b, c, d]), count, self.raw),
+                [a, b] => driver.set_16(address, u16::from_ne_bytes([a, b]), count, self.raw),
+                _ => driver.set_8(address, element[0], count, self.raw),
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Knows when the driver can no longer be called: while the process exits, and in a forked child.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+use std::{panic, thread};
+
+use crate::error::{Result, error};
+
+const LIVE: u8 = 0;
+const EXITING: u8 = 1;
+const FORKED: u8 = 2;
+
+static STATE: AtomicU8 = AtomicU8::new(LIVE);
+static LAST_WORDS: OnceLock<fn()> = OnceLock::new();
+static EXITING_THREAD: AtomicUsize = AtomicUsize::new(0);
+
+/// HIP tears itself down in a static destructor. A handler registered after it started runs before that.
+pub fn watch() {
+    extern "C" fn exiting() {
+        if let Some(last_words) = LAST_WORDS.get().filter(|_| is_live()) {
+            let _ = panic::catch_unwind(last_words);
+        }
+        EXITING_THREAD.store(this_thread(), Ordering::Relaxed);
+        STATE.store(EXITING, Ordering::Release);
+    }
+    extern "C" fn forked() {
+        STATE.store(FORKED, Ordering::Relaxed);
+    }
+    // SAFETY: both handlers stay mapped, since the library is linked never to unload.
+    unsafe {
+        libc::atexit(exiting);
+        libc::pthread_atfork(None, None, Some(forked));
+    }
+}
+
+/// Runs `last_words` at exit, while the driver still works.
+pub fn at_exit(last_words: fn()) {
+    LAST_WORDS.get_or_init(|| last_words);
+}
+
+pub fn is_live() -> bool {
+    STATE.load(Ordering::Relaxed) == LIVE
+}
+
+/// The host's clock for profiling: the one that C++ calls `steady_clock`.
+pub fn host_nanoseconds() -> u64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes one struct.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+fn this_thread() -> usize {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::pthread_self() as usize }
+}
+
+/// What stands for a driver call that can no longer be made.
+///
+/// Static SYCL objects release their queues and memory after the driver has gone. That is no fault of theirs, so
+/// the exiting thread's calls do nothing and succeed. Any other thread would go on to compute with results that
+/// never came: it is held until the process ends, and fails only if the exit turns out to be waiting for it.
+#[cold]
+pub fn instead_of(call: &str) -> Result {
+    if STATE.load(Ordering::Acquire) == FORKED {
+        return Err(error!(
+            UR_RESULT_ERROR_UNINITIALIZED,
+            "{call}: a forked child cannot use its parent's GPU"
+        ));
+    }
+    if EXITING_THREAD.load(Ordering::Relaxed) == this_thread() {
+        return Ok(());
+    }
+    static HELD_UNTIL: OnceLock<Instant> = OnceLock::new();
+    let until = *HELD_UNTIL.get_or_init(|| Instant::now() + Duration::from_secs(2));
+    thread::sleep(until.saturating_duration_since(Instant::now()));
+    Err(error!(UR_RESULT_ERROR_UNINITIALIZED, "{call}: the process is exiting"))
+}

@@ -1,0 +1,48 @@
+//! Turns the driver's status numbers into UR's errors, keeping the driver's own words.
+
+use std::ffi::CStr;
+
+use ur_sys::*;
+
+use super::Driver;
+use crate::error::Error;
+
+pub const NOT_FOUND: i32 = 500;
+pub const NOT_READY: i32 = 600;
+pub const PEER_ACCESS_ALREADY_ENABLED: i32 = 704;
+pub const PEER_ACCESS_NOT_ENABLED: i32 = 705;
+
+impl Driver {
+    #[cold]
+    pub(super) fn failure(&self, call: &str, status: i32) -> Error {
+        // From HIP 7 an error lingers for the application's `hipGetLastError`, which did not cause it.
+        self.symbols.forget_last_error();
+        let [name, words] = self.symbols.describe(status).map(|text| {
+            // SAFETY: the driver describes its errors in static C strings.
+            (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy()).unwrap_or_default()
+        });
+        Error::from_driver(
+            ur_code(status),
+            status,
+            format_args!("{call} failed with {name} ({status}): {words}"),
+        )
+    }
+}
+
+/// The numbers below agree between HIP and CUDA, or exist in only one of them.
+fn ur_code(status: i32) -> ur_result_t {
+    match status {
+        1 | 12 | 17 => UR_RESULT_ERROR_INVALID_VALUE,
+        2 => UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
+        3 | 4 => UR_RESULT_ERROR_UNINITIALIZED,
+        9 => UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
+        100 => UR_RESULT_ERROR_DEVICE_NOT_FOUND,
+        101 => UR_RESULT_ERROR_INVALID_DEVICE,
+        200 | 209 | 218 | 222 => UR_RESULT_ERROR_INVALID_BINARY,
+        701 | 720 => UR_RESULT_ERROR_OUT_OF_RESOURCES,
+        214 | 700 | 702 | 710 | 714..=719 => UR_RESULT_ERROR_DEVICE_LOST,
+        217 | 801 => UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+        // libsycl puts the adapter's message into its exception for this code alone.
+        _ => UR_RESULT_ERROR_ADAPTER_SPECIFIC,
+    }
+}

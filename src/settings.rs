@@ -1,0 +1,184 @@
+//! The environment variables that the adapter reads, once.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use crate::log::Level;
+
+const CACHE: &str = "URHIP_CACHE_MB";
+const TRACE: &str = "URHIP_TRACE";
+const LOG: &str = "UR_LOG_HIP";
+const DEFAULT_CACHE_BYTES: usize = 512 << 20;
+
+#[derive(Debug, PartialEq)]
+pub struct Settings {
+    /// How much freed memory one pool may keep for reuse.
+    pub cache_bytes: usize,
+    pub trace: Option<PathBuf>,
+    pub log: Log,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Log {
+    pub level: Level,
+    pub output: Output,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Output {
+    Stdout,
+    Stderr,
+    File(PathBuf),
+}
+
+pub fn get() -> &'static Settings {
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+        let (settings, faults) = parse(env::vars_os());
+        faults.iter().for_each(|fault| complain(fault));
+        settings
+    });
+    &SETTINGS
+}
+
+/// Tells whoever set a variable that it has no effect. The log cannot: it may be the setting at fault.
+pub fn complain(fault: &str) {
+    let _ = writeln!(io::stderr(), "urhip: {fault}");
+}
+
+fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Vec<String>) {
+    let mut settings = Settings {
+        cache_bytes: DEFAULT_CACHE_BYTES,
+        trace: None,
+        log: Log { level: Level::Quiet, output: Output::Stderr },
+    };
+    let mut faults = Vec::new();
+    for (name, value) in variables {
+        let (name, text) = (name.to_string_lossy(), value.to_string_lossy());
+        let text = text.trim().trim_matches(['"', '\'']);
+        let outcome = match &*name {
+            _ if text.is_empty() => Ok(()),
+            CACHE => mebibytes(text).map(|bytes| settings.cache_bytes = bytes),
+            LOG => log(text).map(|log| settings.log = log),
+            TRACE => {
+                settings.trace = Some(PathBuf::from(&value));
+                Ok(())
+            }
+            other => likely_meant(other).map_or(Ok(()), |known| Err(format!("did you mean {known}?"))),
+        };
+        if let Err(cause) = outcome {
+            faults.push(format!("ignoring {name}={text:?}: {cause}"));
+        }
+    }
+    (settings, faults)
+}
+
+fn likely_meant(name: &str) -> Option<&'static str> {
+    let name = name.to_uppercase();
+    if !name.starts_with("URHIP") && !name.starts_with("UR_HIP") {
+        return None;
+    }
+    [CACHE, TRACE].into_iter().find(|known| name.starts_with(known) || strsim::levenshtein(&name, known) <= 3)
+}
+
+fn mebibytes(text: &str) -> Result<usize, String> {
+    let text = text.to_lowercase();
+    let number = ["mib", "mb", "m"].iter().find_map(|unit| text.strip_suffix(unit)).unwrap_or(&text);
+    match number.trim().parse::<usize>() {
+        Ok(count) => Ok(count.saturating_mul(1 << 20)),
+        Err(_) if text == "off" => Ok(0),
+        Err(_) => Err("expected a whole number of MiB, or 0 for no cache".into()),
+    }
+}
+
+/// Reads UR's form, such as `level:info;flush:debug;output:file,urhip.log`.
+fn log(text: &str) -> Result<Log, String> {
+    let mut log = Log { level: Level::Error, output: Output::Stderr };
+    for part in text.split(';').map(str::trim).filter(|part| !part.is_empty()) {
+        let (key, value) = part.split_once(':').unwrap_or(("level", part));
+        match key.trim().to_lowercase().as_str() {
+            "level" => log.level = level(value)?,
+            // Every line is written at once, so any valid flush level is already met.
+            "flush" => drop(level(value)?),
+            "output" => log.output = output(value)?,
+            _ => return Err(format!("{key:?} is none of level, flush and output")),
+        }
+    }
+    Ok(log)
+}
+
+fn level(text: &str) -> Result<Level, String> {
+    match text.trim().to_lowercase().as_str() {
+        "debug" => Ok(Level::Debug),
+        "info" => Ok(Level::Info),
+        "warning" | "warn" => Ok(Level::Warning),
+        "error" => Ok(Level::Error),
+        "quiet" => Ok(Level::Quiet),
+        _ => Err(format!("{text:?} is none of debug, info, warning, error and quiet")),
+    }
+}
+
+fn output(text: &str) -> Result<Output, String> {
+    let (kind, path) = text.split_once(',').unwrap_or((text, ""));
+    match (kind.trim().to_lowercase().as_str(), path.trim()) {
+        ("stdout", "") => Ok(Output::Stdout),
+        ("stderr", "") => Ok(Output::Stderr),
+        ("file", path) if !path.is_empty() => Ok(Output::File(path.into())),
+        _ => Err(format!("{text:?} is none of stdout, stderr and file,PATH")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn parsed(name: &str, value: &str) -> (Settings, Vec<String>) {
+        parse([(name.into(), value.into())].into_iter())
+    }
+
+    #[test]
+    fn cache_size_is_read_as_people_type_it() {
+        for text in ["64", " 64\r", "\"64\"", "64MB", "64 MiB", "+64"] {
+            let (settings, faults) = parsed(CACHE, text);
+            assert_eq!((settings.cache_bytes, faults), (64 << 20, vec![]), "{text:?}");
+        }
+        assert_eq!(parsed(CACHE, "OFF").0.cache_bytes, 0);
+        assert_eq!(parsed(CACHE, "").0.cache_bytes, DEFAULT_CACHE_BYTES);
+    }
+
+    #[test]
+    fn a_bad_value_is_named_and_leaves_the_default() {
+        let (settings, faults) = parsed(CACHE, "1,5");
+        assert_eq!(settings.cache_bytes, DEFAULT_CACHE_BYTES);
+        assert!(faults[0].contains("URHIP_CACHE_MB=\"1,5\""), "{faults:?}");
+        assert!(parsed(LOG, "level:loud").1[0].contains("\"loud\" is none of"));
+    }
+
+    #[test]
+    fn a_mistyped_name_is_reported_with_the_right_one() {
+        for name in ["URHIP_CACHE", "urhip_cache_mb", "UR_HIP_CACHE_MB"] {
+            assert!(parsed(name, "1").1[0].contains("did you mean URHIP_CACHE_MB?"), "{name}");
+        }
+        assert!(parsed("URHIP_VIRTUAL_SEED", "1").1.is_empty());
+    }
+
+    #[test]
+    fn the_log_follows_the_unified_runtime_form() {
+        let (settings, _) = parsed(LOG, "Level: INFO; flush:debug; output:file,a b,c.log;");
+        assert_eq!(settings.log, Log { level: Level::Info, output: Output::File("a b,c.log".into()) });
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+        #[test]
+        fn any_text_gives_a_setting_or_one_complaint(text in "(level|output|file|[:;, 0-9]|\\PC){0,12}") {
+            for name in [CACHE, LOG, TRACE, &text] {
+                prop_assert!(parsed(name, &text).1.len() <= 1);
+            }
+        }
+    }
+}
