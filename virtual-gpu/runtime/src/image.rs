@@ -28,6 +28,13 @@ pub struct Description {
 }
 
 impl Description {
+    /// The hardware's descriptor, and after it the format as HSA numbers it, which device code asks for.
+    pub fn descriptor(&self, image: &Image) -> [u32; 12] {
+        let mut words = image.descriptor();
+        words[8..10].copy_from_slice(&[self.channel_type, self.channel_order]);
+        words
+    }
+
     /// Lays the image out at `address`. A pitch of zero means no padding.
     pub fn lay_out(&self, address: u64, row_pitch: u64, slice_pitch: u64) -> Result<Image> {
         let (geometry, size) = match self.geometry {

@@ -70,8 +70,9 @@ extern "C" fn hsa_ext_image_create_with_layout(
     call(|system| {
         require_images(system, agent)?;
         require(address != 0 && layout == LAYOUT_LINEAR, Status::INVALID_ARGUMENT)?;
-        let image = given(description)?.lay_out(address, row_pitch, slice_pitch)?;
-        handle.put(system.images.create(&system.memory, &image.descriptor(), Some(image))?)
+        let description = given(description)?;
+        let image = description.lay_out(address, row_pitch, slice_pitch)?;
+        handle.put(system.images.create(&system.memory, &description.descriptor(&image), Some(image))?)
     })
 }
 

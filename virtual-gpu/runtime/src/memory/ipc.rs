@@ -8,6 +8,7 @@ use super::arena::Block;
 use super::mapping::{Contents, Mapping};
 use super::{Kind, Memory, Region};
 use crate::agent::{Agent, GpuSet, Pool};
+use crate::settings::MAX_GPUS;
 use crate::status::{Result, Status, require};
 
 /// Our `hsa_amd_ipc_memory_t`: where the exporting process keeps an allocation.
@@ -51,7 +52,7 @@ impl Memory {
         let file = File::options().read(true).write(true).open(path).map_err(|_| Status::INVALID_ARGUMENT)?;
         let addresses = Mapping::new(0, size, Contents::Nothing)?;
         let bytes = Mapping::new(0, size, Contents::File(&file, offset))?;
-        let (start, host, pool) = (addresses.start, bytes.start, Pool::of_gpu(gpu as usize % 8));
+        let (start, host, pool) = (addresses.start, bytes.start, Pool::of_gpu(gpu as usize % MAX_GPUS));
         // SAFETY: the region owns the mapping, which lies inside a file that never shrinks.
         let region = unsafe { Region::new(start, size, host, Kind::Imported, pool, (addresses, bytes)) };
         self.space.insert(region).allow(gpus);

@@ -13,6 +13,10 @@ use super::{Kind, Memory, PAGE, Region};
 use crate::agent::Pool;
 use crate::status::{Result, Status, require};
 
+/// HIP files a physical handle among its pointers, as the start of so many bytes. So handles are spaced by
+/// their sizes, and lie above every real address.
+const FIRST_HANDLE: u64 = 1 << 60;
+
 struct Reservation {
     addresses: Mapping,
     /// Where the mapped memory shows in this process, at the same offsets.
@@ -35,6 +39,7 @@ struct Objects {
     /// By start.
     reservations: BTreeMap<u64, Arc<Reservation>>,
     physical: HashMap<u64, Arc<Physical>>,
+    bytes_handed_out: u64,
 }
 
 impl Objects {
@@ -88,11 +93,10 @@ impl Memory {
     }
 
     fn add_physical(&self, physical: Physical) -> u64 {
-        let physical = Arc::new(physical);
-        // HIP files the handle among its pointers, as the start of `size` bytes: keep clear of real addresses.
-        static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(1 << 60);
-        let handle = NEXT.fetch_add(physical.size, std::sync::atomic::Ordering::Relaxed);
-        self.vmem.0.lock().physical.insert(handle, physical);
+        let mut objects = self.vmem.0.lock();
+        let handle = FIRST_HANDLE + objects.bytes_handed_out;
+        objects.bytes_handed_out += physical.size;
+        objects.physical.insert(handle, Arc::new(physical));
         handle
     }
 

@@ -1,0 +1,76 @@
+//! The library as a guest: loading, settings, statistics and exit.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::child::{library, output_of, passes, passes_with};
+use crate::hip::{Module, record, rocm_library, stream, upload};
+
+fn scratch_file(name: &str) -> String {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    _ = std::fs::remove_file(&path);
+    path.to_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_program_that_links_hip_but_never_calls_it_notices_nothing() {
+    let stats = scratch_file("unused.json");
+    let preload = format!("{}:{}", library().display(), rocm_library("libamdhip64.so.6").display());
+    let mut command = Command::new("cat");
+    command.arg("/proc/self/status").env("LD_PRELOAD", preload);
+    let output =
+        command.env("URHIP_VIRTUAL_STATS", &stats).env("URHIP_VIRTUAL_GPUS", "many").output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    assert!(String::from_utf8_lossy(&output.stdout).contains("Threads:\t1\n"));
+    assert!(!Path::new(&stats).exists());
+}
+
+#[test]
+fn a_bad_setting_is_named_and_leaves_no_device() {
+    let output = output_of(&[("GPUS", "9")], || assert_ne!(status!(hipInit(0)), 0));
+    assert!(output.status.success());
+    let message = "urhip virtual GPU: URHIP_VIRTUAL_GPUS is \"9\", but must be a whole number from 1 to 8\n";
+    assert_eq!(String::from_utf8_lossy(&output.stderr), message);
+}
+
+#[test]
+fn statistics_count_packets_and_show_unused_gpus_untouched() {
+    let path = scratch_file("eight.json");
+    passes_with(&[("GPUS", "8"), ("STATS", &path)], || {
+        assert_eq!(make!(hipGetDeviceCount()), 8);
+        hip!(hipSetDevice(5));
+        let (module, stream, cell) = (Module::load(), stream(), make!(hipMalloc(4)));
+        for _ in 0..10 {
+            module.launch("multiply_add", [1, 1], stream, &[cell, 0, 0]);
+            hip!(hipEventSynchronize(record(stream)));
+        }
+    });
+    let stats: Value = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+    assert_eq!(stats["dispatches"], 10);
+    assert!((10..15).contains(&stats["barriers"].as_u64().unwrap()), "{stats}");
+    let gpus = stats["gpus"].as_array().unwrap();
+    let untouched = json!({"dispatches": 0, "barriers": 0, "copies": 0, "queues": 0, "allocations": 0});
+    let used = Vec::from_iter((0..8).filter(|&index| gpus[index] != untouched));
+    assert_eq!(used, [5], "{stats}");
+    assert_eq!([&gpus[5]["dispatches"], &gpus[5]["allocations"]], [10, 1]);
+}
+
+#[test]
+fn a_forked_child_and_a_parent_with_work_in_flight_exit_cleanly() {
+    passes(|| {
+        let (module, stream, cells) = (Module::load(), stream(), upload(&[0_u32; 4096]));
+        // SAFETY: the child only exits, and `status` is valid for writing.
+        let status = unsafe {
+            let (child, mut status) = (libc::fork(), -1);
+            if child == 0 {
+                libc::exit(0);
+            }
+            libc::waitpid(child, &mut status, 0);
+            status
+        };
+        assert_eq!(status, 0);
+        (0..200).for_each(|_| module.launch("multiply_add", [16, 256], stream, &[cells, 1, 1]));
+    });
+}
