@@ -1,11 +1,12 @@
 //! The table of regions: what is at an address, and what used to be.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::ReentrantMutex;
 use urhip_gfx90a::Access;
 
 use super::{Kind, Region};
@@ -21,8 +22,9 @@ pub struct BadCopy {
     pub access: Access,
 }
 
+/// This kind of lock knows its owner, which [`Space::is_in_use`] needs.
 #[derive(Default)]
-pub struct Space(RwLock<Table>);
+pub struct Space(ReentrantMutex<RefCell<Table>>);
 
 #[derive(Default)]
 struct Table {
@@ -61,7 +63,8 @@ impl Table {
 impl Space {
     pub fn insert(&self, region: Region) -> Arc<Region> {
         let region = Arc::new(region);
-        let mut table = self.0.write();
+        let lock = self.0.lock();
+        let mut table = lock.borrow_mut();
         if region.kind == Kind::Locked {
             table.locked.push(Arc::clone(&region));
         } else {
@@ -75,22 +78,28 @@ impl Space {
 
     /// A running kernel that has used the region keeps its memory alive until it ends.
     pub fn remove(&self, start: u64, kind: Kind) -> Result {
-        let region = self.0.write().remove(start, kind);
+        let region = self.0.lock().borrow_mut().remove(start, kind);
         require(region.is_some(), Status::INVALID_ALLOCATION)
     }
 
+    /// Whether the calling thread is in the middle of using the table.
+    pub fn is_in_use(&self) -> bool {
+        self.0.is_owned_by_current_thread()
+    }
+
     pub fn find(&self, address: u64) -> Option<Arc<Region>> {
-        self.0.read().at(address).next().cloned()
+        self.0.lock().borrow().at(address).next().cloned()
     }
 
     /// Highest first, and without locked memory.
     pub fn overlapping(&self, range: Range<u64>) -> Vec<Arc<Region>> {
-        self.0.read().overlapping(range).cloned().collect()
+        self.0.lock().borrow().overlapping(range).cloned().collect()
     }
 
     /// The region through which one of `gpus` can read furthest from `address`.
     pub fn reach(&self, address: u64, gpus: GpuSet) -> Option<Arc<Region>> {
-        let table = self.0.read();
+        let lock = self.0.lock();
+        let table = lock.borrow();
         table.at(address).filter(|region| region.readable(gpus)).max_by_key(|region| region.end()).cloned()
     }
 
@@ -129,7 +138,8 @@ impl Space {
 
     /// Says why `gpus` could not access `size` bytes at `address`, in terms of the nearest region.
     pub fn explain(&self, address: u64, size: u64, gpus: GpuSet) -> String {
-        let table = self.0.read();
+        let lock = self.0.lock();
+        let table = lock.borrow();
         if let Some(region) = table.at(address).max_by_key(|region| region.readable(gpus)) {
             let reason = if !region.readable(gpus) {
                 "which this GPU has not been given access to"

@@ -71,6 +71,10 @@ impl Memory {
 
     /// Forgets the managed memory in a range that is about to be unmapped.
     pub fn unshare(&self, range: Range<u64>) {
+        // Then this is the program's allocator at work for us, and the memory is its own.
+        if self.space.is_in_use() {
+            return;
+        }
         for region in self.space.overlapping(range) {
             if self.space.remove(region.start, Kind::Managed).is_ok() {
                 self.svm
