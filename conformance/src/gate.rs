@@ -42,6 +42,10 @@ impl Gate<'_> {
         self.cells.get(REACHED) != 0
     }
 
+    pub fn is_open(&self) -> bool {
+        self.cells.get(OPEN) != 0
+    }
+
     pub fn open(&self) {
         self.cells.set(OPEN, 1);
     }

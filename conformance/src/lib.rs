@@ -15,8 +15,10 @@ pub mod paths;
 mod process;
 pub mod spy;
 pub mod ur;
+mod usage;
 
 pub use gate::{Gate, eventually, stays};
 pub use process::{Outcome, Run, on_own_gpu, restart_on_virtual_gpu};
 pub use ur::*;
 pub use ur_sys as sys;
+pub use usage::{resident_mebibytes, share_of_a_core};

@@ -31,7 +31,8 @@ pub fn restart_on_virtual_gpu() {
         return;
     }
     // Streams that share a hardware queue hold each other up, and the tests make many between them.
-    let run = Run::new().gpus(2).env("GPU_MAX_HW_QUEUES", "24");
+    // The allocation cache is on, as it is on hardware.
+    let run = Run::new().gpus(2).env("GPU_MAX_HW_QUEUES", "24").env("URHIP_CACHE_MB", "64");
     let test = env::current_exe().expect("the test's own path");
     let error = run.command(&test, None).args(env::args_os().skip(1)).exec();
     panic!("cannot start urhip: {error}");
@@ -43,6 +44,7 @@ pub struct Run {
     options: Vec<String>,
     environment: Vec<(OsString, OsString)>,
     without_gpu: bool,
+    time_limit: Option<Duration>,
 }
 
 impl Run {
@@ -62,6 +64,10 @@ impl Run {
     /// Leaves `--virtual` out, and hides any real GPU.
     pub fn without_gpu(self) -> Self {
         Self { without_gpu: true, ..self }.env("ROCR_VISIBLE_DEVICES", "-1")
+    }
+
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self { time_limit: Some(limit), ..self }
     }
 
     /// Puts [`spy`]'s library in front of HIP.
@@ -88,7 +94,7 @@ impl Run {
         let mut command = self.command(program.as_ref(), Some(&stats));
         command.args(arguments).stdin(Stdio::null()).stdout(create(&stdout)).stderr(create(&stderr));
         let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-        let deadline = Instant::now() + TIME_LIMIT;
+        let deadline = Instant::now() + self.time_limit.unwrap_or(TIME_LIMIT);
         let status = loop {
             match child.try_wait().expect("the child's status") {
                 Some(status) => break status,

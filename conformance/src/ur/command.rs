@@ -56,8 +56,13 @@ impl<'a> Command<'a> {
     }
 
     pub fn try_event(&self) -> Result<Event> {
+        self.try_event_with_list(self.waits.len() as u32, list(&self.waits))
+    }
+
+    /// Enqueues the command with this wait list in place of its own.
+    pub fn try_event_with_list(&self, count: u32, waits: *const ur_event_handle_t) -> Result<Event> {
         let mut event = null_mut();
-        (self.enqueue)(self.waits.len() as u32, list(&self.waits), &mut event)?;
+        (self.enqueue)(count, waits, &mut event)?;
         assert!(!event.is_null(), "the command gave no event");
         Ok(Event(event))
     }

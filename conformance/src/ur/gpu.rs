@@ -75,7 +75,7 @@ impl Gpu {
         Self::new(self.context.clone(), devices()[index])
     }
 
-    fn new(context: Context, device: ur_device_handle_t) -> Self {
+    pub fn new(context: Context, device: ur_device_handle_t) -> Self {
         Self { program: OnceLock::new(), own_queue: OnceLock::new(), context, device, _turn: None }
     }
 

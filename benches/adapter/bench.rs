@@ -1,0 +1,38 @@
+//! Times one adapter through the stock loader, beside the driver called directly.
+//!
+//! Usage: `bench [--small] [PART OF A CASE'S NAME]`. Each line of output is a case, its unit, the
+//! adapter's median and the driver's, separated by tabs. `scripts/bench` is the front door.
+
+mod events;
+mod launches;
+mod memory;
+mod timing;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
+
+use timing::Bench;
+
+fn main() -> ExitCode {
+    let (options, names): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|word| word.starts_with("--"));
+    let bench = Bench::new(options.iter().any(|option| option == "--small"), names.into_iter().next());
+    let groups: [fn(&Bench); 12] = [
+        launches::on_one_thread,
+        launches::round_trips,
+        launches::on_four_threads,
+        launches::graph,
+        events::polling,
+        events::wait_lists,
+        events::low_power,
+        memory::allocation,
+        memory::fills,
+        memory::copies,
+        memory::images,
+        launches::scaling,
+    ];
+    // Another adapter may lack a feature, and its other figures are still wanted.
+    let failures =
+        groups.iter().filter(|group| catch_unwind(AssertUnwindSafe(|| group(&bench))).is_err()).count();
+    if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

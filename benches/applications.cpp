@@ -1,0 +1,114 @@
+// Usage: applications [--small] [PART OF A CASE'S NAME]
+// Times the submission patterns of real applications through stock libsycl. The output has the form
+// of adapter/bench.rs's, with no figure for the driver.
+#include <sycl/sycl.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+struct Options {
+  int runs = 21;
+  std::string only;
+};
+
+// Runs `work`, which takes `steps` steps, and prints the median time of a step. Gives the runs made.
+template <typename Work>
+int report(const Options& options, const std::string& name, int steps, Work work) {
+  constexpr int WARM_UP = 2;
+  if (name.find(options.only) == std::string::npos)
+    return 0;
+  std::vector<double> times;
+  for (int run = 0; run < WARM_UP + options.runs; ++run) {
+    auto start = std::chrono::steady_clock::now();
+    work();
+    std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+    if (run >= WARM_UP)
+      times.push_back(time.count() / steps);
+  }
+  std::sort(times.begin(), times.end());
+  std::printf("%s\tus\t%.4f\t\n", name.c_str(), times[times.size() / 2]);
+  return WARM_UP + options.runs;
+}
+
+// The kernel of every case. It has no atomics, so a lost ordering loses counts.
+sycl::event follow(sycl::queue& queue, int* cell, const int* left, const int* right,
+                   const std::vector<sycl::event>& after = {}) {
+  return queue.single_task(after, [=] { *cell = sycl::min(*left, *right) + 1; });
+}
+
+int read(sycl::queue& queue, const int* cell) {
+  int value;
+  queue.copy(cell, &value, 1).wait();
+  return value;
+}
+
+// A step as GROMACS submits it: local and non-local work on two in-order queues, marked with empty
+// barriers, joined with one-event barriers, and awaited by polling.
+bool molecular_dynamics(const Options& options, const sycl::device& gpu) {
+  constexpr int STEPS = 50;
+  sycl::queue local{gpu, sycl::property::queue::in_order{}};
+  sycl::queue remote{
+      gpu, {sycl::property::queue::in_order{}, sycl::ext::oneapi::property::queue::priority_high{}}};
+  int* positions = sycl::malloc_device<int>(3, local);
+  int *near_forces = positions + 1, *far_forces = positions + 2;
+  local.fill(positions, 0, 3).wait();
+  int runs = report(options, "sycl-md-step", STEPS, [&] {
+    for (int step = 0; step < STEPS; ++step) {
+      remote.ext_oneapi_submit_barrier({local.ext_oneapi_submit_barrier()});
+      for (auto [queue, forces] : {std::pair{&remote, far_forces}, {&local, near_forces}}) {
+        follow(*queue, forces, positions, positions);
+        follow(*queue, forces, forces, forces);
+        follow(*queue, forces, forces, forces);
+      }
+      local.ext_oneapi_submit_barrier({remote.ext_oneapi_submit_barrier()});
+      follow(local, positions, near_forces, far_forces);
+      auto done = local.ext_oneapi_submit_barrier();
+      while (done.get_info<sycl::info::event::command_execution_status>() !=
+             sycl::info::event_command_status::complete) {
+      }
+    }
+  });
+  bool right = read(local, positions) == runs * STEPS * 4;
+  sycl::free(positions, local);
+  return right;
+}
+
+// Layers of tasks on an out-of-order queue, each of which needs two of the layer before.
+bool task_graph(const Options& options, const sycl::device& gpu) {
+  constexpr int WIDTH = 8, LAYERS = 40;
+  sycl::queue queue{gpu};
+  int* cells = sycl::malloc_device<int>(WIDTH * (LAYERS + 1), queue);
+  int runs = report(options, "sycl-task-graph", WIDTH * LAYERS, [&] {
+    std::vector<sycl::event> earlier(WIDTH, queue.fill(cells, 0, WIDTH * (LAYERS + 1))), later(WIDTH);
+    for (int* layer = cells; layer < cells + WIDTH * LAYERS; layer += WIDTH) {
+      for (int i = 0; i < WIDTH; ++i) {
+        int next = (i + 1) % WIDTH;
+        later[i] = follow(queue, layer + WIDTH + i, layer + i, layer + next, {earlier[i], earlier[next]});
+      }
+      earlier.swap(later);
+    }
+    queue.wait();
+  });
+  bool right = runs == 0 || read(queue, cells + WIDTH * LAYERS) == LAYERS;
+  sycl::free(cells, queue);
+  return right;
+}
+
+int main(int count, char** arguments) {
+  Options options;
+  for (std::string argument : std::vector(arguments + 1, arguments + count)) {
+    if (argument == "--small") {
+      options.runs = 3;
+    } else {
+      options.only = argument;
+    }
+  }
+  sycl::device gpu{sycl::gpu_selector_v};
+  if (molecular_dynamics(options, gpu) && task_graph(options, gpu))
+    return 0;
+  std::fputs("an ordering was lost\n", stderr);
+  return 1;
+}
