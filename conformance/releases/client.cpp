@@ -1,5 +1,5 @@
 // Queues, copies, a fill, barriers and kernels with each kind of argument, on the first HIP device.
-// It is built against each release's own headers. Built with LIST_ONLY, it lists the devices and stops.
+// It is built against each release's own headers. With --list it lists the devices and libraries, and stops.
 #include <cstdio>
 #include <link.h>
 #include <numeric>
@@ -20,7 +20,7 @@ void list() {
       nullptr);
 }
 
-#ifndef LIST_ONLY
+#ifndef NO_KERNELS
 namespace experimental = sycl::ext::oneapi::experimental;
 
 constexpr int count = 256, group = 64;
@@ -62,9 +62,11 @@ std::vector<int> compute(const sycl::device& device) {
 }
 #endif
 
-int main() {
+int main(int argc, char** argv) {
   list();
-#ifndef LIST_ONLY
+  if (argc > 1 && argv[1] == std::string("--list"))
+    return 0;
+#ifndef NO_KERNELS
   const sycl::device device(
       [](const sycl::device& d) { return d.get_backend() == sycl::backend::ext_oneapi_hip ? 1 : -1; });
   std::printf("result");
