@@ -63,16 +63,18 @@ pub fn get_native(event: Handle<Event>, native: Out<usize>) -> Result {
     native.set(event.native()?)
 }
 
+/// The native event stays the application's. libsycl says that it is ours whatever the program wants, and programs
+/// destroy it themselves.
 pub fn from_native(
     native: usize,
     context: Handle<Context>,
-    properties: In<ur_event_native_properties_t>,
+    _: In<ur_event_native_properties_t>,
     event: Out<Handle<Event>>,
 ) -> Result {
     let (context, event) = (context.shared()?, event.required()?);
     ensure!(native != 0, UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native event is null");
-    let owned = properties.optional().is_some_and(|properties| properties.isNativeHandleOwned);
-    event.create(|| Event::imported(context, native, owned))
+
+    event.create(|| Event::imported(context, native))
 }
 
 /// An event is submitted as soon as it exists, and only a profiled one could show when it starts to run. So

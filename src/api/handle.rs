@@ -1,9 +1,9 @@
 //! Handles, and retain and release for every type of them.
 
 use std::cell::RefCell;
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{Ordering, fence};
 use std::{any, ptr};
 
 use super::argument::Out;
@@ -124,32 +124,37 @@ thread_local! {
     static SPARE: RefCell<Vec<Arc<MaybeUninit<Object<Event>>>>> = const { RefCell::new(Vec::new()) };
 }
 
-#[inline]
+#[inline(always)]
 pub fn new_event(event: Event) -> Handle<Event> {
-    let mut memory =
+    let memory =
         SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_else(Arc::new_uninit);
-    Arc::get_mut(&mut memory).expect("spare memory has one owner").write(Object::new(event));
-    // SAFETY: it has just been written.
-    Handle::retained(unsafe { memory.assume_init() })
+    let raw = Arc::into_raw(memory).cast_mut();
+    // SAFETY: spare memory has one owner, whose count now stands for the application's reference.
+    let object = unsafe { &mut *raw }.write(Object::new(event));
+    *object.references.get_mut() = 1;
+    Handle(raw.cast())
 }
 
 #[inline]
 pub fn release_event(handle: Handle<Event>) -> Result {
-    if let Some(mut event) = handle.release()?
-        && Arc::get_mut(&mut event).is_some()
-    {
-        let raw = Arc::into_raw(event).cast_mut();
-        // SAFETY: we are its only owner, and `MaybeUninit` has the layout of the value that is dropped here.
-        let memory = unsafe {
-            raw.drop_in_place();
-            Arc::from_raw(raw.cast())
-        };
-        let _ = SPARE.try_with(|spare| {
-            let mut spare = spare.borrow_mut();
-            if spare.len() < SPARE_EVENTS {
-                spare.push(memory);
-            }
-        });
+    let references = handle.get()?.references.load(Ordering::Acquire);
+    // SAFETY: every handle comes from an `Arc`, and this one is not dropped.
+    let owners = Arc::strong_count(&ManuallyDrop::new(unsafe { Arc::from_raw(handle.0) }));
+    if (references, owners) != (1, 1) {
+        return release(handle);
     }
+    fence(Ordering::Acquire);
+    // SAFETY: the caller had the only reference, so no other thread can make one, and no event has a `Weak`.
+    // `MaybeUninit` has the layout of the value that is dropped here.
+    let memory = unsafe {
+        handle.0.cast_mut().drop_in_place();
+        Arc::from_raw(handle.0.cast())
+    };
+    let _ = SPARE.try_with(|spare| {
+        let mut spare = spare.borrow_mut();
+        if spare.len() < SPARE_EVENTS {
+            spare.push(memory);
+        }
+    });
     Ok(())
 }

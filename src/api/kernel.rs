@@ -15,7 +15,7 @@ pub fn create(program: Handle<Program>, name: In<c_char>, kernel: Out<Handle<Ker
 }
 
 fn set(kernel: &Kernel, index: u32, argument: Argument) -> Result {
-    kernel.arguments.lock().set(index as usize, argument)
+    kernel.arguments.write().set(index as usize, argument)
 }
 
 pub fn set_value(kernel: Handle<Kernel>, index: u32, size: usize, _: In<c_void>, value: In<u8>) -> Result {
@@ -79,7 +79,7 @@ pub fn get_info(
     let (kernel, info) = (handle.get()?, Info::new(room, value, size)?);
     match name {
         UR_KERNEL_INFO_FUNCTION_NAME => info.text(kernel.name.as_bytes()),
-        UR_KERNEL_INFO_NUM_ARGS => info.give(kernel.arguments.lock().parameters.len() as u32),
+        UR_KERNEL_INFO_NUM_ARGS => info.give(kernel.arguments.read().count() as u32),
         UR_KERNEL_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
         UR_KERNEL_INFO_CONTEXT => info.give(Handle::of(&kernel.program.context)),
         UR_KERNEL_INFO_PROGRAM => info.give(Handle::of(&kernel.program)),

@@ -5,7 +5,7 @@ use super::prelude::*;
 use crate::core::kernel::{Argument, Arguments, Kernel, LaunchOptions};
 use crate::core::range::NdRange;
 
-#[inline]
+#[inline(always)]
 pub fn nd_range(dimensions: u32, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<NdRange> {
     global.get()?;
     ensure!(
@@ -13,12 +13,13 @@ pub fn nd_range(dimensions: u32, offset: In<usize>, global: In<usize>, local: In
         UR_RESULT_ERROR_INVALID_WORK_DIMENSION,
         "a range has 1 to 3 dimensions, not {dimensions}"
     );
-    let padded = |sizes: In<usize>, rest: usize| {
-        let sizes = sizes.optional().and_then(|_| sizes.list(dimensions).ok())?;
-        Some([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(rest)))
-    };
+    let padded =
+        |sizes: In<usize>, rest: usize| match *sizes.optional().and_then(|_| sizes.list(dimensions).ok())? {
+            [x] => Some([x, rest, rest]),
+            [x, y] => Some([x, y, rest]),
+            ref all => all.first_chunk().copied(),
+        };
     Ok(NdRange {
-        dimensions,
         offset: padded(offset, 0).unwrap_or_default(),
         global: padded(global, 1).unwrap_or_default(),
         local: padded(local, 1),
@@ -30,7 +31,8 @@ fn no_clusters() -> crate::error::Error {
 }
 
 /// The options of 2025's releases: a list.
-fn listed_options(properties: &[ur_kernel_launch_property_t]) -> Result<LaunchOptions> {
+#[inline(always)]
+fn listed_options(properties: &[ur_kernel_launch_property_t]) -> Result<LaunchOptions<'static>> {
     let mut options = LaunchOptions::default();
     for property in properties {
         // SAFETY: the id tells which of the value's fields is set.
@@ -57,7 +59,7 @@ fn listed_options(properties: &[ur_kernel_launch_property_t]) -> Result<LaunchOp
 }
 
 /// The options of 2026's releases: a chain.
-fn chained_options(chain: In<ur_kernel_launch_ext_properties_t>) -> Result<LaunchOptions> {
+fn chained_options(chain: In<ur_kernel_launch_ext_properties_t>) -> Result<LaunchOptions<'static>> {
     // SAFETY: the struct has a chain, and those are the types' structs.
     let (cluster, scratch) = unsafe {
         (
@@ -78,6 +80,7 @@ fn chained_options(chain: In<ur_kernel_launch_ext_properties_t>) -> Result<Launc
 }
 
 /// Sets the arguments that come with a launch.
+#[inline]
 pub fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_properties_t]) -> Result {
     for argument in given {
         let value = &argument.value;
@@ -107,7 +110,7 @@ pub fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_prope
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn submit(
     tail: Tail,
     kernel: Handle<Kernel>,
@@ -116,11 +119,12 @@ fn submit(
     given: &[ur_exp_kernel_arg_properties_t],
 ) -> Result {
     let (kernel, range) = (kernel.get()?, range?);
-    tail.enqueue(UR_COMMAND_KERNEL_LAUNCH, |device| {
-        let mut arguments = kernel.arguments.lock();
-        set_arguments(&mut arguments, given)?;
-        kernel.launch(&arguments, device, &range, &options)
-    })
+    let set = (!given.is_empty()).then_some(|arguments: &mut Arguments| set_arguments(arguments, given));
+    tail.submit(
+        UR_COMMAND_KERNEL_LAUNCH,
+        #[inline(always)]
+        |queue, request| kernel.enqueue(queue, request, &range, &options, set),
+    )
 }
 
 pub fn launch(

@@ -6,7 +6,7 @@ use crate::core::order::Scope;
 
 pub fn marker(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result {
     let mut tail = Tail::new(queue, count, list, event)?;
-    tail.request.scope = Scope { joins: count == 0, bars: false };
+    tail.options.scope = Scope { joins: count == 0, bars: false };
     tail.submit(UR_COMMAND_EVENTS_WAIT, Queue::mark)
 }
 
@@ -32,8 +32,9 @@ pub fn barrier_ext(
     submit_barrier(tail, count)
 }
 
+#[inline(always)]
 fn submit_barrier(mut tail: Tail, count: u32) -> Result {
-    tail.request.scope = Scope { joins: count == 0, bars: true };
+    tail.options.scope = Scope { joins: count == 0, bars: true };
     tail.submit(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, Queue::mark)
 }
 
@@ -45,8 +46,8 @@ pub fn timestamp(
     event: Out<Handle<Event>>,
 ) -> Result {
     let mut tail = Tail::new(queue, count, list, event)?.blocking(blocking);
-    ensure!(tail.request.wants_signal, UR_RESULT_ERROR_INVALID_NULL_POINTER, "a timestamp needs an event");
-    (tail.request.timed, tail.request.scope.joins) = (true, count == 0);
+    ensure!(tail.options.wants_signal, UR_RESULT_ERROR_INVALID_NULL_POINTER, "a timestamp needs an event");
+    (tail.options.timed, tail.options.scope.joins) = (true, count == 0);
     tail.submit(UR_COMMAND_TIMESTAMP_RECORDING_EXP, Queue::mark)
 }
 
@@ -69,8 +70,8 @@ pub fn native_command(
         UR_EXP_ENQUEUE_NATIVE_COMMAND_FLAGS_MASK,
     )?;
     let mems = mems.list(mem_count)?.iter().map(|mem| mem.get()).collect::<Result<Vec<_>>>()?;
-    tail.submit(UR_COMMAND_ENQUEUE_NATIVE_EXP, |queue, mut request| {
-        mems.iter().try_for_each(|mem| mem.storage.bring_to(queue, true, &mut request.after))?;
+    tail.submit(UR_COMMAND_ENQUEUE_NATIVE_EXP, |queue, request| {
+        mems.iter().try_for_each(|mem| mem.storage.bring_to(queue, true, request.after))?;
         // SAFETY: this is the call that the application asked for.
         queue.submit_native(request, || unsafe { function(handle.raw(), data.pointer()) })
     })

@@ -201,7 +201,7 @@ pub fn free_in_order(
     event: Out<Handle<Event>>,
 ) -> Result {
     let mut tail = Tail::new(queue, count, list, event)?;
-    tail.request.scope.joins = count == 0;
+    tail.options.scope.joins = count == 0;
     tail.submit(UR_COMMAND_ENQUEUE_USM_FREE_EXP, |queue, request| {
         usm::free_in_order(queue, request, memory.address()?)
     })

@@ -45,6 +45,7 @@ impl Device {
         Ok(bare_processor(&self.gpu.architecture()?).into())
     }
 
+    #[inline]
     pub fn limits(&self) -> &Limits {
         use Attribute::*;
         self.limits.get_or_init(|| {

@@ -17,7 +17,7 @@ use crate::log::{self, Level};
 #[derive(Clone)]
 pub struct Signal {
     pub end: Point,
-    pub profile: Option<Profile>,
+    pub profile: Option<Box<Profile>>,
     pub manner: Manner,
 }
 
@@ -40,13 +40,14 @@ pub struct Event {
 }
 
 impl Event {
+    #[inline(always)]
     pub fn new(queue: Shared<Queue>, command: ur_command_t, signal: Signal) -> Self {
         Self { origin: Origin::Queue(queue), command, signal, failed: AtomicBool::new(false) }
     }
 
-    pub fn imported(context: Shared<Context>, native: usize, owned: bool) -> Result<Self> {
+    pub fn imported(context: Shared<Context>, native: usize) -> Result<Self> {
         context.expose()?;
-        let end = Point::imported(hip::Event::import(context.host_member().device.gpu, native, owned));
+        let end = Point::imported(hip::Event::import(context.host_member().device.gpu, native));
         let signal = Signal { end, profile: None, manner: Manner::default() };
         let (origin, failed) = (Origin::Imported(context), AtomicBool::new(false));
         Ok(Self { origin, command: UR_COMMAND_EVENTS_WAIT, signal, failed })
@@ -102,7 +103,7 @@ impl Event {
     }
 
     pub fn waits_asleep(&self) -> bool {
-        self.signal.manner.asleep
+        self.signal.manner.is_asleep()
     }
 
     pub fn wait(&self) -> Result {
@@ -116,7 +117,7 @@ impl Event {
     fn profile(&self) -> Result<&Profile> {
         let absent =
             || error!(UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE, "the event's queue does not profile");
-        self.signal.profile.as_ref().ok_or_else(absent)
+        self.signal.profile.as_deref().ok_or_else(absent)
     }
 
     pub fn submission_time(&self) -> Result<u64> {

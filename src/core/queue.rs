@@ -1,6 +1,7 @@
 //! A queue: turns commands into submissions, and makes their events.
 
 use std::cell::Cell;
+use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -11,10 +12,10 @@ use super::device::DeviceRef;
 use super::event::{Profile, Signal};
 use super::memory::Heap;
 use super::object::Shared;
-use super::order::{Lanes, Marks, Scope, Want};
+use super::order::{Lanes, Scope, Want};
 use super::timing::Submission;
-use super::work::{Operation, Work};
-use super::{Points, Stream};
+use super::work::{Operation, Use, Work};
+use super::{Point, Points, Stream};
 use crate::error::{Result, ensure};
 use crate::hip::{self, EventKind, Gpu, Priority, StreamKind};
 
@@ -30,9 +31,13 @@ pub struct Queue {
 }
 
 /// When a command runs, and what the caller wants to know of it.
-#[derive(Default)]
-pub struct Request {
-    pub after: Points,
+pub struct Request<'a> {
+    pub after: &'a mut Points,
+    pub options: Options,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
     pub scope: Scope,
     pub wants_signal: bool,
     pub blocking: bool,
@@ -40,11 +45,21 @@ pub struct Request {
     pub timed: bool,
 }
 
-/// A host wait's manner, as it stood when a command was submitted.
+impl<'a> Request<'a> {
+    pub fn signalled(after: &'a mut Points) -> Self {
+        Self { after, options: Options { wants_signal: true, ..Options::default() } }
+    }
+}
+
+/// How the host waits for a command: asleep, with the number of the queue's low-power barriers before it (counted
+/// from 1), or else spinning.
 #[derive(Clone, Copy, Default)]
-pub struct Manner {
-    pub asleep: bool,
-    barriers: u64,
+pub struct Manner(Option<NonZeroU64>);
+
+impl Manner {
+    pub fn is_asleep(self) -> bool {
+        self.0.is_some()
+    }
 }
 
 /// Work that has no need of a stream.
@@ -89,8 +104,8 @@ impl Queue {
             device,
             flags,
             lanes,
-            low_power_barriers: AtomicU64::new(0),
-            outlasted: AtomicU64::new(0),
+            low_power_barriers: AtomicU64::new(1),
+            outlasted: AtomicU64::new(1),
         }
     }
 
@@ -115,17 +130,19 @@ impl Queue {
         Ok(StreamKind { priority, joins_default: has(UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM) })
     }
 
-    #[inline]
-    pub fn enqueue(&self, mut request: Request, work: &Work) -> Result<Option<Signal>> {
-        for used in &work.uses {
-            used.storage.bring_to(self, used.writes, &mut request.after)?;
-        }
+    pub fn enqueue(&self, request: Request, work: &Work) -> Result<Option<Signal>> {
+        self.gather(&work.uses, request.after)?;
         let issue = |stream: &hip::Stream| work.operation.issue(stream);
         match work.operation {
             Operation::Nothing => self.submit(request, NO_WORK),
             _ if work.operation.prepare(self.device.gpu) => self.submit_stalling(request, issue),
             _ => self.submit(request, Some(issue)),
         }
+    }
+
+    /// Brings memory objects to this queue's device, and adds what a command that uses them must wait for.
+    pub fn gather(&self, uses: &[Use], after: &mut Points) -> Result {
+        uses.iter().try_for_each(|used| used.storage.bring_to(self, used.writes, after))
     }
 
     /// A command that does nothing but take its place in the order.
@@ -138,20 +155,41 @@ impl Queue {
         self.low_power_barriers.fetch_add(1, Ordering::Relaxed);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn submit(
         &self,
-        mut request: Request,
+        request: Request,
         work: Option<impl FnOnce(&hip::Stream) -> Result>,
     ) -> Result<Option<Signal>> {
-        let (manner, submission) = (self.manner(), self.submission(&request)?);
-        let want = match submission {
-            Some(_) => Want::StartAndEnd,
-            None if request.wants_signal || request.blocking => Want::End(self.event_kind(manner)),
-            None => Want::Nothing,
+        let Request { after, options } = request;
+        if self.profiles(options) {
+            return self.submit_profiled(after, options, work);
+        }
+        let manner = self.manner();
+        let want = if options.wants_signal || options.blocking {
+            Want::End(self.event_kind(manner))
+        } else {
+            Want::Nothing
         };
-        let (_, marks) = self.lanes.submit(&mut request.after, request.scope, work, want)?;
-        self.conclude(&request, manner, submission, marks)
+        let (_, marks) = self.lanes.submit(after, options.scope, work, want)?;
+        self.conclude(options, manner, marks.end, None)
+    }
+
+    #[inline(never)]
+    fn submit_profiled(
+        &self,
+        after: &mut Points,
+        options: Options,
+        work: Option<impl FnOnce(&hip::Stream) -> Result>,
+    ) -> Result<Option<Signal>> {
+        let submission = Submission::now(self.device)?;
+        let (_, marks) = self.lanes.submit(after, options.scope, work, Want::StartAndEnd)?;
+        self.conclude(
+            options,
+            self.manner(),
+            marks.end,
+            marks.start.map(|start| Box::new(Profile { submission, start })),
+        )
     }
 
     /// Submits work in which the driver would wait for the stream, holding its own lock on it. We wait first.
@@ -163,7 +201,7 @@ impl Queue {
         self.submit_unlocked(request, work, |stream| {
             let manner = self.manner();
             if !stream.is_known_idle() {
-                stream.end(self.event_kind(manner))?.wait(manner.asleep)?;
+                stream.end(self.event_kind(manner))?.wait(manner.is_asleep())?;
             }
             self.note_waited(manner);
             Ok(())
@@ -183,65 +221,67 @@ impl Queue {
 
     fn submit_unlocked(
         &self,
-        mut request: Request,
+        request: Request,
         work: impl FnOnce(&hip::Stream) -> Result,
         before: impl FnOnce(&Arc<Stream>) -> Result,
     ) -> Result<Option<Signal>> {
-        let submission = self.submission(&request)?;
-        let (stream, _) = self.lanes.submit(&mut request.after, request.scope, NO_WORK, Want::Nothing)?;
+        let Request { after, options } = request;
+        let submission = self.profiles(options).then(|| Submission::now(self.device)).transpose()?;
+        let (stream, _) = self.lanes.submit(after, options.scope, NO_WORK, Want::Nothing)?;
         before(stream)?;
-        let start = submission.as_ref().map(|_| stream.end(EventKind::Timed)).transpose()?;
+        let begin =
+            |submission| stream.end(EventKind::Timed).map(|start| Box::new(Profile { submission, start }));
+        let profile = submission.map(begin).transpose()?;
         stream.run_unlocked(work)??;
         let manner = self.manner();
-        let kind = if start.is_some() { EventKind::Timed } else { self.event_kind(manner) };
-        let end = (request.wants_signal || request.blocking).then(|| stream.end(kind)).transpose()?;
-        self.conclude(&request, manner, submission, Marks { start, end })
+        let kind = if profile.is_some() { EventKind::Timed } else { self.event_kind(manner) };
+        let end = (options.wants_signal || options.blocking).then(|| stream.end(kind)).transpose()?;
+        self.conclude(options, manner, end, profile)
     }
 
-    #[inline]
-    fn submission(&self, request: &Request) -> Result<Option<Submission>> {
-        let profiled =
-            request.wants_signal && (request.timed || self.flags & UR_QUEUE_FLAG_PROFILING_ENABLE != 0);
-        profiled.then(|| Submission::now(self.device)).transpose()
+    #[inline(always)]
+    fn profiles(&self, options: Options) -> bool {
+        options.wants_signal && (options.timed || self.flags & UR_QUEUE_FLAG_PROFILING_ENABLE != 0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn conclude(
         &self,
-        request: &Request,
+        options: Options,
         manner: Manner,
-        submission: Option<Submission>,
-        marks: Marks<&'static Gpu>,
+        end: Option<Point>,
+        profile: Option<Box<Profile>>,
     ) -> Result<Option<Signal>> {
-        let Some(end) = marks.end else { return Ok(None) };
-        if request.blocking {
-            end.wait(manner.asleep)?;
+        let Some(end) = end else { return Ok(None) };
+        if options.blocking {
+            end.wait(manner.is_asleep())?;
             self.note_waited(manner);
         }
-        let profile = submission.zip(marks.start).map(|(submission, start)| Profile { submission, start });
-        Ok(request.wants_signal.then_some(Signal { end, profile, manner }))
+        Ok(options.wants_signal.then_some(Signal { end, profile, manner }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn manner(&self) -> Manner {
         let barriers = self.low_power_barriers.load(Ordering::Relaxed);
         let always = self.flags & UR_QUEUE_FLAG_LOW_POWER_EVENTS_SUPPORT_EXP != 0;
-        Manner { asleep: always || barriers > self.outlasted.load(Ordering::Relaxed), barriers }
+        Manner(
+            NonZeroU64::new(barriers).filter(|_| always || barriers > self.outlasted.load(Ordering::Relaxed)),
+        )
     }
 
     fn event_kind(&self, manner: Manner) -> EventKind {
-        if manner.asleep { EventKind::for_sleeping(self.device.gpu.vendor()) } else { EventKind::Plain }
+        if manner.is_asleep() { EventKind::for_sleeping(self.device.gpu.vendor()) } else { EventKind::Plain }
     }
 
     pub fn note_waited(&self, manner: Manner) {
-        if manner.asleep {
-            self.outlasted.fetch_max(manner.barriers, Ordering::Relaxed);
+        if let Manner(Some(barriers)) = manner {
+            self.outlasted.fetch_max(barriers.get(), Ordering::Relaxed);
         }
     }
 
     pub fn finish(&self) -> Result {
         let manner = self.manner();
-        if manner.asleep {
+        if manner.is_asleep() {
             self.lanes.ends(self.event_kind(manner))?.wait(true)?;
             self.note_waited(manner);
         } else {

@@ -1,6 +1,6 @@
 //! A launch's shape: checks its sizes, and chooses a work-group size where none is given.
 
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, error};
 
 /// Groups of this size keep every compute unit busy, and leave room for others beside them.
 const PREFERRED_GROUP_SIZE: usize = 256;
@@ -14,75 +14,77 @@ pub struct Limits {
 }
 
 /// What a kernel allows.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Demands {
     pub max_threads: usize,
     pub required: Option<[usize; 3]>,
-    pub max_size: Option<[usize; 3]>,
+    /// In each dimension, within the device's own limits.
+    pub largest: [usize; 3],
 }
 
 /// A launch's index space, x first, with 1 in each unused dimension.
 #[derive(Clone, Copy)]
 pub struct NdRange {
-    pub dimensions: u32,
     pub offset: [usize; 3],
     pub global: [usize; 3],
     pub local: Option<[usize; 3]>,
 }
 
 impl NdRange {
-    pub fn is_empty(&self) -> bool {
-        self.global.contains(&0)
+    /// Whether it has work-items, and no offset.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        let (offset, global) = (&self.offset, &self.global);
+        offset[0] | offset[1] | offset[2] == 0 && global[0] != 0 && global[1] != 0 && global[2] != 0
     }
 
     /// The number of groups and their size.
-    #[inline]
+    #[inline(always)]
     pub fn shape(&self, limits: &Limits, demands: &Demands) -> Result<([u32; 3], [u32; 3])> {
-        let (global, local) = (self.global, self.local.unwrap_or_else(|| self.suggest(limits, demands)));
-        if let Some(required) = demands.required {
-            ensure!(
-                local == required,
-                UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
-                "the kernel requires work-groups of {required:?}, not {local:?}"
-            );
-        }
-        let largest = Self::largest(limits, demands);
-        let fits = (0..3).all(|axis| (1..=largest[axis]).contains(&local[axis]));
-        ensure!(
-            fits,
-            UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
-            "a work-group of {local:?} is not within {largest:?}"
-        );
-        ensure!(
-            local.iter().product::<usize>() <= demands.max_threads,
-            UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
-            "a work-group of {local:?} is more than the {} work-items that this kernel can have",
-            demands.max_threads
-        );
-        let mut groups = [0; 3];
+        let local = self.local.unwrap_or_else(|| self.suggest(limits, demands));
+        let mut groups = [1; 3];
         for axis in 0..3 {
-            let count = global[axis] / local[axis];
-            ensure!(
-                count * local[axis] == global[axis],
-                UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
-                "work-groups of {local:?} do not divide the range {global:?}"
-            );
-            ensure!(
-                count <= limits.groups[axis] && global[axis] <= limits.global_size,
-                UR_RESULT_ERROR_INVALID_VALUE,
-                "the range {global:?} is too large: the device takes {:?} work-groups, and {} work-items a dimension",
-                limits.groups,
-                limits.global_size
-            );
-            groups[axis] = count as u32;
+            let (global, size) = (self.global[axis], local[axis]);
+            if (global, size) == (1, 1) {
+                continue;
+            }
+            let count = global
+                .checked_div(size)
+                .filter(|count| count * size == global && size <= demands.largest[axis]);
+            match count {
+                Some(count) if count <= limits.groups[axis] && global <= limits.global_size => {
+                    groups[axis] = count as u32
+                }
+                _ => return Err(self.refusal(local, limits, demands)),
+            }
         }
-        Ok((groups, local.map(|size| size as u32)))
+        if local[0] * local[1] * local[2] > demands.max_threads
+            || demands.required.is_some_and(|required| required != local)
+        {
+            return Err(self.refusal(local, limits, demands));
+        }
+        Ok((groups, [local[0] as u32, local[1] as u32, local[2] as u32]))
     }
 
-    fn largest(limits: &Limits, demands: &Demands) -> [usize; 3] {
-        demands
-            .max_size
-            .map_or(limits.group_size, |max| [0, 1, 2].map(|axis| max[axis].min(limits.group_size[axis])))
+    #[cold]
+    fn refusal(&self, local: [usize; 3], limits: &Limits, demands: &Demands) -> Error {
+        let (global, &Demands { max_threads, required, largest }) = (self.global, demands);
+        let fault = if let Some(required) = required.filter(|required| *required != local) {
+            format!("is not the {required:?} that the kernel requires")
+        } else if (0..3).any(|axis| !(1..=largest[axis]).contains(&local[axis])) {
+            format!("is not within {largest:?}")
+        } else if local.iter().product::<usize>() > max_threads {
+            format!("is more than the {max_threads} work-items that the kernel can have")
+        } else if (0..3).any(|axis| !global[axis].is_multiple_of(local[axis])) {
+            format!("does not divide the range {global:?}")
+        } else {
+            let (groups, items) = (limits.groups, limits.global_size);
+            return error!(
+                UR_RESULT_ERROR_INVALID_VALUE,
+                "the range {global:?} is too large: the device takes {groups:?} work-groups, and {items} work-items a dimension"
+            );
+        };
+        error!(UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE, "a work-group of {local:?} {fault}")
     }
 
     /// A size that divides the range: whole waves along x if possible, then the rest from y and z.
@@ -90,7 +92,7 @@ impl NdRange {
         if let Some(required) = demands.required {
             return required;
         }
-        let largest = Self::largest(limits, demands);
+        let largest = demands.largest;
         let mut local = [1; 3];
         // A dimension with more groups than the device counts takes its share of the group first.
         let mut room = demands.max_threads.max(1);
@@ -139,8 +141,8 @@ mod tests {
     };
 
     fn shape(global: [usize; 3], max_threads: usize) -> Result<([u32; 3], [u32; 3])> {
-        let range = NdRange { dimensions: 3, offset: [0; 3], global, local: None };
-        range.shape(&LIMITS, &Demands { max_threads, ..Demands::default() })
+        let range = NdRange { offset: [0; 3], global, local: None };
+        range.shape(&LIMITS, &Demands { max_threads, required: None, largest: LIMITS.group_size })
     }
 
     #[test]

@@ -7,14 +7,13 @@ use smallvec::SmallVec;
 
 use super::memory::Storage;
 use crate::error::Result;
-use crate::hip::{self, Address, Copy, Fill, Gpu, Launch};
+use crate::hip::{self, Address, Copy, Fill, Gpu, Launch, Values};
 
 #[derive(Clone)]
-#[allow(clippy::large_enum_variant, reason = "a launch must not allocate")]
 pub enum Operation {
     /// Only takes its place in the order.
     Nothing,
-    Launch(Launch),
+    Launch(Launch, Values),
     Copy(Copy),
     Fill(Fill),
     Prefetch {
@@ -30,10 +29,12 @@ pub struct Use {
     pub writes: bool,
 }
 
+pub type Uses = SmallVec<[Use; 8]>;
+
 #[derive(Clone)]
 pub struct Work {
     pub operation: Operation,
-    pub uses: SmallVec<[Use; 8]>,
+    pub uses: Uses,
 }
 
 impl From<Operation> for Work {
@@ -44,9 +45,10 @@ impl From<Operation> for Work {
 
 impl Operation {
     /// Builds any kernel that the operation needs, and tells whether the driver will wait for the stream in it.
+    #[inline]
     pub fn prepare(&self, gpu: &'static Gpu) -> bool {
         match self {
-            Self::Nothing | Self::Launch(_) => false,
+            Self::Nothing | Self::Launch(..) => false,
             Self::Copy(copy) => copy.stalls(gpu),
             Self::Fill(fill) => {
                 fill.prepare(gpu);
@@ -60,7 +62,7 @@ impl Operation {
     pub fn issue(&self, stream: &hip::Stream) -> Result {
         match self {
             Self::Nothing => Ok(()),
-            Self::Launch(launch) => stream.launch(launch),
+            Self::Launch(launch, values) => stream.launch(launch, values),
             Self::Copy(copy) => stream.copy(copy),
             Self::Fill(fill) => stream.fill(fill),
             Self::Prefetch { range, to_host } => stream.prefetch(range.clone(), *to_host),

@@ -3,10 +3,8 @@
 use std::ffi::{CString, c_char};
 use std::ptr;
 
-use smallvec::SmallVec;
-
 use super::symbols::{Raw, find};
-use super::{Address, Attribute, Function, Gpu, Launch, Module, Parameter, Stream, Vendor, library};
+use super::{Address, Attribute, Function, Gpu, Launch, Module, Stream, Values, Vendor, library};
 use crate::error::{Result, ensure, error};
 use crate::log::{self, Level};
 
@@ -109,20 +107,10 @@ fn launch(
     words: &[usize],
     bytes: &[u8],
 ) -> Result {
-    let mut arguments: SmallVec<_> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
-    arguments.extend_from_slice(bytes);
-    let parameters = (0..=words.len()).map(|index| Parameter { offset: index as u32 * 8, size: 8 }).collect();
-    let launch = Launch {
-        function,
-        grid,
-        block,
-        shared_bytes: 0,
-        arguments,
-        parameters,
-        cooperative: false,
-        prefetch: None,
-    };
-    stream.launch(&launch)
+    let mut values = Values::default();
+    words.iter().for_each(|word| values.push(&word.to_ne_bytes()));
+    values.push(bytes);
+    stream.launch(&Launch { function, grid, block, shared_bytes: 0, cooperative: false }, &values)
 }
 
 fn compile(gpu: &Gpu, source: &str) -> Result<Vec<u8>> {

@@ -71,15 +71,25 @@ pub struct Entered {
 }
 
 impl Drop for Entered {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        // SAFETY: `previous` was current on this thread when the call began.
-        let _ = self.previous.map(|previous| unsafe {
-            match self.driver.vendor {
-                Vendor::Amd => self.driver.set_device(previous as i32),
-                Vendor::Nvidia => self.driver.set_context(previous),
+        if let Some(previous) = self.previous {
+            let _ = self.driver.make_current(previous);
+        }
+    }
+}
+
+impl Driver {
+    /// Takes a device's number on AMD, and a context on NVIDIA.
+    #[inline(never)]
+    fn make_current(&self, device: Raw) -> Result {
+        // SAFETY: it is one of our GPUs, or was current on this thread when the call began.
+        unsafe {
+            match self.vendor {
+                Vendor::Amd => self.set_device(device as i32),
+                Vendor::Nvidia => self.set_context(device),
             }
-        });
+        }
     }
 }
 
@@ -119,12 +129,12 @@ impl Gpu {
     }
 
     /// Makes this GPU current. The driver is asked each time, because libraries change it behind our back.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self) -> Result<Entered> {
         let driver = self.driver;
         let mut previous = None;
         self.note_use();
-        // SAFETY: the getters write one value, and the setters take this GPU's own number or context.
+        // SAFETY: the getters write one value.
         unsafe {
             match driver.vendor {
                 Vendor::Amd if driver.gpu_count == 1 => {}
@@ -132,7 +142,7 @@ impl Gpu {
                     let mut current = 0;
                     driver.get_device(&mut current)?;
                     if current != self.ordinal {
-                        driver.set_device(self.ordinal)?;
+                        driver.make_current(self.ordinal as Raw)?;
                         previous = Some(current as Raw);
                     }
                 }
@@ -140,7 +150,7 @@ impl Gpu {
                     let (mut current, context) = (0, self.context()?);
                     driver.get_context(&mut current)?;
                     if current != context {
-                        driver.set_context(context)?;
+                        driver.make_current(context)?;
                         // To CUDA's runtime, no context means device 0's primary one.
                         previous = (current != 0 || self.ordinal != 0).then_some(current);
                     }
@@ -152,9 +162,11 @@ impl Gpu {
 
     #[inline]
     fn context(&self) -> Result<Raw> {
-        if let Some(context) = self.context.get() {
-            return Ok(*context);
-        }
+        self.context.get().copied().map_or_else(|| self.retain_context(), Ok)
+    }
+
+    #[cold]
+    fn retain_context(&self) -> Result<Raw> {
         let mut context = 0;
         // SAFETY: the call writes one handle.
         unsafe { self.driver.retain_primary_context(&mut context, self.ordinal) }?;

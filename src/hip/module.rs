@@ -1,14 +1,11 @@
-//! Loaded code, its functions, and launching them.
+//! Loaded code and its functions.
 
 use std::ffi::{CStr, CString};
 use std::ops::Range;
 use std::ptr;
 
-use smallvec::SmallVec;
-
 use super::symbols::Raw;
-use super::types::{LAUNCH_ATTRIBUTE_PREFETCH, LaunchAttribute, LaunchConfig, Prefetch};
-use super::{Address, Attribute, Gpu, Stream, Vendor, status};
+use super::{Address, Attribute, Gpu, Vendor, status};
 use crate::error::{Error, Result};
 
 pub struct Module {
@@ -33,26 +30,6 @@ pub enum FunctionAttribute {
     PrivateBytes = 3,
     Registers = 4,
     MaxDynamicSharedBytes = 8,
-}
-
-/// Where one argument lies among a launch's bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Parameter {
-    pub offset: u32,
-    pub size: u32,
-}
-
-#[derive(Clone)]
-pub struct Launch {
-    pub function: Function,
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub shared_bytes: u32,
-    pub arguments: SmallVec<[u8; 1024]>,
-    /// At least as many as the function has. The driver does not read any more.
-    pub parameters: SmallVec<[Parameter; 64]>,
-    pub cooperative: bool,
-    pub prefetch: Option<Prefetch>,
 }
 
 /// Gives "not found" the code that the spec has for the thing that was looked up.
@@ -195,39 +172,5 @@ impl Function {
         // SAFETY: the function is live, and the call writes one integer.
         unsafe { self.gpu.driver.occupancy(&mut groups, self.raw, threads as i32, shared_bytes) }?;
         Ok(groups as u32)
-    }
-}
-
-impl Stream {
-    #[inline]
-    pub fn launch(&self, launch: &Launch) -> Result {
-        let &Launch { function, grid, block, shared_bytes: shared, .. } = launch;
-        let (driver, function, stream) = (self.gpu.driver, function.raw, self.raw);
-        let ([gx, gy, gz], [bx, by, bz]) = (grid, block);
-        let mut pointers = SmallVec::<[*const u8; 64]>::new();
-        pointers.extend(
-            launch.parameters.iter().map(|at| launch.arguments.as_ptr().wrapping_add(at.offset as usize)),
-        );
-        let pointers = pointers.as_ptr();
-        // SAFETY: there is a pointer to a whole value for each parameter, and the driver copies them in the call.
-        unsafe {
-            if launch.cooperative {
-                driver.launch_cooperative(function, gx, gy, gz, bx, by, bz, shared, stream, pointers)
-            } else if let Some(prefetch) = &launch.prefetch {
-                let value = ptr::from_ref(prefetch).cast();
-                let attributes = &LaunchAttribute { id: LAUNCH_ATTRIBUTE_PREFETCH, value, rest: [0; _] };
-                let config = LaunchConfig {
-                    grid,
-                    block,
-                    shared_bytes: shared,
-                    stream,
-                    attributes,
-                    attribute_count: 1,
-                };
-                driver.launch_with_attributes(&config, function, pointers, ptr::null())
-            } else {
-                driver.launch(function, gx, gy, gz, bx, by, bz, shared, stream, pointers, ptr::null())
-            }
-        }
     }
 }

@@ -14,7 +14,8 @@ pub const PEER_ACCESS_NOT_ENABLED: i32 = 705;
 
 impl Driver {
     #[cold]
-    pub(super) fn failure(&self, call: &str, status: i32) -> Error {
+    pub(super) fn failure(&self, names: &[&str; 2], status: i32) -> Error {
+        let call = names[self.vendor as usize];
         // From HIP 7 an error lingers for the application's `hipGetLastError`, which did not cause it.
         self.symbols.forget_last_error();
         let [name, words] = self.symbols.describe(status).map(|text| {

@@ -119,9 +119,8 @@ impl EventKind {
 pub struct Event {
     gpu: &'static Gpu,
     raw: Raw,
-    /// Unknown for an imported event.
+    /// Unknown for the application's event, which is not ours to destroy.
     kind: Option<EventKind>,
-    owned: bool,
 }
 
 impl Event {
@@ -135,12 +134,12 @@ impl Event {
         let mut raw = 0;
         // SAFETY: the call writes one handle.
         unsafe { gpu.driver.event_create(&mut raw, flags) }?;
-        Ok(Self { gpu, raw, kind: Some(kind), owned: true })
+        Ok(Self { gpu, raw, kind: Some(kind) })
     }
 
     /// Takes the application's event on trust.
-    pub fn import(gpu: &'static Gpu, raw: usize, owned: bool) -> Self {
-        Self { gpu, raw, kind: None, owned }
+    pub fn import(gpu: &'static Gpu, raw: usize) -> Self {
+        Self { gpu, raw, kind: None }
     }
 
     pub fn native(&self) -> usize {
@@ -176,7 +175,7 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        if self.owned {
+        if self.kind.is_some() {
             // SAFETY: the event is ours, and waits that were queued on it do not need it.
             let _ = unsafe { self.gpu.driver.event_destroy(self.raw) };
         }

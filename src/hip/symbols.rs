@@ -37,19 +37,15 @@ macro_rules! symbols {
 
         #[allow(clippy::too_many_arguments)]
         impl Driver {$(
-            #[inline]
+            #[inline(always)]
             pub(super) unsafe fn $function(&self, $($argument: $type),*) -> Result {
-                let name = || self.vendor.pick($hip, $cuda);
-                if !process::is_live() {
-                    return process::instead_of(name());
-                }
-                let Some(function) = self.symbols.$function else {
-                    return Err(self.missing(stringify!($function), name()));
+                let Some(function) = self.symbols.$function.filter(|_| process::is_live()) else {
+                    return self.uncallable(stringify!($function), &[$hip, $cuda]);
                 };
                 // SAFETY: the caller meets the function's contract.
                 match unsafe { function($($argument),*) } {
                     0 => Ok(()),
-                    status => Err(self.failure(name(), status)),
+                    status => Err(self.failure(&[$hip, $cuda], status)),
                 }
             }
         )*}
@@ -129,16 +125,19 @@ symbols! {
     set_function_attribute: "" | "cuFuncSetAttribute" (function: Raw, attribute: i32, value: i32);
     function_parameter: "" | "cuFuncGetParamInfo" (function: Raw, index: usize, offset: *mut usize, size: *mut usize);
     occupancy: "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor" | "cuOccupancyMaxActiveBlocksPerMultiprocessor" (blocks: *mut i32, function: Raw, threads: i32, shared: usize);
-    launch: "hipModuleLaunchKernel" | "cuLaunchKernel" (function: Raw, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32, stream: Raw, arguments: *const *const u8, extra: *const c_void);
-    launch_cooperative: "hipModuleLaunchCooperativeKernel" | "cuLaunchCooperativeKernel" (function: Raw, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32, stream: Raw, arguments: *const *const u8);
-    launch_with_attributes: "hipDrvLaunchKernelEx" | "" (config: *const LaunchConfig, function: Raw, arguments: *const *const u8, extra: *const c_void);
+    launch: "hipModuleLaunchKernel" | "cuLaunchKernel" (function: Raw, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32, stream: Raw, arguments: *const Address, extra: *const c_void);
+    launch_cooperative: "hipModuleLaunchCooperativeKernel" | "cuLaunchCooperativeKernel" (function: Raw, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32, stream: Raw, arguments: *const Address);
+    launch_with_attributes: "hipDrvLaunchKernelEx" | "" (config: *const LaunchConfig, function: Raw, arguments: *const Address, extra: *const c_void);
 }
 
 impl Driver {
     #[cold]
-    fn missing(&self, purpose: &str, name: &str) -> crate::error::Error {
-        let name = if name.is_empty() { purpose } else { name };
-        error!(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "{} has no {name}", self.path.display())
+    fn uncallable(&self, purpose: &str, names: &[&str; 2]) -> Result {
+        let name = Some(names[self.vendor as usize]).filter(|name| !name.is_empty()).unwrap_or(purpose);
+        if !process::is_live() {
+            return process::instead_of(name);
+        }
+        Err(error!(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "{} has no {name}", self.path.display()))
     }
 
     /// Asks without making an error of "not ready", the usual answer to a poll.
@@ -152,7 +151,7 @@ impl Driver {
             match self.symbols.event_query.filter(|_| process::is_live()).map(|query| query(event)) {
                 Some(0) => Ok(true),
                 Some(status::NOT_READY) => Ok(false),
-                Some(status) => Err(self.failure(self.vendor.pick("hipEventQuery", "cuEventQuery"), status)),
+                Some(status) => Err(self.failure(&["hipEventQuery", "cuEventQuery"], status)),
                 None => self.event_query(event).map(|()| true),
             }
         }

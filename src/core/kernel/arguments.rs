@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, Weak};
 
-use smallvec::SmallVec;
-
+use crate::core::device::DeviceRef;
 use crate::core::memory::{Mem, Storage};
+use crate::core::work::{Use, Uses};
 use crate::error::{Result, ensure, error};
-use crate::hip::Parameter;
+use crate::hip::Values;
 
 /// The most bytes of arguments that a kernel takes, and the most arguments.
-pub const MAX_ARGUMENT_BYTES: usize = 32 << 10;
-const MAX_ARGUMENTS: usize = 8 << 10;
+const MAX_ARGUMENT_BYTES: usize = 32 << 10;
+const MAX_ARGUMENTS: usize = 4 << 10;
 /// The alignment of the widest vector type.
 const MAX_LOCAL_ALIGNMENT: usize = 128;
 
@@ -26,7 +26,7 @@ pub enum Argument<'a> {
 
 /// What a parameter holds. All but a value is filled in at each launch.
 #[derive(Clone)]
-pub enum Binding {
+enum Binding {
     Unset,
     Value,
     Local(usize),
@@ -40,9 +40,11 @@ pub enum Binding {
 
 #[derive(Clone)]
 pub struct Arguments {
-    pub bytes: Vec<u8>,
-    pub parameters: Vec<Parameter>,
-    pub bindings: Vec<Binding>,
+    /// One for each binding, and then the global offset, which only a kernel's twin reads.
+    pub values: Values,
+    bindings: Vec<Binding>,
+    /// How many bindings are not plain values.
+    unsettled: usize,
     /// The parameters are the kernel's own. If not, they grow to fit what is set.
     known: bool,
 }
@@ -50,28 +52,49 @@ pub struct Arguments {
 impl Arguments {
     pub fn new(sizes: Option<&[u32]>) -> Result<Self> {
         let mut arguments =
-            Self { bytes: Vec::new(), parameters: Vec::new(), bindings: Vec::new(), known: sizes.is_some() };
-        for size in sizes.unwrap_or_default() {
-            let parameter = arguments.make_room(*size as usize)?;
-            arguments.parameters.push(parameter);
-            arguments.bindings.push(Binding::Unset);
-        }
+            Self { values: Values::default(), bindings: Vec::new(), unsettled: 0, known: sizes.is_some() };
+        arguments.values.insert(0, size_of::<[u32; 3]>());
+        sizes.unwrap_or_default().iter().try_for_each(|size| arguments.append(*size as usize))?;
         Ok(arguments)
     }
 
-    fn make_room(&mut self, size: usize) -> Result<Parameter> {
-        let offset = self.bytes.len();
-        ensure!(
-            size <= MAX_ARGUMENT_BYTES - offset,
-            UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
-            "a kernel takes at most {MAX_ARGUMENT_BYTES} bytes of arguments"
-        );
-        self.bytes.resize(offset + size, 0);
-        Ok(Parameter { offset: offset as u32, size: size as u32 })
+    pub fn count(&self) -> usize {
+        self.bindings.len()
     }
 
+    fn check_room(&self, size: usize) -> Result {
+        let used: usize = (0..self.count()).map(|index| self.values.size(index)).sum();
+        ensure!(
+            size <= MAX_ARGUMENT_BYTES - used && self.count() < MAX_ARGUMENTS,
+            UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
+            "a kernel takes at most {MAX_ARGUMENTS} arguments, and {MAX_ARGUMENT_BYTES} bytes of them"
+        );
+        Ok(())
+    }
+
+    fn append(&mut self, size: usize) -> Result {
+        self.check_room(size)?;
+        self.values.insert(self.count(), size);
+        self.bindings.push(Binding::Unset);
+        self.unsettled += 1;
+        Ok(())
+    }
+
+    #[cold]
+    fn grow(&mut self, index: usize, size: usize) -> Result {
+        let held = if index < self.count() { self.values.size(index) } else { 0 };
+        if size > held {
+            self.check_room(size - held)?;
+            (self.count()..=index).try_for_each(|_| self.append(0))?;
+            self.values.remove(index);
+            self.values.insert(index, size);
+        }
+        Ok(())
+    }
+
+    #[inline]
     pub fn set(&mut self, index: usize, argument: Argument) -> Result {
-        let count = if self.known { self.parameters.len() } else { MAX_ARGUMENTS };
+        let count = if self.known { self.count() } else { MAX_ARGUMENTS };
         ensure!(
             index < count,
             UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX,
@@ -86,36 +109,38 @@ impl Arguments {
                 8,
             ),
         };
-        let mut parameter = self.parameters.get(index).copied().unwrap_or_default();
-        if !self.known && size > parameter.size as usize {
-            parameter = self.make_room(size)?;
-            let count = self.parameters.len().max(index + 1);
-            self.parameters.resize(count, Parameter::default());
-            self.bindings.resize(count, Binding::Unset);
-            self.parameters[index] = parameter;
+        ensure!(size > 0, UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE, "argument {index} is given no bytes");
+        if !self.known {
+            self.grow(index, size)?;
         }
+        let room = self.values.size(index);
         ensure!(
-            (1..=parameter.size as usize).contains(&size),
+            size <= room,
             UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
-            "argument {index} is given {size} bytes, and the kernel takes {}",
-            parameter.size
+            "argument {index} is given {size} bytes, and the kernel takes {room}"
         );
-        write(&mut self.bytes, parameter, value);
+        self.values.set(index, value);
+        self.unsettled += usize::from(!matches!(binding, Binding::Value));
+        self.unsettled -= usize::from(!matches!(self.bindings[index], Binding::Value));
         self.bindings[index] = binding;
         Ok(())
     }
 
-    /// The arguments' bytes for one launch, and the local memory that they need beyond the first `local_bytes`.
-    /// `locate` gives a memory object's address on the launch's device.
-    #[inline]
+    /// Whether the values are right for any launch without an offset, as they stand.
+    pub fn are_settled(&self) -> bool {
+        self.unsettled == 0
+    }
+
+    /// Fills in the values for one launch, and adds the memory objects that it uses. Returns the local memory that
+    /// it needs, with `local_bytes` before the arguments'.
     pub fn resolve(
-        &self,
-        bytes: &mut SmallVec<[u8; 1024]>,
+        &mut self,
+        device: DeviceRef,
+        offset: [usize; 3],
         mut local_bytes: usize,
-        mut locate: impl FnMut(Arc<Storage>, bool) -> Result<usize>,
+        uses: &mut Uses,
     ) -> Result<usize> {
-        bytes.extend_from_slice(&self.bytes);
-        for (index, (binding, parameter)) in self.bindings.iter().zip(&self.parameters).enumerate() {
+        for (index, binding) in self.bindings.iter().enumerate() {
             let word = match binding {
                 Binding::Value => continue,
                 Binding::Unset => {
@@ -131,19 +156,17 @@ impl Arguments {
                 Binding::Memory { storage, offset, writes } => {
                     let gone =
                         || error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "argument {index} has been released");
-                    locate(storage.upgrade().ok_or_else(gone)?, *writes)? + offset
+                    let storage = storage.upgrade().ok_or_else(gone)?;
+                    let address = storage.kernel_argument(device)? + offset;
+                    uses.push(Use { storage, writes: *writes });
+                    address
                 }
             };
-            write(bytes, *parameter, &word.to_le_bytes()[..8.min(parameter.size as usize)]);
+            self.values.set(index, &word.to_le_bytes()[..self.values.size(index).min(8)]);
         }
+        let fits = offset.iter().all(|part| u32::try_from(*part).is_ok());
+        ensure!(fits, UR_RESULT_ERROR_INVALID_VALUE, "a global offset of {offset:?} is more than 32 bits");
+        self.values.set(self.count(), offset.map(|part| (part as u32).to_le_bytes()).as_flattened());
         Ok(local_bytes)
     }
-}
-
-/// Puts a value in a parameter's place, with zeros after it.
-fn write(bytes: &mut [u8], parameter: Parameter, value: &[u8]) {
-    let (head, tail) =
-        bytes[parameter.offset as usize..][..parameter.size as usize].split_at_mut(value.len());
-    head.copy_from_slice(value);
-    tail.fill(0);
 }

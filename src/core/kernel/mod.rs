@@ -5,18 +5,20 @@ mod arguments;
 use std::ffi::CString;
 use std::sync::OnceLock;
 
-use parking_lot::Mutex;
-use smallvec::SmallVec;
+use parking_lot::{RwLock, RwLockWriteGuard};
 
 pub use arguments::{Argument, Arguments};
 
 use super::device::DeviceRef;
+use super::event::Signal;
 use super::object::Shared;
+use super::platform::Platform;
 use super::program::{KernelMetadata, Program};
+use super::queue::{Queue, Request};
 use super::range::{Demands, NdRange};
-use super::work::{Operation, Use, Work};
-use crate::error::{Result, ensure, error};
-use crate::hip::{Attribute, Function, FunctionAttribute, Launch, Parameter, Prefetch};
+use super::work::{Operation, Uses, Work};
+use crate::error::{Result, ensure};
+use crate::hip::{Attribute, Function, FunctionAttribute, Launch, Prefetch, Stream};
 
 /// A kernel that reads its global offset has a twin with this suffix, which takes the offset as a last argument.
 pub const OFFSET_TWIN: &str = "_with_offset";
@@ -25,8 +27,8 @@ pub struct Kernel {
     pub program: Shared<Program>,
     pub name: CString,
     pub metadata: KernelMetadata,
-    pub arguments: Mutex<Arguments>,
-    /// By the device's place in the context.
+    pub arguments: RwLock<Arguments>,
+    /// By the device's number.
     entries: Box<[OnceLock<Entry>]>,
 }
 
@@ -46,11 +48,11 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct LaunchOptions {
+pub struct LaunchOptions<'a> {
     pub cooperative: bool,
     /// Local memory for the kernel to lay out itself. It comes before the arguments'.
     pub scratch_bytes: usize,
-    pub prefetch: Option<Prefetch>,
+    pub prefetch: Option<&'a Prefetch>,
 }
 
 impl Kernel {
@@ -78,8 +80,8 @@ impl Kernel {
         let sizes = described.map(|info| info.parameter_sizes.clone()).or_else(|| function.parameter_sizes());
         let kernel = Self {
             metadata: program.metadata.kernels.get(&*text).copied().unwrap_or_default(),
-            arguments: Mutex::new(Arguments::new(sizes.as_deref())?),
-            entries: program.context.devices().map(|_| OnceLock::new()).collect(),
+            arguments: RwLock::new(Arguments::new(sizes.as_deref())?),
+            entries: Platform::get()?.devices.iter().map(|_| OnceLock::new()).collect(),
             program,
             name,
         };
@@ -87,13 +89,14 @@ impl Kernel {
         Ok(kernel)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn entry(&self, device: DeviceRef) -> Result<&Entry> {
-        match self.entries[self.program.context.index_of(device)?].get() {
-            Some(entry) => Ok(entry),
-            None => self
-                .add_entry(device, self.program.find(device, |image| image.module()?.function(&self.name))?),
-        }
+        self.entries[device.ordinal()].get().map_or_else(|| self.load_entry(device), Ok)
+    }
+
+    #[cold]
+    fn load_entry(&self, device: DeviceRef) -> Result<&Entry> {
+        self.add_entry(device, self.program.find(device, |image| image.module()?.function(&self.name))?)
     }
 
     fn add_entry(&self, device: DeviceRef, function: Function) -> Result<&Entry> {
@@ -101,17 +104,25 @@ impl Kernel {
         let built_with =
             self.program.images_for(device).find_map(|image| image.code.kernels.get(&*name)?.wave_size);
         let wave_size = built_with.unwrap_or(device.limits().wave as u32);
-        let entry = Entry { plain: self.variant(function)?, with_offset: OnceLock::new(), wave_size };
-        Ok(self.entries[self.program.context.index_of(device)?].get_or_init(|| entry))
+        let required = self.metadata.sub_group_size.unwrap_or(wave_size);
+        ensure!(
+            required == wave_size,
+            UR_RESULT_ERROR_INVALID_KERNEL,
+            "the kernel requires sub-groups of {required}, and the GPU's have {wave_size}"
+        );
+        let entry = Entry { plain: self.variant(device, function)?, with_offset: OnceLock::new(), wave_size };
+        Ok(self.entries[device.ordinal()].get_or_init(|| entry))
     }
 
-    fn variant(&self, function: Function) -> Result<Variant> {
+    fn variant(&self, device: DeviceRef, function: Function) -> Result<Variant> {
         let KernelMetadata { group_size: required, max_group_size: max_size, max_linear_group_size, .. } =
             self.metadata;
         let max_threads = function.attribute(FunctionAttribute::MaxThreads)? as usize;
         let max_threads = max_threads.min(max_linear_group_size.unwrap_or(usize::MAX));
         let local_bytes = function.allow_all_local_memory()? as usize;
-        Ok(Variant { function, demands: Demands { max_threads, required, max_size }, local_bytes })
+        let largest = [0, 1, 2]
+            .map(|axis| device.limits().group_size[axis].min(max_size.map_or(usize::MAX, |max| max[axis])));
+        Ok(Variant { function, demands: Demands { max_threads, required, largest }, local_bytes })
     }
 
     /// The function for a launch with an offset: the twin, or the plain one if the kernel never reads its offset.
@@ -120,7 +131,7 @@ impl Kernel {
             let name =
                 CString::new([self.name.as_bytes(), OFFSET_TWIN.as_bytes()].concat()).unwrap_or_default();
             let twin = match self.program.find(device, |image| image.module()?.function(&name)) {
-                Ok(function) => Some(self.variant(function)?),
+                Ok(function) => Some(self.variant(device, function)?),
                 Err(cause) if cause.code() == ur_sys::UR_RESULT_ERROR_INVALID_KERNEL_NAME => None,
                 Err(cause) => return Err(cause),
             };
@@ -129,64 +140,91 @@ impl Kernel {
         Ok(entry.with_offset.get().and_then(Option::as_ref).unwrap_or(&entry.plain))
     }
 
-    /// A launch that needs nothing more of the kernel, so that its arguments may change meanwhile.
-    #[inline]
-    pub fn launch(
+    /// Launches with the arguments as they stand, after `set` has changed them if it is given.
+    #[inline(always)]
+    pub fn enqueue(
         &self,
-        arguments: &Arguments,
+        queue: &Queue,
+        request: Request,
+        range: &NdRange,
+        options: &LaunchOptions,
+        set: Option<impl FnOnce(&mut Arguments) -> Result>,
+    ) -> Result<Option<Signal>> {
+        // The driver copies the values in the call, and threads that launch the same ones need not take turns.
+        if set.is_none() && options.prefetch.is_none() && range.is_plain() {
+            let arguments = self.arguments.read();
+            if arguments.are_settled() {
+                let launch = self.entry(queue.device)?.plain.launch(
+                    queue.device,
+                    range,
+                    options,
+                    options.scratch_bytes,
+                )?;
+                return queue.submit(
+                    request,
+                    Some(
+                        #[inline(always)]
+                        |stream: &Stream| stream.launch(&launch, &arguments.values),
+                    ),
+                );
+            }
+        }
+        self.enqueue_resolving(queue, request, range, options, set)
+    }
+
+    #[inline(never)]
+    fn enqueue_resolving(
+        &self,
+        queue: &Queue,
+        request: Request,
+        range: &NdRange,
+        options: &LaunchOptions,
+        set: Option<impl FnOnce(&mut Arguments) -> Result>,
+    ) -> Result<Option<Signal>> {
+        let (mut uses, mut arguments) = (Uses::new(), self.arguments.write());
+        set.map_or(Ok(()), |set| set(&mut arguments))?;
+        let Some(launch) = self.resolve(&mut arguments, queue.device, range, options, &mut uses)? else {
+            return queue.mark(request);
+        };
+        let arguments = RwLockWriteGuard::downgrade(arguments);
+        queue.gather(&uses, request.after)?;
+        let issue = |stream: &Stream| match options.prefetch {
+            Some(prefetch) => stream.launch_prefetching(&launch, &arguments.values, prefetch),
+            None => stream.launch(&launch, &arguments.values),
+        };
+        queue.submit(request, Some(issue))
+    }
+
+    /// A launch that keeps its own copy of the arguments.
+    pub fn describe(&self, arguments: &mut Arguments, device: DeviceRef, range: &NdRange) -> Result<Work> {
+        let mut uses = Uses::new();
+        let launch = self.resolve(arguments, device, range, &LaunchOptions::default(), &mut uses)?;
+        Ok(Work {
+            operation: launch
+                .map_or(Operation::Nothing, |launch| Operation::Launch(launch, arguments.values.clone())),
+            uses,
+        })
+    }
+
+    /// Readies the arguments for a launch, and returns it unless the range is empty.
+    fn resolve(
+        &self,
+        arguments: &mut Arguments,
         device: DeviceRef,
         range: &NdRange,
         options: &LaunchOptions,
-    ) -> Result<Work> {
+        uses: &mut Uses,
+    ) -> Result<Option<Launch>> {
         let entry = self.entry(device)?;
-        if range.is_empty() {
-            return Ok(Operation::Nothing.into());
+        if range.global.contains(&0) {
+            return Ok(None);
         }
-        if let Some(required) = self.metadata.sub_group_size {
-            let actual = entry.wave_size;
-            ensure!(
-                required == actual,
-                UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
-                "the kernel requires sub-groups of {required}, and the GPU's have {actual}"
-            );
-        }
-        let has_offset = range.offset != [0; 3];
-        let variant = if has_offset { self.with_offset(device, entry)? } else { &entry.plain };
-        let (grid, block) = range.shape(device.limits(), &variant.demands)?;
-        let mut launch = Launch {
-            function: variant.function,
-            grid,
-            block,
-            shared_bytes: 0,
-            arguments: SmallVec::new(),
-            parameters: SmallVec::from_slice(&arguments.parameters),
-            cooperative: options.cooperative,
-            prefetch: options.prefetch,
-        };
-        let mut uses = SmallVec::new();
-        let local_bytes =
-            arguments.resolve(&mut launch.arguments, options.scratch_bytes, |storage, writes| {
-                let address = storage.kernel_argument(device)?;
-                uses.push(Use { storage, writes });
-                Ok(address)
-            })?;
-        ensure!(
-            local_bytes <= variant.local_bytes,
-            UR_RESULT_ERROR_OUT_OF_RESOURCES,
-            "the launch needs {local_bytes} bytes of local memory, and the GPU has {} for it",
-            variant.local_bytes
-        );
-        launch.shared_bytes = local_bytes as u32;
-        if has_offset {
-            launch.parameters.push(Parameter { offset: launch.arguments.len() as u32, size: 12 });
-            for offset in range.offset {
-                let too_far = |_| {
-                    error!(UR_RESULT_ERROR_INVALID_VALUE, "a global offset of {offset} is more than 32 bits")
-                };
-                launch.arguments.extend_from_slice(&u32::try_from(offset).map_err(too_far)?.to_le_bytes());
-            }
-        }
-        Ok(Work { operation: Operation::Launch(launch), uses })
+        let variant = if range.is_plain() { &entry.plain } else { self.with_offset(device, entry)? };
+        // A bad range is reported before a missing argument.
+        let mut launch = variant.launch(device, range, options, 0)?;
+        launch.shared_bytes =
+            variant.check_local(arguments.resolve(device, range.offset, options.scratch_bytes, uses)?)?;
+        Ok(Some(launch))
     }
 
     /// How many groups of this size can run at once, as a cooperative launch needs them to.
@@ -197,5 +235,31 @@ impl Kernel {
         }
         let on_each = variant.function.groups_per_compute_unit(threads as u32, local_bytes)?;
         Ok(on_each * device.gpu.attribute(Attribute::Multiprocessors))
+    }
+}
+
+impl Variant {
+    #[inline(always)]
+    fn launch(
+        &self,
+        device: DeviceRef,
+        range: &NdRange,
+        options: &LaunchOptions,
+        local_bytes: usize,
+    ) -> Result<Launch> {
+        let (grid, block) = range.shape(device.limits(), &self.demands)?;
+        let shared_bytes = self.check_local(local_bytes)?;
+        Ok(Launch { function: self.function, grid, block, shared_bytes, cooperative: options.cooperative })
+    }
+
+    #[inline(always)]
+    fn check_local(&self, bytes: usize) -> Result<u32> {
+        let room = self.local_bytes;
+        ensure!(
+            bytes <= room,
+            UR_RESULT_ERROR_OUT_OF_RESOURCES,
+            "the launch needs {bytes} bytes of local memory, and the GPU has {room} for it"
+        );
+        Ok(bytes as u32)
     }
 }

@@ -178,9 +178,10 @@ impl Storage {
         if self.replicas.len() == 1 {
             return Ok(());
         }
-        self.bring(queue.device, writes, after, |after, copy| {
-            let request = Request { after, wants_signal: true, ..Request::default() };
-            Ok(queue.enqueue(request, &Operation::Copy(copy).into())?.map(|signal| signal.end))
+        self.bring(queue.device, writes, after, |mut after, copy| {
+            Ok(queue
+                .enqueue(Request::signalled(&mut after), &Operation::Copy(copy).into())?
+                .map(|signal| signal.end))
         })
     }
 

@@ -14,7 +14,7 @@ use crate::core::device::DeviceRef;
 use crate::core::event::Signal;
 use crate::core::object::{Object, Shared};
 use crate::core::platform::Platform;
-use crate::core::queue::{Queue, Request};
+use crate::core::queue::{Options, Queue, Request};
 use crate::core::work::{Operation, Work};
 use crate::core::{Points, Stream};
 use crate::error::{Result, ensure, error};
@@ -94,8 +94,8 @@ pub fn allocate_in_order(queue: &Queue, request: Request, wish: &Wish) -> Result
 
 /// Frees memory once the commands ordered before this one are done.
 pub fn free_in_order(queue: &Queue, request: Request, address: Address) -> Result<Option<Signal>> {
-    let (entry, wanted) = (remove(address)?, request.wants_signal);
-    match queue.mark(Request { wants_signal: true, ..request }) {
+    let (entry, wanted) = (remove(address)?, request.options.wants_signal);
+    match queue.mark(Request { options: Options { wants_signal: true, ..request.options }, ..request }) {
         Ok(signal) => {
             entry
                 .block

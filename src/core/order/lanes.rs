@@ -83,7 +83,7 @@ impl<N: Native> Lanes<N> {
     }
 
     /// Orders a command after `after`, and returns its stream and the points that were asked for.
-    #[inline]
+    #[inline(always)]
     pub fn submit(
         &self,
         after: &mut Points<N>,
@@ -91,12 +91,26 @@ impl<N: Native> Lanes<N> {
         work: Option<impl FnOnce(&N::Stream) -> Result>,
         mut want: Want,
     ) -> Result<(&Arc<Stream<N>>, Marks<N>)> {
-        if self.single {
-            let stream = self.first()?;
-            return Ok((stream, stream.submit(after, work, want)?));
+        let mut turn = None;
+        let stream = if self.single {
+            self.first()?
+        } else {
+            self.place(&mut **turn.insert(self.state.lock()), after, scope)?
+        };
+        if turn.is_some() && scope.bars && want == Want::Nothing {
+            want = Want::End(EventKind::Plain);
         }
-        let mut state = self.state.lock();
-        let lane = if scope.joins { state.last } else { self.choose(&state, after) };
+        let marks = stream.submit(after, work, want)?;
+        if let Some(state) = turn.as_mut().filter(|_| scope.bars) {
+            state.barrier.clone_from(&marks.end);
+            state.just_barred = true;
+        }
+        Ok((stream, marks))
+    }
+
+    /// Chooses an out-of-order queue's stream for a command, and adds what the queue itself orders it after.
+    fn place(&self, state: &mut State<N>, after: &mut Points<N>, scope: Scope) -> Result<&Arc<Stream<N>>> {
+        let lane = if scope.joins { state.last } else { self.choose(state, after) };
         let stream = self.lane(lane)?;
         if scope.joins {
             for other in self.streams().filter(|other| !Arc::ptr_eq(other, stream)) {
@@ -105,36 +119,32 @@ impl<N: Native> Lanes<N> {
                 }
             }
         }
-        if let Some(barrier) = &state.barrier {
+        if let Some(barrier) = state.barrier.as_ref().filter(|barrier| !stream.owns(barrier)) {
             after.add(barrier);
         }
-        if scope.bars && want == Want::Nothing {
-            want = Want::End(EventKind::Plain);
-        }
-        let marks = stream.submit(after, work, want)?;
-        (state.last, state.just_barred) = (lane, scope.bars);
-        if scope.bars {
-            state.barrier.clone_from(&marks.end);
-        }
-        Ok((stream, marks))
+        (state.last, state.just_barred) = (lane, false);
+        Ok(stream)
     }
 
     fn choose(&self, state: &State<N>, after: &Points<N>) -> usize {
-        let view = |stream: &Arc<Stream<N>>| plan::Lane { tip: stream.tip(), idle: stream.is_known_idle() };
-        let lanes: SmallVec<[_; MAX_LANES]> = self.streams().map(view).collect();
-        let barrier = self.streams[state.last].get().filter(|_| state.just_barred).map(|stream| stream.tip());
-        plan::choose_lane(&lanes, state.last, after.iter().filter_map(Point::position).chain(barrier))
+        let lane = |index: usize| {
+            self.streams[index]
+                .get()
+                .map(|stream| plan::Lane { tip: stream.tip(), idle: stream.is_known_idle() })
+        };
+        plan::choose_lane(lane, state.last, state.just_barred, after.iter().filter_map(Point::position))
     }
 
     #[inline]
     fn first(&self) -> Result<&Arc<Stream<N>>> {
-        match self.streams().next() {
-            Some(stream) => Ok(stream),
-            None => {
-                let _state = self.state.lock();
-                self.lane(0)
-            }
-        }
+        let ready = self.streams[0].get().filter(|_| !self.closed.load(Ordering::Acquire));
+        ready.map_or_else(|| self.acquire_first(), Ok)
+    }
+
+    #[cold]
+    fn acquire_first(&self) -> Result<&Arc<Stream<N>>> {
+        let _state = self.state.lock();
+        self.lane(0)
     }
 
     /// The stream that native code is given for this queue: always the same one, and after the last barrier.

@@ -30,6 +30,7 @@ impl Native for &'static Gpu {
     type Lock = parking_lot::RawMutex;
     type Entered = hip::Entered;
 
+    #[inline(always)]
     fn enter(self) -> Result<Self::Entered> {
         Gpu::enter(self)
     }

@@ -23,15 +23,24 @@ pub struct Lane {
     pub idle: bool,
 }
 
-/// Chooses the lane for a command. `lanes.len()` means a new one.
+/// Chooses the lane for a command that comes after `dependencies`. It may be the first that does not exist yet.
 ///
-/// `follows` holds the command's dependencies and the queue's last barrier; `last` is the lane used last.
-pub fn choose_lane(lanes: &[Lane], last: usize, mut follows: impl Iterator<Item = Position>) -> usize {
+/// `last` is the lane used last, and `just_barred` tells that it was by a barrier.
+#[inline]
+pub fn choose_lane(
+    lane: impl Fn(usize) -> Option<Lane>,
+    last: usize,
+    just_barred: bool,
+    mut dependencies: impl Iterator<Item = Position>,
+) -> usize {
     // A command that continues a lane needs no wait there, and holds up nothing that it does not depend on.
-    let continued = follows.find_map(|position| lanes.iter().position(|lane| lane.tip == position));
-    continued
-        .or_else(|| lanes.get(last).filter(|lane| lane.idle).map(|_| last))
-        .or_else(|| lanes.iter().position(|lane| lane.idle))
-        .or((lanes.len() < MAX_LANES).then_some(lanes.len()))
-        .unwrap_or_else(|| (last + 1) % lanes.len())
+    let continued =
+        |position| (0..MAX_LANES).find(|index| lane(*index).is_some_and(|lane| lane.tip == position));
+    let is_free = |index: &usize| lane(*index).is_none_or(|lane| lane.idle);
+    if just_barred {
+        return last;
+    }
+    (dependencies.find_map(continued).or(Some(last).filter(is_free)))
+        .or_else(|| (0..MAX_LANES).find(is_free))
+        .unwrap_or((last + 1) % MAX_LANES)
 }

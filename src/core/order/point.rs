@@ -142,6 +142,7 @@ impl<N: Native> Clone for Points<N> {
 }
 
 impl<N: Native> Points<N> {
+    #[inline]
     pub fn add(&mut self, point: &Point<N>) {
         if point.is_known_done() {
             return;

@@ -95,21 +95,23 @@ impl<N: Native> Stream<N> {
     }
 
     /// Submits the waits for `after` and then `work`, which must not block.
-    #[inline]
+    #[inline(always)]
     pub fn submit(
         self: &Arc<Self>,
         after: &Points<N>,
         work: Option<impl FnOnce(&N::Stream) -> Result>,
         want: Want,
     ) -> Result<Marks<N>> {
-        // Other streams' records come first, so that only one stream's lock is held at a time.
-        for point in after.iter().filter(|point| !self.owns(point) && !point.is_known_done()) {
-            point.event()?;
+        let waits = after.iter().any(|point| !self.owns(point));
+        if waits {
+            self.record_elsewhere(after)?;
         }
-        let _entered = self.gpu.enter()?;
         let state = &mut *self.state.lock();
-        for point in after.iter() {
-            self.wait_for(state, point)?;
+        let is_bare_mark = work.is_none() && !waits && !state.records_at_once;
+        let calls_driver = !(is_bare_mark && matches!(want, Want::Nothing | Want::End(EventKind::Plain)));
+        let _entered = if calls_driver { Some(self.gpu.enter()?) } else { None };
+        if waits {
+            self.wait_for_all(state, after)?;
         }
         let mut marks = Marks { start: None, end: None };
         if want == Want::StartAndEnd {
@@ -147,8 +149,20 @@ impl<N: Native> Stream<N> {
         Ok(outcome)
     }
 
-    fn owns(&self, point: &Point<N>) -> bool {
+    pub(super) fn owns(&self, point: &Point<N>) -> bool {
         point.position().is_some_and(|position| position.stream == self.id)
+    }
+
+    /// Other streams' records come before this stream's lock, so that only one such lock is held at a time.
+    fn record_elsewhere(&self, points: &Points<N>) -> Result {
+        points
+            .iter()
+            .filter(|point| !self.owns(point) && !point.is_known_done())
+            .try_for_each(|point| point.event().map(drop))
+    }
+
+    fn wait_for_all(&self, state: &mut State<N>, points: &Points<N>) -> Result {
+        points.iter().try_for_each(|point| self.wait_for(state, point))
     }
 
     fn wait_for(&self, state: &mut State<N>, point: &Point<N>) -> Result {
@@ -170,7 +184,7 @@ impl<N: Native> Stream<N> {
     }
 
     /// Moves the tip on, which ends the sharing of its point.
-    #[inline]
+    #[inline(always)]
     fn advance(&self, state: &mut State<N>) -> Result {
         self.record_pending(state)?;
         state.twin = None;
@@ -178,7 +192,7 @@ impl<N: Native> Stream<N> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn record_pending(&self, state: &State<N>) -> Result {
         match state.slots.back() {
             Some(slot) if Arc::strong_count(slot) > 1 && !self.has_reached(slot.position.sequence) => {
@@ -198,9 +212,11 @@ impl<N: Native> Stream<N> {
     }
 
     fn event_of<'a>(&self, slot: &'a Slot<N>) -> Result<&'a N::Event> {
-        if let Some(event) = slot.event().get() {
-            return Ok(event);
-        }
+        slot.event().get().map_or_else(|| self.create_event(slot), Ok)
+    }
+
+    #[cold]
+    fn create_event<'a>(&self, slot: &'a Slot<N>) -> Result<&'a N::Event> {
         let event = self.gpu.create_event(slot.kind)?;
         Ok(slot.event().get_or_init(|| event))
     }
@@ -244,12 +260,17 @@ impl<N: Native> Stream<N> {
 
     #[inline]
     fn new_slot(self: &Arc<Self>, state: &mut State<N>, kind: EventKind) -> Arc<Slot<N>> {
-        let mut slot = free_slot(&mut state.slots).unwrap_or_else(|| Arc::new(Slot::new(Some(self.clone()))));
+        let mut slot = free_slot(&mut state.slots).unwrap_or_else(|| self.allocate_slot());
         let fresh = Arc::get_mut(&mut slot).expect("a free slot is shared only under the stream's lock");
         (fresh.position, fresh.clock, fresh.kind) = (self.tip(), state.clock, kind);
         *fresh.recorded.get_mut() = false;
         state.slots.push_back(slot.clone());
         slot
+    }
+
+    #[cold]
+    fn allocate_slot(self: &Arc<Self>) -> Arc<Slot<N>> {
+        Arc::new(Slot::new(Some(self.clone())))
     }
 
     /// Records the point that is held at the tip, if that was put off.
