@@ -108,7 +108,7 @@ impl Run {
 
     /// Runs `body` in a process of its own, and fails if it does.
     pub fn isolated(&self, body: impl FnOnce()) -> Outcome {
-        self.isolated_case("", |_| body())
+        self.isolated_case("only", |_| body())
     }
 
     /// As [`Run::isolated`], for a test that starts several processes with the same `body`.
@@ -120,6 +120,8 @@ impl Run {
             body(&case);
             std::process::exit(0);
         }
+        // An empty case would unset the variable, and each new process would start another.
+        assert_ne!(case.to_string(), "");
         let thread = thread::current();
         let name = thread.name().expect("the test's name");
         let test = env::current_exe().expect("the test's own path");
