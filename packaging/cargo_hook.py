@@ -35,7 +35,8 @@ class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
         build_data["pure_python"] = False
         build_data["shared_scripts"] = {str(stripped["urhip"]): "urhip"}
         build_data["shared_data"] = {str(stripped[name]): place for name, place in LIBRARIES.items()}
-        build_data["shared_data"]["include"] = "include"
+        for header in root.glob("include/ur/*"):
+            build_data["shared_data"][str(header)] = str(header.relative_to(root))
 
 
 def newest_glibc_needed(binary: Path) -> int:
