@@ -17,6 +17,9 @@ const GAP: u64 = 64 << 10;
 /// An arena is this many times its heap's capacity, for the gaps and so that freed addresses stay unused.
 const SPARE_FACTOR: u64 = 4;
 const SMALLEST_ARENA: u64 = 16 << 30;
+/// Only chunks that hold an allocation are accessible, since reading a page of the file allocates it and a leak
+/// checker reads all that it can. Finer chunks would use up the process's count of mappings.
+const CHUNK: u64 = 4 << 20;
 
 pub struct Heap {
     owner: Agent,
@@ -52,14 +55,14 @@ impl Heap {
     pub fn allocate(self: &Arc<Self>, size: u64) -> Result<Block> {
         let charge = self.charge(size)?;
         let arena = self.arena.get_or_init(|| self.largest_arena().map(Arc::new)).clone()?;
-        let offsets = arena.places.lock().take(charge.size + GAP).ok_or(Status::OUT_OF_RESOURCES)?;
+        let offsets = arena.take(charge.size + GAP)?;
         Ok(Block { arena, offsets, _charge: charge })
     }
 
     /// Settles for less where address space is short, as under Valgrind or `ulimit -v`.
     fn largest_arena(&self) -> Result<Arena> {
         let wanted = SMALLEST_ARENA.max(SPARE_FACTOR * self.capacity);
-        let mut sizes = (0..8).map(|halvings| (wanted >> halvings).next_multiple_of(PAGE));
+        let mut sizes = (0..8).map(|halvings| (wanted >> halvings).next_multiple_of(CHUNK));
         sizes.find_map(|size| Arena::new(self.owner, size).ok()).ok_or(Status::OUT_OF_RESOURCES)
     }
 }
@@ -88,12 +91,36 @@ impl Arena {
     fn new(owner: Agent, size: u64) -> Result<Self> {
         let file = memory_file(size)?;
         Ok(Self {
-            bytes: Mapping::new(0, size, Contents::File(&file, 0))?,
+            bytes: Mapping::new(0, size, Contents::ClosedFile(&file))?,
             addresses: (owner != Agent::Cpu).then(|| Mapping::new(0, size, Contents::Nothing)).transpose()?,
             places: Mutex::new(Places { taken: RangeSet::new(), next: GAP, size }),
             file,
         })
     }
+
+    fn take(&self, size: u64) -> Result<Range<u64>> {
+        let mut places = self.places.lock();
+        let offsets = places.take(size).ok_or(Status::OUT_OF_RESOURCES)?;
+        let opened = self.bytes.set_accessible(chunks_of(&offsets), true);
+        opened.inspect_err(|_| places.taken.remove(offsets.clone())).map(|()| offsets)
+    }
+
+    fn give_back(&self, offsets: Range<u64>) {
+        self.bytes.discard(offsets.clone());
+        let mut places = self.places.lock();
+        places.taken.remove(offsets.clone());
+        for gap in places.taken.gaps(&chunks_of(&offsets)) {
+            let unused = gap.start.next_multiple_of(CHUNK)..gap.end - gap.end % CHUNK;
+            if !unused.is_empty() {
+                // A chunk that stays accessible does no harm.
+                _ = self.bytes.set_accessible(unused, false);
+            }
+        }
+    }
+}
+
+fn chunks_of(offsets: &Range<u64>) -> Range<u64> {
+    offsets.start - offsets.start % CHUNK..offsets.end.next_multiple_of(CHUNK)
 }
 
 /// Hands out offsets going round the arena, so that a freed one is reused as late as possible.
@@ -137,8 +164,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        self.arena.bytes.discard(self.offsets.start, self.offsets.end - self.offsets.start);
-        self.arena.places.lock().taken.remove(self.offsets.clone());
+        self.arena.give_back(self.offsets.clone());
     }
 }
 

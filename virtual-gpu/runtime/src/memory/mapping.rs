@@ -2,12 +2,14 @@
 
 use std::ffi::c_void;
 use std::fs::File;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use crate::status::{Result, Status, require};
 
 pub const PAGE: u64 = 4096;
+const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
 
 /// What a mapping shows.
 #[derive(Clone, Copy)]
@@ -17,6 +19,8 @@ pub enum Contents<'a> {
     Zeros,
     /// From an offset on.
     File(&'a File, u64),
+    /// Any access faults until [`Mapping::set_accessible`] allows it.
+    ClosedFile(&'a File),
 }
 
 pub struct Mapping {
@@ -38,11 +42,23 @@ impl Mapping {
         unsafe { map(self.start + offset, size, libc::MAP_FIXED, contents) }.map(drop)
     }
 
+    pub fn set_accessible(&self, offsets: Range<u64>, accessible: bool) -> Result {
+        let (start, size) = self.part(offsets);
+        let protection = if accessible { READ_WRITE } else { libc::PROT_NONE };
+        // SAFETY: the range is inside this mapping, whose owner closes only parts that it no longer uses.
+        require(unsafe { libc::mprotect(start, size, protection) } == 0, Status::OUT_OF_RESOURCES)
+    }
+
     /// Gives pages of a mapped file back to the system. They read as zeros afterwards.
-    pub fn discard(&self, offset: u64, size: u64) {
-        assert!(offset + size <= self.size);
+    pub fn discard(&self, offsets: Range<u64>) {
+        let (start, size) = self.part(offsets);
         // SAFETY: the range is inside this mapping, to which there are no references.
-        unsafe { libc::madvise((self.start + offset) as *mut c_void, size as usize, libc::MADV_REMOVE) };
+        unsafe { libc::madvise(start, size, libc::MADV_REMOVE) };
+    }
+
+    fn part(&self, offsets: Range<u64>) -> (*mut c_void, usize) {
+        assert!(offsets.start <= offsets.end && offsets.end <= self.size);
+        ((self.start + offsets.start) as *mut c_void, (offsets.end - offsets.start) as usize)
     }
 }
 
@@ -56,10 +72,10 @@ impl Drop for Mapping {
 /// # Safety
 /// With `MAP_FIXED` in `flags`, the range must be the caller's to replace.
 unsafe fn map(address: u64, size: u64, flags: i32, contents: Contents<'_>) -> Result<u64> {
-    const READ_WRITE: i32 = libc::PROT_READ | libc::PROT_WRITE;
     const ANONYMOUS: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
     let (protection, sharing, file, offset) = match contents {
         Contents::Nothing => (libc::PROT_NONE, ANONYMOUS, -1, 0),
+        Contents::ClosedFile(file) => (libc::PROT_NONE, libc::MAP_SHARED, file.as_raw_fd(), 0),
         Contents::Zeros => (READ_WRITE, ANONYMOUS, -1, 0),
         Contents::File(file, offset) => (READ_WRITE, libc::MAP_SHARED, file.as_raw_fd(), offset as i64),
     };

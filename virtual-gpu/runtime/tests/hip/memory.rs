@@ -41,6 +41,24 @@ fn device_memory_runs_out_and_comes_back() {
     });
 }
 
+/// A leak checker reads all that is readable, and would make the system allocate it.
+#[test]
+fn unused_memory_is_not_readable() {
+    passes(|| {
+        let readable = || -> usize {
+            let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+            let ours = maps.lines().filter(|line| line.contains("memfd:urhip") && line.contains(" rw-s "));
+            let address = |text| usize::from_str_radix(text, 16).unwrap();
+            let ranges = ours.map(|line| line.split(' ').next().unwrap().split_once('-').unwrap());
+            ranges.map(|(start, end)| address(end) - address(start)).sum()
+        };
+        let large = make!(hipMalloc(1000 * MIB));
+        assert!(readable() >= 1000 * MIB);
+        hip!(hipFree(large));
+        assert!(readable() < 100 * MIB);
+    });
+}
+
 #[test]
 fn fresh_device_memory_is_not_zero_under_a_seed() {
     passes_with(&[("SEED", "0")], || assert_eq!(download::<u8>(make!(hipMalloc(2)), 2), [0xa5; 2]));
