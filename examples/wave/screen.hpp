@@ -16,10 +16,10 @@ class Screen {
 public:
   Screen() {
     winsize window{};
-    animated_ = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 && window.ws_row > 2;
+    animated_ = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 && window.ws_row > 4;
     if (animated_) {
       columns_ = std::min<int>(columns_, window.ws_col);
-      lines_ = std::min(lines_, window.ws_row - 2);
+      lines_ = std::min(lines_, window.ws_row - 4);
     }
   }
 

@@ -161,7 +161,7 @@ fn try_gpu(
     gpu: &Gpu,
     compiler: &RuntimeCompiler,
 ) -> Outcome<()> {
-    let title = format!("{} ({})", gpu.name, gpu.architecture);
+    let title = &gpu.name;
     let code_object = compiler.compile(KERNEL_SOURCE, &gpu.architecture).map_err(|error| {
         Failure::new(
             error.context(title.clone()),
@@ -177,20 +177,22 @@ fn try_gpu(
 }
 
 fn device_libraries(hip: &Hip, product: &Product) -> Option<PathBuf> {
-    let roots = [hip.folder().join(".."), hip.folder()].into_iter();
-    let roots = roots.chain(product.checkout_dependency("device-libs").map(|prefix| prefix.join("lib")));
-    roots.map(|root| root.join("amdgcn/bitcode")).find_map(|folder| folder.canonicalize().ok())
+    let in_checkout = product.checkout_dependency("device-libs").map(|prefix| prefix.join("lib"));
+    let roots = [hip.folder().join(".."), hip.folder()].into_iter().chain(in_checkout);
+    let folders = roots.map(|root| root.join("amdgcn/bitcode"));
+    let chosen = variable("HIP_DEVICE_LIB_PATH").map(PathBuf::from);
+    chosen.into_iter().chain(folders).find_map(|folder| folder.canonicalize().ok())
 }
 
 fn compile_command(architectures: BTreeSet<&str>, device_libraries: Option<PathBuf>) -> String {
-    let targets = String::from_iter(
-        architectures.iter().map(|name| format!(" -Xsycl-target-backend --offload-arch={name}")),
-    );
-    let libraries =
-        device_libraries.map_or("ROCM_DEVICE_LIBS/amdgcn/bitcode".into(), |folder| quoted(&folder));
-    format!(
-        "icpx -O2 -fsycl -fsycl-targets=amdgcn-amd-amdhsa{targets} --rocm-device-lib-path={libraries} app.cpp"
-    )
+    let targets = architectures.iter().map(|name| format!(" -Xsycl-target-backend --offload-arch={name}"));
+    let command = format!("icpx -O2 -fsycl -fsycl-targets=amdgcn-amd-amdhsa{}", String::from_iter(targets));
+    match device_libraries {
+        Some(folder) => format!("{command} --rocm-device-lib-path={} app.cpp", quoted(&folder)),
+        None => {
+            format!("{command} --rocm-device-lib-path=DIR app.cpp  # DIR: amdgcn/bitcode in rocm-device-libs")
+        }
+    }
 }
 
 /// As a shell would want it.

@@ -76,7 +76,7 @@ fn doctor_with_kernel(sandbox: &Sandbox, kernel: &str) -> Command {
 fn a_healthy_chain_passes_with_work_on_each_gpu() {
     let sandbox = Sandbox::new();
     let text = virtual_doctor(&sandbox).env("URHIP_VIRTUAL_GPUS", "2").succeeds();
-    assert_eq!(text.matches("(gfx90a) ran a copy, a barrier and a kernel").count(), 2, "{text}");
+    assert_eq!(text.matches("ran a copy, a barrier and a kernel").count(), 2, "{text}");
     for part in ["2025.3 layout", "HIP 6.3", "not AMD hardware", "--offload-arch=gfx90a", "Everything works."]
     {
         assert_contains(&text, part);
