@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs upstream's conformance suite, and compares each test with expectations.toml.
 
-The suite's programs inherit this environment, which must show them the adapter and the stock loader.
+The suite's programs inherit this environment, which must show them the adapter.
 """
 
 import argparse
@@ -10,14 +10,13 @@ import subprocess
 import sys
 import tempfile
 import threading
+import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from os import environ
 from pathlib import Path
-
-import tomllib
 
 # A test that prints nothing for this many seconds is taken to hang.
 PATIENCE = 120
@@ -104,7 +103,6 @@ def run_until_crash(command: list[str], names: list[str]) -> list[Test]:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
-            env={**environ, "UR_CTS_ALSO_RUN_KNOWN_FAILURES": "1"},
         ) as process:
             for line in lines_until_silence(process):
                 status = STATUS.search(line)
@@ -163,7 +161,13 @@ def main() -> int:
     parser.add_argument("--gpu", choices=["virtual", "amd", "nvidia"], required=True)
     parser.add_argument("--filter", default="*", help="run only these tests, in googletest's syntax")
     parser.add_argument("--log", type=Path, help="write every test's outcome and output to this file")
+    parser.add_argument(
+        "--loader", help="the stock loader, to take the place of the one that the suite links"
+    )
     options = parser.parse_args()
+    environ["UR_CTS_ALSO_RUN_KNOWN_FAILURES"] = "1"
+    if options.loader:
+        environ["LD_PRELOAD"] = f"{environ.get('LD_PRELOAD', '')}:{options.loader}"
     expectations = read_expectations(Path(__file__).with_name("expectations.toml"), options.gpu)
     kernels = next(options.folder.rglob("device_binaries"), None)
     programs = sorted(kernels.parent.glob("*/*-test")) if kernels else []

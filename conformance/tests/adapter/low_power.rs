@@ -1,0 +1,81 @@
+//! Waits that sleep, and waits that leave other threads alone.
+
+use std::thread;
+use std::time::Duration;
+
+use crate::prelude::*;
+
+/// A way to wait for the work before an event.
+type Wait<'a> = &'a (dyn Fn(&Event) + Sync);
+
+/// Asserts that each way to wait sleeps behind held work and the barrier that follows it.
+fn assert_waits_sleep(queue_flags: ur_queue_flags_t, barrier: fn(&Queue) -> Command<'_>) {
+    let gpu = Gpu::open();
+    let source = gpu.upload(Kind::Device, &[0; 4]);
+    let (pinned, pageable) = (gpu.cells(1), gpu.allocate(Kind::Pageable, 4));
+    for order in BOTH_ORDERS {
+        let queue = gpu.queue(order | queue_flags);
+        // The first copy sets up the driver's staging memory, which is work and not waiting.
+        queue.blocking_copy(pageable.at(0), source.at(0), 4).submit();
+        let waits: [(&str, Wait); 4] = [
+            ("event wait", &Event::wait),
+            ("finish", &|_| queue.finish()),
+            ("copy to pinned memory", &|_| queue.blocking_copy(pinned.at(0), source.at(0), 4).submit()),
+            ("copy to pageable memory", &|_| queue.blocking_copy(pageable.at(0), source.at(0), 4).submit()),
+        ];
+        for (name, wait) in waits {
+            let gate = gpu.gate();
+            queue.run(&gate.hold()).submit();
+            let event = barrier(&queue).event();
+            let share = gate.open_after(Duration::from_millis(300), || {
+                let share = share_of_a_core(|| wait(&event));
+                assert!(gate.is_open(), "{name} returned early");
+                share
+            });
+            assert!(share < 0.08, "{name} on a queue of order {order} used {share:.2} of a core");
+        }
+    }
+}
+
+#[test]
+fn the_device_reports_low_power_events() {
+    assert!(Gpu::open().supports(UR_DEVICE_INFO_LOW_POWER_EVENTS_SUPPORT_EXP));
+}
+
+#[test]
+fn waits_behind_a_low_power_barrier_sleep() {
+    assert_waits_sleep(0, Queue::low_power_barrier);
+}
+
+#[test]
+fn waits_on_a_low_power_queue_sleep() {
+    assert_waits_sleep(LOW_POWER, Queue::barrier);
+}
+
+#[test]
+fn one_threads_wait_blocks_no_query_or_submission_of_another() {
+    let gpu = Gpu::open();
+    let other = gpu.queue(IN_ORDER);
+    let (source, target) = (gpu.upload(Kind::Device, &[0; 4]), gpu.allocate(Kind::Pageable, 4));
+    let nothing = gpu.kernel("idle", &[]);
+    for flags in [IN_ORDER, OUT_OF_ORDER, LOW_POWER] {
+        let queue = gpu.queue(flags);
+        let waits: [Wait; 3] = [&Event::wait, &|_| queue.finish(), &|held| {
+            queue.blocking_copy(target.at(0), source.at(0), 4).after(held).submit();
+        }];
+        for wait in waits {
+            let gate = gpu.gate();
+            let held = queue.run(&gate.hold()).event();
+            thread::scope(|scope| {
+                let waiter = scope.spawn(|| wait(&held));
+                let waiting = stays(|| !waiter.is_finished());
+                let busy = !held.is_complete() && !queue.is_empty();
+                let later = [queue.run(&nothing).event(), other.run(&nothing).after(&held).event()];
+                queue.flush();
+                gate.open();
+                later.iter().for_each(Event::wait);
+                assert!(waiting && busy, "flags {flags}");
+            });
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The adapter's promises, checked through the stock loader and libsycl.
+//!
+//! The tests share one process on two virtual GPUs, and take turns. Those in a module named
+//! `on_virtual_gpu` need its counts, its HIP or its second GPU; the rest also run on hardware.
+
+mod bad_ranges;
+mod barriers;
+mod buffers;
+mod callbacks;
+mod copies;
+mod devices;
+mod fills;
+mod interop;
+mod kernels;
+mod lifetimes;
+mod low_power;
+mod packets;
+mod queues;
+mod soak;
+
+/// Runs before the test harness's `main`.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static RESTART: extern "C" fn() = {
+    extern "C" fn restart() {
+        urhip_conformance::restart_on_virtual_gpu();
+    }
+    restart
+};
+
+/// What nearly every test file needs.
+mod prelude {
+    pub use std::ptr::{null, null_mut};
+
+    pub use urhip_conformance::sys::*;
+    pub use urhip_conformance::*;
+
+    pub const BOTH_ORDERS: [ur_queue_flags_t; 2] = [IN_ORDER, OUT_OF_ORDER];
+
+    pub fn random_bytes(random: &mut fastrand::Rng, size: usize) -> Vec<u8> {
+        let mut bytes = vec![0; size];
+        random.fill(&mut bytes);
+        bytes
+    }
+
+    /// Bytes in which a shifted or missing piece shows.
+    pub fn noise(size: usize) -> Vec<u8> {
+        random_bytes(&mut fastrand::Rng::with_seed(size as u64), size)
+    }
+
+    /// Compares long runs of bytes, and names the first difference.
+    #[track_caller]
+    pub fn assert_bytes(actual: &[u8], expected: &[u8], case: impl std::fmt::Debug) {
+        assert_eq!(actual.len(), expected.len(), "{case:?}");
+        if let Some(at) = actual.iter().zip(expected).position(|(left, right)| left != right) {
+            panic!("byte {at} of {} is {}, not {}: {case:?}", actual.len(), actual[at], expected[at]);
+        }
+    }
+}
