@@ -1,34 +1,42 @@
 // The kernels of the tests, compiled by hiprtc.
 
-static __device__ unsigned global_id() { return blockIdx.x * blockDim.x + threadIdx.x; }
+static __device__ unsigned global_id() {
+  return blockIdx.x * blockDim.x + threadIdx.x;
+}
 
 // Left with its C++ name, for the fault reports.
-__global__ void store_at(unsigned *cells, long offset) { cells[offset + global_id()] = 1; }
+__global__ void store_at(unsigned* cells, long offset) {
+  cells[offset + global_id()] = 1;
+}
 
 extern "C" {
 
 __device__ unsigned counter = 40;
 // Needs a relocation.
-__device__ unsigned *counter_pointer = &counter;
+__device__ unsigned* counter_pointer = &counter;
 __constant__ unsigned step = 1;
 
 __device__ void __ockl_grid_sync();
 
-__global__ void count() { *counter_pointer += step; }
+__global__ void count() {
+  *counter_pointer += step;
+}
 
-__global__ void multiply_add(unsigned *cells, unsigned factor, unsigned term) {
+__global__ void multiply_add(unsigned* cells, unsigned factor, unsigned term) {
   cells[global_id()] = cells[global_id()] * factor + term;
 }
 
-__global__ void copy(unsigned *to, const unsigned *from) { to[global_id()] = from[global_id()]; }
+__global__ void copy(unsigned* to, const unsigned* from) {
+  to[global_id()] = from[global_id()];
+}
 
-__global__ void await_flag(unsigned *flag) {
+__global__ void await_flag(unsigned* flag) {
   while (!__hip_atomic_load(flag, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_SYSTEM))
     __builtin_amdgcn_s_sleep(64);
 }
 
 // Each work-group reads what the next one wrote before the grid's barrier.
-__global__ void rotate_groups(unsigned *cells) {
+__global__ void rotate_groups(unsigned* cells) {
   cells[global_id()] = blockIdx.x;
   __ockl_grid_sync();
   unsigned next = cells[(global_id() + blockDim.x) % (gridDim.x * blockDim.x)];
@@ -36,7 +44,9 @@ __global__ void rotate_groups(unsigned *cells) {
   cells[global_id()] = next;
 }
 
-__global__ void greet(unsigned number) { printf("item %u of %s got %u\n", global_id(), "greet", number); }
+__global__ void greet(unsigned number) {
+  printf("item %u of %s got %u\n", global_id(), "greet", number);
+}
 
 // What `assert` expands to: hiprtc lacks the macro.
 __global__ void require_zero(unsigned number) {
@@ -44,16 +54,20 @@ __global__ void require_zero(unsigned number) {
     __assert_fail("number == 0", __FILE__, __LINE__, __func__);
 }
 
-__global__ void trap() { __builtin_trap(); }
+__global__ void trap() {
+  __builtin_trap();
+}
 
-__global__ void illegal() { asm volatile(".long 0xffffffff"); }
+__global__ void illegal() {
+  asm volatile(".long 0xffffffff");
+}
 
 // Samples halfway between each pixel and the next, in the second row.
-__global__ void sample(float *results, hipTextureObject_t texture) {
+__global__ void sample(float* results, hipTextureObject_t texture) {
   results[global_id()] = tex2D<float>(texture, global_id() + 1.0f, 1.5f);
 }
 
-__global__ void fetch(float *results, hipTextureObject_t texture) {
+__global__ void fetch(float* results, hipTextureObject_t texture) {
   results[global_id()] = tex1Dfetch<float>(texture, global_id());
 }
 
