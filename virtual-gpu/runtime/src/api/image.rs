@@ -110,6 +110,13 @@ fn rows_of(system: &System, image: u64, region: &ImageRegion, memory: [u64; 3]) 
     })
 }
 
+fn copy_rows(system: &System, rectangle: &Rectangle) -> Result {
+    rectangle.rows().try_for_each(|(to, from)| {
+        // SAFETY: one side is an image, and the entry point's caller gave memory of this shape for the other.
+        unsafe { system.memory.space.copy_for_host(to, from, rectangle.size[0]) }
+    })
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn hsa_ext_image_import(
     _agent: u64,
@@ -120,11 +127,9 @@ extern "C" fn hsa_ext_image_import(
     region: Option<&ImageRegion>,
 ) -> Status {
     call(|system| {
-        let export = rows_of(system, image, given(region)?, [address, row_pitch, slice_pitch])?;
-        // SAFETY: the caller gave memory of this shape.
-        export
-            .rows()
-            .try_for_each(|(from, to)| unsafe { system.memory.space.copy_for_host(to, from, export.size[0]) })
+        let Rectangle { to, from, size } =
+            rows_of(system, image, given(region)?, [address, row_pitch, slice_pitch])?;
+        copy_rows(system, &Rectangle { to: from, from: to, size })
     })
 }
 
@@ -138,11 +143,7 @@ extern "C" fn hsa_ext_image_export(
     region: Option<&ImageRegion>,
 ) -> Status {
     call(|system| {
-        let export = rows_of(system, image, given(region)?, [address, row_pitch, slice_pitch])?;
-        // SAFETY: the caller gave memory of this shape.
-        export
-            .rows()
-            .try_for_each(|(to, from)| unsafe { system.memory.space.copy_for_host(to, from, export.size[0]) })
+        copy_rows(system, &rows_of(system, image, given(region)?, [address, row_pitch, slice_pitch])?)
     })
 }
 
