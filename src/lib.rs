@@ -9,6 +9,8 @@ mod error;
 mod hip;
 mod log;
 mod settings;
+#[cfg(test)]
+mod switching_lock;
 
 /// The same random cases on every run.
 #[cfg(test)]

@@ -1,22 +1,21 @@
 //! Buffers, and the commands on them.
 
 use super::prelude::*;
+use crate::core::device::DeviceRef;
 use crate::core::memory::{Mem, Rectangle};
+use crate::core::work::Work;
 use crate::hip::Address;
 
-/// A box within memory, from UR's three parts of one.
-pub fn rectangle(
-    origin: ur_rect_offset_t,
-    region: ur_rect_region_t,
-    row_pitch: usize,
-    slice_pitch: usize,
-) -> Result<Rectangle> {
-    let [origin, extent] = [[origin.x, origin.y, origin.z], [region.width, region.height, region.depth]];
-    Rectangle::new(
-        origin.map(|part| part as usize),
-        extent.map(|part| part as usize),
-        [row_pitch, slice_pitch],
-    )
+pub fn origin_of(origin: ur_rect_offset_t) -> [usize; 3] {
+    [origin.x, origin.y, origin.z].map(|part| part as usize)
+}
+
+pub fn extent_of(region: ur_rect_region_t) -> [usize; 3] {
+    [region.width, region.height, region.depth].map(|part| part as usize)
+}
+
+fn rectangle<T>(&(_, origin, pitch): &Placed<T>, region: ur_rect_region_t) -> Result<Rectangle> {
+    Rectangle::new(origin_of(origin), extent_of(region), pitch)
 }
 
 /// Checks that there is host memory exactly when the flags say to start from it.
@@ -99,41 +98,70 @@ pub fn from_native(
     buffer.create(|| Mem::imported(context, native, owned))
 }
 
-pub fn read(
-    queue: Handle<Queue>,
+/// Something, with an origin in it and its row and slice pitches.
+type Placed<T> = (T, ur_rect_offset_t, [usize; 2]);
+
+pub fn transfer_work(
+    command: ur_command_t,
+    device: DeviceRef,
     buffer: Handle<Mem>,
-    blocking: bool,
     offset: usize,
     size: usize,
-    to: Pointer,
-    count: u32,
-    list: WaitList,
-    event: Out<Handle<Event>>,
-) -> Result {
-    Tail::new(queue, count, list, event)?.blocking(blocking).enqueue(UR_COMMAND_MEM_BUFFER_READ, |device| {
-        buffer.get()?.read(device, &Rectangle::flat(offset, size)?, to.address()?, &Rectangle::flat(0, size)?)
-    })
+    host: Pointer,
+) -> Result<Work> {
+    let transfer = if command == UR_COMMAND_MEM_BUFFER_READ { Mem::read } else { Mem::write };
+    let (buffer, address) = (buffer.get()?, host.address()?);
+    transfer(buffer, device, &Rectangle::flat(offset, size)?, address, &Rectangle::flat(0, size)?)
 }
 
-pub fn write(
+pub fn rectangle_work(
+    command: ur_command_t,
+    device: DeviceRef,
+    region: ur_rect_region_t,
+    buffer: Placed<Handle<Mem>>,
+    host: Placed<Pointer>,
+) -> Result<Work> {
+    let transfer = if command == UR_COMMAND_MEM_BUFFER_READ_RECT { Mem::read } else { Mem::write };
+    let (mem, address) = (buffer.0.get()?, host.0.address()?);
+    transfer(mem, device, &rectangle(&buffer, region)?, address, &rectangle(&host, region)?)
+}
+
+/// Each side is a buffer and an offset.
+pub fn copy_work(
+    device: DeviceRef,
+    from: (Handle<Mem>, usize),
+    to: (Handle<Mem>, usize),
+    size: usize,
+) -> Result<Work> {
+    let (source, target) = (from.0.get()?, to.0.get()?);
+    target.copy_from(device, &Rectangle::flat(to.1, size)?, source, &Rectangle::flat(from.1, size)?)
+}
+
+pub fn copy_rectangle_work(
+    device: DeviceRef,
+    region: ur_rect_region_t,
+    from: Placed<Handle<Mem>>,
+    to: Placed<Handle<Mem>>,
+) -> Result<Work> {
+    let (source, target) = (from.0.get()?, to.0.get()?);
+    target.copy_from(device, &rectangle(&to, region)?, source, &rectangle(&from, region)?)
+}
+
+/// Reads or writes, as `COMMAND` says.
+pub fn transfer<const COMMAND: ur_command_t>(
     queue: Handle<Queue>,
     buffer: Handle<Mem>,
     blocking: bool,
     offset: usize,
     size: usize,
-    from: Pointer,
+    host: Pointer,
     count: u32,
     list: WaitList,
     event: Out<Handle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.blocking(blocking).enqueue(UR_COMMAND_MEM_BUFFER_WRITE, |device| {
-        buffer.get()?.write(
-            device,
-            &Rectangle::flat(offset, size)?,
-            from.address()?,
-            &Rectangle::flat(0, size)?,
-        )
-    })
+    Tail::new(queue, count, list, event)?
+        .blocking(blocking)
+        .enqueue(COMMAND, |device| transfer_work(COMMAND, device, buffer, offset, size, host))
 }
 
 /// Reads or writes, as `COMMAND` says.
@@ -153,12 +181,11 @@ pub fn transfer_rectangle<const COMMAND: ur_command_t>(
     list: WaitList,
     event: Out<Handle<Event>>,
 ) -> Result {
-    let transfer = if COMMAND == UR_COMMAND_MEM_BUFFER_READ_RECT { Mem::read } else { Mem::write };
-    Tail::new(queue, count, list, event)?.blocking(blocking).enqueue(COMMAND, |device| {
-        let (buffer, address) = (buffer.get()?, host.address()?);
-        let on_host = rectangle(host_origin, region, host_row_pitch, host_slice_pitch)?;
-        transfer(buffer, device, &rectangle(origin, region, row_pitch, slice_pitch)?, address, &on_host)
-    })
+    let (buffer, host) =
+        ((buffer, origin, [row_pitch, slice_pitch]), (host, host_origin, [host_row_pitch, host_slice_pitch]));
+    Tail::new(queue, count, list, event)?
+        .blocking(blocking)
+        .enqueue(COMMAND, |device| rectangle_work(COMMAND, device, region, buffer, host))
 }
 
 pub fn copy(
@@ -173,12 +200,7 @@ pub fn copy(
     event: Out<Handle<Event>>,
 ) -> Result {
     Tail::new(queue, count, list, event)?.enqueue(UR_COMMAND_MEM_BUFFER_COPY, |device| {
-        to.get()?.copy_from(
-            device,
-            &Rectangle::flat(to_offset, size)?,
-            from.get()?,
-            &Rectangle::flat(from_offset, size)?,
-        )
+        copy_work(device, (from, from_offset), (to, to_offset), size)
     })
 }
 
@@ -197,11 +219,12 @@ pub fn copy_rectangle(
     list: WaitList,
     event: Out<Handle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.enqueue(UR_COMMAND_MEM_BUFFER_COPY_RECT, |device| {
-        let (to, from) = (to.get()?, from.get()?);
-        let source = rectangle(from_origin, region, from_row_pitch, from_slice_pitch)?;
-        to.copy_from(device, &rectangle(to_origin, region, to_row_pitch, to_slice_pitch)?, from, &source)
-    })
+    let (from, to) = (
+        (from, from_origin, [from_row_pitch, from_slice_pitch]),
+        (to, to_origin, [to_row_pitch, to_slice_pitch]),
+    );
+    Tail::new(queue, count, list, event)?
+        .enqueue(UR_COMMAND_MEM_BUFFER_COPY_RECT, |device| copy_rectangle_work(device, region, from, to))
 }
 
 pub fn fill(

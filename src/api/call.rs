@@ -84,7 +84,7 @@ macro_rules! entry_points {
     };
 }
 
-entry_points!(A B C D E F G H I J K L M N O P Q);
+entry_points!(A B C D E F G H I J K L M N O P Q R S);
 
 #[cfg(test)]
 mod tests {

@@ -2,11 +2,12 @@
 
 use super::layout::Release;
 use super::prelude::*;
+use crate::core::memory::MAX_LAYERS;
 use crate::core::platform::Platform;
 use crate::hip::{Allocation, Attribute, Vendor};
 
 const QUEUE_FLAGS: ur_queue_flags_t =
-    UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE;
+    !(UR_QUEUE_FLAGS_MASK | UR_QUEUE_FLAG_ON_DEVICE | UR_QUEUE_FLAG_ON_DEVICE_DEFAULT);
 const FLOATS: ur_device_fp_capability_flags_t = UR_DEVICE_FP_CAPABILITY_FLAG_DENORM
     | UR_DEVICE_FP_CAPABILITY_FLAG_INF_NAN
     | UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_NEAREST
@@ -29,6 +30,7 @@ pub fn get(
     let (vendor, (major, minor)) = (gpu.vendor(), gpu.driver.version);
     let read = |attribute| gpu.attribute(attribute);
     let has = |attribute| read(attribute) != 0;
+    let image_limit = |attribute| if has(Attribute::Images) { read(attribute) as usize } else { 0 };
     let wave = || device.limits().wave as u32;
     match name {
         UR_DEVICE_INFO_TYPE => info.give(UR_DEVICE_TYPE_GPU),
@@ -143,7 +145,44 @@ pub fn get(
         | UR_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES
         | UR_DEVICE_INFO_PARTITION_AFFINITY_DOMAIN
         | UR_DEVICE_INFO_2D_BLOCK_ARRAY_CAPABILITIES_EXP
-        | UR_DEVICE_INFO_COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => info.give(0u32),
+        | UR_DEVICE_INFO_MIPMAP_MAX_ANISOTROPY_EXP => info.give(0u32),
+        UR_DEVICE_INFO_COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => {
+            info.give(!UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAGS_MASK)
+        }
+        UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT => info.give(has(Attribute::VirtualMemory)),
+
+        UR_DEVICE_INFO_IMAGE_SUPPORT
+        | UR_DEVICE_INFO_BINDLESS_IMAGES_SUPPORT_EXP
+        | UR_DEVICE_INFO_BINDLESS_IMAGES_1D_USM_SUPPORT_EXP
+        | UR_DEVICE_INFO_BINDLESS_IMAGES_2D_USM_SUPPORT_EXP
+        | UR_DEVICE_INFO_BINDLESS_SAMPLE_2D_USM_SUPPORT_EXP
+        | UR_DEVICE_INFO_BINDLESS_UNIQUE_ADDRESSING_PER_DIM_SUPPORT_EXP
+        | UR_DEVICE_INFO_IMAGE_ARRAY_SUPPORT_EXP => info.give(has(Attribute::Images)),
+        // The compiler's device library fetches from sampled images on NVIDIA alone.
+        UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_1D_USM_SUPPORT_EXP
+        | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_2D_USM_SUPPORT_EXP
+        | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_2D_SUPPORT_EXP
+        | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_3D_SUPPORT_EXP => info.give(vendor == Vendor::Nvidia),
+        UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_1D_SUPPORT_EXP => info.give(false),
+        UR_DEVICE_INFO_IMAGE_MAX_BUFFER_SIZE => info.give(image_limit(Attribute::MaxImage1d)),
+        UR_DEVICE_INFO_IMAGE2D_MAX_WIDTH | UR_DEVICE_INFO_MAX_IMAGE_LINEAR_WIDTH_EXP => {
+            info.give(image_limit(Attribute::MaxImage2dWidth))
+        }
+        UR_DEVICE_INFO_IMAGE2D_MAX_HEIGHT | UR_DEVICE_INFO_MAX_IMAGE_LINEAR_HEIGHT_EXP => {
+            info.give(image_limit(Attribute::MaxImage2dHeight))
+        }
+        UR_DEVICE_INFO_IMAGE3D_MAX_WIDTH => info.give(image_limit(Attribute::MaxImage3dWidth)),
+        UR_DEVICE_INFO_IMAGE3D_MAX_HEIGHT => info.give(image_limit(Attribute::MaxImage3dHeight)),
+        UR_DEVICE_INFO_IMAGE3D_MAX_DEPTH => info.give(image_limit(Attribute::MaxImage3dDepth)),
+        // The widest row of the widest pixels.
+        UR_DEVICE_INFO_MAX_IMAGE_LINEAR_PITCH_EXP => info.give(image_limit(Attribute::MaxImage2dWidth) * 16),
+        UR_DEVICE_INFO_IMAGE_MAX_ARRAY_SIZE => info.give(if has(Attribute::Images) { MAX_LAYERS } else { 0 }),
+        UR_DEVICE_INFO_IMAGE_PITCH_ALIGN_EXP => info.give(read(Attribute::TexturePitchAlignment)),
+        // Each is an ordinary argument, so this is no limit of the GPU's.
+        UR_DEVICE_INFO_MAX_READ_IMAGE_ARGS
+        | UR_DEVICE_INFO_MAX_WRITE_IMAGE_ARGS
+        | UR_DEVICE_INFO_MAX_READ_WRITE_IMAGE_ARGS
+        | UR_DEVICE_INFO_MAX_SAMPLERS => info.give(128 * u32::from(has(Attribute::Images))),
 
         UR_DEVICE_INFO_AVAILABLE
         | UR_DEVICE_INFO_ENDIAN_LITTLE
@@ -163,13 +202,14 @@ pub fn get(
         | UR_DEVICE_INFO_ENQUEUE_NATIVE_COMMAND_SUPPORT_EXP
         | UR_DEVICE_INFO_LOW_POWER_EVENTS_SUPPORT_EXP
         | UR_DEVICE_INFO_DEVICE_WAIT_SUPPORT_EXP
-        | UR_DEVICE_INFO_USM_HOST_ALLOC_REGISTER_SUPPORT_EXP => info.give(true),
-        UR_DEVICE_INFO_IMAGE_SUPPORT
-        | UR_DEVICE_INFO_IMAGE_SRGB
-        | UR_DEVICE_INFO_BINDLESS_IMAGES_SUPPORT_EXP
-        | UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT
         | UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP
         | UR_DEVICE_INFO_COMMAND_BUFFER_EVENT_SUPPORT_EXP
+        | UR_DEVICE_INFO_IPC_MEMORY_SUPPORT_EXP
+        | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
+        | UR_DEVICE_INFO_REUSABLE_EVENTS_SUPPORT_EXP
+        | UR_DEVICE_INFO_PER_EVENT_PROFILING_SUPPORT_EXP
+        | UR_DEVICE_INFO_USM_HOST_ALLOC_REGISTER_SUPPORT_EXP => info.give(true),
+        UR_DEVICE_INFO_IMAGE_SRGB
         | UR_DEVICE_INFO_COMMAND_BUFFER_SUBGRAPH_SUPPORT_EXP
         | UR_DEVICE_INFO_BUILD_ON_SUBDEVICE
         | UR_DEVICE_INFO_KERNEL_SET_SPECIALIZATION_CONSTANTS
@@ -185,13 +225,17 @@ pub fn get(
         | UR_DEVICE_INFO_CLOCK_WORK_GROUP_SUPPORT_EXP
         | UR_DEVICE_INFO_CLOCK_DEVICE_SUPPORT_EXP
         | UR_DEVICE_INFO_DYNAMIC_LINK_SUPPORT_EXP
-        | UR_DEVICE_INFO_IPC_MEMORY_SUPPORT_EXP
         | UR_DEVICE_INFO_IPC_PHYSICAL_MEMORY_SUPPORT_EXP
         | UR_DEVICE_INFO_IPC_EVENT_SUPPORT_EXP
         | UR_DEVICE_INFO_GRAPH_RECORD_AND_REPLAY_SUPPORT_EXP
-        | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
-        | UR_DEVICE_INFO_REUSABLE_EVENTS_SUPPORT_EXP
-        | UR_DEVICE_INFO_PER_EVENT_PROFILING_SUPPORT_EXP => info.give(false),
+        | UR_DEVICE_INFO_BINDLESS_IMAGES_SHARED_USM_SUPPORT_EXP
+        | UR_DEVICE_INFO_MIPMAP_SUPPORT_EXP
+        | UR_DEVICE_INFO_MIPMAP_ANISOTROPY_SUPPORT_EXP
+        | UR_DEVICE_INFO_MIPMAP_LEVEL_REFERENCE_SUPPORT_EXP
+        | UR_DEVICE_INFO_CUBEMAP_SUPPORT_EXP
+        | UR_DEVICE_INFO_CUBEMAP_SEAMLESS_FILTERING_SUPPORT_EXP
+        | UR_DEVICE_INFO_BINDLESS_IMAGES_GATHER_SUPPORT_EXP
+        | UR_DEVICE_INFO_BINDLESS_SAMPLE_1D_USM_SUPPORT_EXP => info.give(false),
         // Each release adds queries, all of them below this.
         ..0x10000 => info.unsupported(name),
         _ => info.unknown(name),

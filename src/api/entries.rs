@@ -6,10 +6,12 @@ use super::call::{EntryPoint, guard};
 use super::handle::{release, release_event, retain};
 use super::layout::Release::{self, *};
 use super::*;
+use crate::core::command_buffer::CommandBuffer;
 use crate::core::context::Context;
 use crate::core::event::Event;
 use crate::core::kernel::Kernel;
-use crate::core::memory::{Mem, Pool};
+use crate::core::memory::virtual_memory::PhysicalMemory;
+use crate::core::memory::{Mem, Pool, Sampler};
 use crate::core::platform::Adapter;
 use crate::core::program::Program;
 use crate::core::queue::Queue;
@@ -81,12 +83,14 @@ pub fn implemented(name: &str, version: Release) -> Option<usize> {
         "urEventWait" => event::wait.address(),
         "urEventGetNativeHandle" => event::get_native.address(),
         "urEventCreateWithNativeHandle" => event::from_native.address(),
+        "urEventCreateExp" => event::create_reusable.address(),
         "urEventSetCallback" => event::set_callback.address(),
 
         "urEnqueueEventsWait" => ordering::marker.address(),
         "urEnqueueEventsWaitWithBarrier" => ordering::barrier.address(),
         "urEnqueueEventsWaitWithBarrierExt" => ordering::barrier_ext.address(),
         "urEnqueueTimestampRecordingExp" => ordering::timestamp.address(),
+        "urEnqueueHostTaskExp" => ordering::host_task.address(),
         "urEnqueueNativeCommandExp" => ordering::native_command.address(),
 
         "urUSMHostAlloc" => usm::allocate_host.address(),
@@ -131,8 +135,8 @@ pub fn implemented(name: &str, version: Release) -> Option<usize> {
         "urMemGetInfo" => buffer::get_info.address(),
         "urMemGetNativeHandle" => buffer::get_native.address(),
         "urMemBufferCreateWithNativeHandle" => buffer::from_native.address(),
-        "urEnqueueMemBufferRead" => buffer::read.address(),
-        "urEnqueueMemBufferWrite" => buffer::write.address(),
+        "urEnqueueMemBufferRead" => buffer::transfer::<UR_COMMAND_MEM_BUFFER_READ>.address(),
+        "urEnqueueMemBufferWrite" => buffer::transfer::<UR_COMMAND_MEM_BUFFER_WRITE>.address(),
         "urEnqueueMemBufferReadRect" => buffer::transfer_rectangle::<UR_COMMAND_MEM_BUFFER_READ_RECT>.address(),
         "urEnqueueMemBufferWriteRect" => buffer::transfer_rectangle::<UR_COMMAND_MEM_BUFFER_WRITE_RECT>.address(),
         "urEnqueueMemBufferCopy" => buffer::copy.address(),
@@ -183,6 +187,74 @@ pub fn implemented(name: &str, version: Release) -> Option<usize> {
         "urEnqueueKernelLaunch" | "urEnqueueKernelLaunchCustomExp" => launch::launch.address(),
         "urEnqueueCooperativeKernelLaunchExp" => launch::launch_2025_2::<true>.address(),
         "urEnqueueKernelLaunchWithArgsExp" => launch::launch_with_arguments.address(),
+
+        "urMemImageCreate" => image::create.address(),
+        "urMemImageCreateWithNativeHandle" => image::from_native.address(),
+        "urMemImageGetInfo" => image::get_info.address(),
+        "urEnqueueMemImageRead" => image::transfer::<UR_COMMAND_MEM_IMAGE_READ>.address(),
+        "urEnqueueMemImageWrite" => image::transfer::<UR_COMMAND_MEM_IMAGE_WRITE>.address(),
+        "urEnqueueMemImageCopy" => image::copy.address(),
+        "urSamplerCreate" => image::create_sampler.address(),
+        "urSamplerRetain" => retain::<Sampler>.address(),
+        "urSamplerRelease" => release::<Sampler>.address(),
+        "urSamplerGetInfo" => image::get_sampler_info.address(),
+        "urKernelSetArgSampler" => image::set_sampler_argument.address(),
+
+        "urBindlessImagesImageAllocateExp" => bindless::allocate.address(),
+        "urBindlessImagesImageFreeExp" => bindless::free.address(),
+        "urBindlessImagesUnsampledImageCreateExp" => bindless::create_unsampled.address(),
+        "urBindlessImagesUnsampledImageHandleDestroyExp" => bindless::destroy_unsampled.address(),
+        "urBindlessImagesSampledImageCreateExp" if version == V2025_2 => bindless::create_sampled_2025_2.address(),
+        "urBindlessImagesSampledImageCreateExp" => bindless::create_sampled.address(),
+        "urBindlessImagesSampledImageHandleDestroyExp" => bindless::destroy_sampled.address(),
+        "urBindlessImagesImageCopyExp" if version >= V2026_0 => bindless::copy_2026.address(),
+        "urBindlessImagesImageCopyExp" => bindless::copy.address(),
+        "urBindlessImagesImageGetInfoExp" => bindless::get_info.address(),
+        "urBindlessImagesGetImageMemoryHandleTypeSupportExp" => bindless::get_support::<true>.address(),
+        "urBindlessImagesGetImageSampledHandleSupportExp" => bindless::get_support::<true>.address(),
+        "urBindlessImagesGetImageUnsampledHandleSupportExp" => bindless::get_support::<false>.address(),
+
+        "urVirtualMemGranularityGetInfo" if version == V2025_2 => virtual_memory::get_granularity_2025_2.address(),
+        "urVirtualMemGranularityGetInfo" => virtual_memory::get_granularity.address(),
+        "urVirtualMemReserve" => virtual_memory::reserve.address(),
+        "urVirtualMemFree" => virtual_memory::unreserve.address(),
+        "urVirtualMemMap" => virtual_memory::map.address(),
+        "urVirtualMemUnmap" => virtual_memory::unmap.address(),
+        "urVirtualMemSetAccess" => virtual_memory::set_access.address(),
+        "urVirtualMemGetInfo" => virtual_memory::get_info.address(),
+        "urPhysicalMemCreate" => virtual_memory::create_physical.address(),
+        "urPhysicalMemRetain" => retain::<PhysicalMemory>.address(),
+        "urPhysicalMemRelease" => release::<PhysicalMemory>.address(),
+        "urPhysicalMemGetInfo" => virtual_memory::get_physical_info.address(),
+        "urIPCGetMemHandleExp" => virtual_memory::issue_ticket.address(),
+        "urIPCPutMemHandleExp" => virtual_memory::take_back_ticket.address(),
+        "urIPCOpenMemHandleExp" => virtual_memory::open_shared.address(),
+        "urIPCCloseMemHandleExp" => virtual_memory::close_shared.address(),
+
+        "urCommandBufferCreateExp" => command_buffer::create.address(),
+        "urCommandBufferRetainExp" => retain::<CommandBuffer>.address(),
+        "urCommandBufferReleaseExp" => release::<CommandBuffer>.address(),
+        "urCommandBufferFinalizeExp" => command_buffer::finalize.address(),
+        "urCommandBufferGetInfoExp" => command_buffer::get_info.address(),
+        "urCommandBufferGetNativeHandleExp" => command_buffer::get_native.address(),
+        "urCommandBufferUpdateKernelLaunchExp" => command_buffer::update_launches.address(),
+        "urCommandBufferUpdateSignalEventExp" => command_buffer::update_signal.address(),
+        "urCommandBufferUpdateWaitEventsExp" => command_buffer::update_waits.address(),
+        "urEnqueueCommandBufferExp" => command_buffer::enqueue.address(),
+        "urCommandBufferAppendKernelLaunchExp" => append::launch.address(),
+        "urCommandBufferAppendKernelLaunchWithArgsExp" => append::launch_with_arguments.address(),
+        "urCommandBufferAppendUSMMemcpyExp" => append::copy_usm.address(),
+        "urCommandBufferAppendUSMFillExp" => append::fill_usm.address(),
+        "urCommandBufferAppendUSMPrefetchExp" => append::prefetch.address(),
+        "urCommandBufferAppendUSMAdviseExp" => append::advise.address(),
+        "urCommandBufferAppendMemBufferCopyExp" => append::copy_buffer.address(),
+        "urCommandBufferAppendMemBufferReadExp" => append::transfer::<UR_COMMAND_MEM_BUFFER_READ>.address(),
+        "urCommandBufferAppendMemBufferWriteExp" => append::transfer::<UR_COMMAND_MEM_BUFFER_WRITE>.address(),
+        "urCommandBufferAppendMemBufferReadRectExp" => append::transfer_rectangle::<UR_COMMAND_MEM_BUFFER_READ_RECT>.address(),
+        "urCommandBufferAppendMemBufferWriteRectExp" => append::transfer_rectangle::<UR_COMMAND_MEM_BUFFER_WRITE_RECT>.address(),
+        "urCommandBufferAppendMemBufferCopyRectExp" => append::copy_rectangle.address(),
+        "urCommandBufferAppendMemBufferFillExp" => append::fill_buffer.address(),
+        "urCommandBufferAppendNativeCommandExp" => append::native.address(),
         _ => return None,
     })
 }

@@ -1,7 +1,14 @@
 //! Events.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::RwLock;
+
+use super::layout::Release;
 use super::prelude::*;
 use crate::core::callbacks;
+use crate::core::object::Object;
 
 pub fn get_info(
     handle: Handle<Event>,
@@ -103,4 +110,41 @@ pub fn set_callback(
         }
     }
     Ok(())
+}
+
+/// Every reusable event, by its handle. A caller that knows none passes whatever its variable held.
+static REUSABLE: RwLock<BTreeMap<usize, Weak<Object<Event>>>> = RwLock::new(BTreeMap::new());
+
+pub fn create_reusable(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    description: In<ur_exp_event_desc_t>,
+    event: Out<Handle<Event>>,
+) -> Result {
+    let (context, device, description, out) =
+        (context.shared()?, device.device()?, description.get()?, event.required()?);
+    let flags = check_flags(description.flags, UR_EXP_EVENT_FLAGS_MASK)?;
+    ensure!(
+        flags & UR_EXP_EVENT_FLAG_IPC_EXP == 0,
+        UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+        "events cannot be shared between processes"
+    );
+    context.index_of(device)?;
+    let wants_times = flags & UR_EXP_EVENT_FLAG_ENABLE_PROFILING != 0;
+    let event = Object::shared(Event::movable(context, UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, wants_times));
+    let mut all = REUSABLE.write();
+    if all.len().is_power_of_two() {
+        all.retain(|_, event| event.strong_count() > 0);
+    }
+    all.insert(Arc::as_ptr(&event) as usize, Arc::downgrade(&event));
+    out.set(Handle::retained(event))
+}
+
+/// The reusable event that a barrier is given to signal, if it is given one.
+#[inline]
+pub fn reusable<'call>(given: In<Handle<Event>>) -> Option<&'call Event> {
+    let handle = *given.optional().filter(|_| Release::served() >= Release::V2026_2)?;
+    let address = handle.raw::<u8>() as usize;
+    let known = address != 0 && REUSABLE.read().get(&address).is_some_and(|event| event.strong_count() > 0);
+    known.then(|| handle.optional())?.map(|event| &**event)
 }

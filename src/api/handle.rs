@@ -140,11 +140,12 @@ pub fn release_event(handle: Handle<Event>) -> Result {
     let references = handle.get()?.references.load(Ordering::Acquire);
     // SAFETY: every handle comes from an `Arc`, and this one is not dropped.
     let owners = Arc::strong_count(&ManuallyDrop::new(unsafe { Arc::from_raw(handle.0) }));
-    if (references, owners) != (1, 1) {
+    // Only a queue's own events are recycled: a reusable one is also known by a `Weak`.
+    if (references, owners) != (1, 1) || handle.get()?.queue().is_none() {
         return release(handle);
     }
     fence(Ordering::Acquire);
-    // SAFETY: the caller had the only reference, so no other thread can make one, and no event has a `Weak`.
+    // SAFETY: the caller had the only reference, so no other thread can make one.
     // `MaybeUninit` has the layout of the value that is dropped here.
     let memory = unsafe {
         handle.0.cast_mut().drop_in_place();

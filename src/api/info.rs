@@ -11,8 +11,11 @@ pub struct Info {
 
 impl Info {
     pub fn new(room: usize, value: Out<u8>, size: Out<usize>) -> Result<Self> {
-        let has_target = !value.is_null() || room == 0 && !size.is_null();
-        ensure!(has_target, UR_RESULT_ERROR_INVALID_NULL_POINTER, "the query has nowhere to put its answer");
+        ensure!(
+            !value.is_null() || room == 0,
+            UR_RESULT_ERROR_INVALID_NULL_POINTER,
+            "the query's room is at null"
+        );
         ensure!(
             value.is_null() || room > 0,
             UR_RESULT_ERROR_INVALID_SIZE,
@@ -34,6 +37,8 @@ impl Info {
     /// Reports the size of so many values, and returns where they go.
     pub fn reserve<T>(self, count: usize) -> Result<Out<T>> {
         let (needed, room) = (count * size_of::<T>(), self.room);
+        let has_target = needed == 0 || !self.value.is_null() || !self.size.is_null();
+        ensure!(has_target, UR_RESULT_ERROR_INVALID_NULL_POINTER, "the query has nowhere to put its answer");
         ensure!(
             self.value.is_null() || needed <= room,
             UR_RESULT_ERROR_INVALID_SIZE,

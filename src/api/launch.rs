@@ -1,8 +1,10 @@
 //! Kernel launches, in each release's form.
 
 use super::kernel::memory_argument;
+use super::prefetch;
 use super::prelude::*;
 use crate::core::kernel::{Argument, Arguments, Kernel, LaunchOptions};
+use crate::core::memory::Sampler;
 use crate::core::range::NdRange;
 
 #[inline(always)]
@@ -96,6 +98,9 @@ pub fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_prope
                 UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ => {
                     memory_argument(Handle::within(value.memObjTuple.hMem), value.memObjTuple.flags)?
                 }
+                UR_EXP_KERNEL_ARG_TYPE_SAMPLER => {
+                    Argument::Value(&Handle::<Sampler>::within(value.sampler).get()?.argument)
+                }
                 UR_EXP_KERNEL_ARG_TYPE_LOCAL => Argument::Local(argument.size),
                 other => {
                     return Err(error!(
@@ -112,13 +117,16 @@ pub fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_prope
 
 #[inline(always)]
 fn submit(
-    tail: Tail,
+    mut tail: Tail,
     kernel: Handle<Kernel>,
     range: Result<NdRange>,
     options: LaunchOptions,
     given: &[ur_exp_kernel_arg_properties_t],
 ) -> Result {
     let (kernel, range) = (kernel.get()?, range?);
+    tail.kernel = Some(kernel);
+    let hint = prefetch::take_for(tail.queue.device, options.cooperative)?;
+    let options = LaunchOptions { prefetch: hint.as_deref(), ..options };
     let set = (!given.is_empty()).then_some(|arguments: &mut Arguments| set_arguments(arguments, given));
     tail.submit(
         UR_COMMAND_KERNEL_LAUNCH,

@@ -6,26 +6,32 @@
 #![allow(clippy::too_many_arguments, reason = "the signatures are UR's")]
 
 mod adapter;
+mod append;
 mod argument;
+mod bindless;
 mod buffer;
 mod call;
+mod command_buffer;
 mod context;
 mod device;
 mod device_info;
 mod entries;
 mod event;
 mod handle;
+mod image;
 mod info;
 mod kernel;
 mod launch;
 mod layout;
 mod ordering;
 mod pool;
+mod prefetch;
 mod program;
 mod queue;
 mod tables;
 mod tail;
 mod usm;
+mod virtual_memory;
 
 /// What nearly every entry point needs.
 mod prelude {

@@ -3,6 +3,7 @@
 use super::prelude::*;
 use crate::core::memory::Mem;
 use crate::core::order::Scope;
+use crate::core::work::Operation;
 
 pub fn marker(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result {
     let mut tail = Tail::new(queue, count, list, event)?;
@@ -21,7 +22,9 @@ pub fn barrier_ext(
     list: WaitList,
     event: Out<Handle<Event>>,
 ) -> Result {
-    let tail = Tail::new(queue, count, list, event)?;
+    let movable = super::event::reusable(event.incoming());
+    let mut tail = Tail::new(queue, count, list, event)?;
+    (tail.movable, tail.options.timed) = (movable, movable.is_some_and(|event| event.wants_times));
     let flags = check_flags(
         properties.optional().map_or(0, |properties| properties.flags),
         UR_EXP_ENQUEUE_EXT_FLAGS_MASK,
@@ -74,5 +77,25 @@ pub fn native_command(
         mems.iter().try_for_each(|mem| mem.storage.bring_to(queue, true, request.after))?;
         // SAFETY: this is the call that the application asked for.
         queue.submit_native(request, || unsafe { function(handle.raw(), data.pointer()) })
+    })
+}
+
+pub fn host_task(
+    queue: Handle<Queue>,
+    function: ur_exp_host_task_function_t,
+    data: UserData,
+    properties: In<ur_exp_host_task_properties_t>,
+    count: u32,
+    list: WaitList,
+    event: Out<Handle<Event>>,
+) -> Result {
+    Tail::new(queue, count, list, event)?.enqueue(UR_COMMAND_HOST_TASK_EXP, |_| {
+        let function = function
+            .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_NULL_POINTER, "the host function is null"))?;
+        check_flags(
+            properties.optional().map_or(0, |properties| properties.flags),
+            UR_EXP_HOST_TASK_FLAGS_MASK,
+        )?;
+        Ok(Operation::HostTask(function, data.pointer() as usize).into())
     })
 }

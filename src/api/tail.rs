@@ -4,12 +4,13 @@ use ur_sys::ur_command_t;
 
 use super::argument::{In, MAX_LIST, Out};
 use super::handle::{self, Handle};
-use crate::core::Points;
 use crate::core::device::DeviceRef;
 use crate::core::event::{Event, Signal};
-use crate::core::object::Object;
+use crate::core::kernel::Kernel;
+use crate::core::object::{Object, Shared};
 use crate::core::queue::{Options, Queue, Request};
 use crate::core::work::Work;
+use crate::core::{Points, trace};
 use crate::error::{Result, ensure, error};
 
 pub type WaitList = In<Handle<Event>>;
@@ -35,6 +36,11 @@ impl WaitList {
             .map(move |(index, event)| event.optional().ok_or_else(|| null(index))))
     }
 
+    pub fn shared_events(self, count: u32) -> Result<Vec<Shared<Event>>> {
+        self.events(count)?.try_for_each(|event| event.map(drop))?;
+        self.list(count)?.iter().map(|event| event.shared()).collect()
+    }
+
     pub fn add_to(self, count: u32, after: &mut Points) -> Result {
         // The latest of each stream usually comes last, and makes the others needless.
         self.events(count)?.rev().try_for_each(|event| event?.add_to(after))
@@ -45,6 +51,10 @@ impl WaitList {
 pub struct Tail<'call> {
     pub queue: &'call Object<Queue>,
     pub options: Options,
+    /// What a launch runs, to name it in a trace.
+    pub kernel: Option<&'call Kernel>,
+    /// An event to signal in place of a new one.
+    pub movable: Option<&'call Event>,
     handle: Handle<Queue>,
     count: u32,
     list: WaitList,
@@ -55,7 +65,7 @@ impl Tail<'_> {
     #[inline(always)]
     pub fn new(handle: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result<Self> {
         let options = Options { wants_signal: !event.is_null(), ..Options::default() };
-        Ok(Self { queue: handle.get()?, options, handle, count, list, event })
+        Ok(Self { queue: handle.get()?, options, kernel: None, movable: None, handle, count, list, event })
     }
 
     pub fn blocking(mut self, blocking: bool) -> Self {
@@ -74,13 +84,34 @@ impl Tail<'_> {
         command: ur_command_t,
         submit: impl FnOnce(&Queue, Request) -> Result<Option<Signal>>,
     ) -> Result {
-        let mut after = Points::default();
+        let (mut after, mut options) = (Points::default(), self.options);
         if self.count != 0 || !self.list.is_null() {
             self.list.add_to(self.count, &mut after)?;
         }
-        if let Some(signal) = submit(self.queue, Request { after: &mut after, options: self.options })? {
+        options.traced = trace::is_on();
+        options.wants_signal |= options.traced;
+        let Some(signal) = submit(self.queue, Request { after: &mut after, options })? else { return Ok(()) };
+        if options.traced {
+            trace_command(self.queue, command, self.kernel, self.count, self.list, &signal);
+        }
+        if let Some(movable) = self.movable {
+            movable.move_to(Some(signal));
+        } else if !self.event.is_null() {
             self.event.set(handle::new_event(Event::new(self.handle.shared()?, command, signal)))?;
         }
         Ok(())
     }
+}
+
+#[cold]
+fn trace_command(
+    queue: &Queue,
+    command: ur_command_t,
+    kernel: Option<&Kernel>,
+    count: u32,
+    list: WaitList,
+    signal: &Signal,
+) {
+    let causes = list.events(count).into_iter().flatten().flatten().map(|event| &**event);
+    trace::command(queue, command, kernel.map(|kernel| &*kernel.name), causes, signal);
 }

@@ -160,6 +160,17 @@ pub fn prefetch_work(
     usm::prefetch(device, address, size, flags & to_host != 0)
 }
 
+/// Advice takes effect at once, and its command only takes a place in the order.
+pub fn advise_work(
+    device: DeviceRef,
+    memory: Pointer,
+    size: usize,
+    advice: ur_usm_advice_flags_t,
+) -> Result<Work> {
+    usm::advise(device, memory.address()?, size, check_flags(advice, UR_USM_ADVICE_FLAGS_MASK)?)?;
+    Ok(Operation::Nothing.into())
+}
+
 pub fn copy(
     queue: Handle<Queue>,
     blocking: bool,
@@ -249,8 +260,6 @@ pub fn advise(
     advice: ur_usm_advice_flags_t,
     event: Out<Handle<Event>>,
 ) -> Result {
-    Tail::new(queue, 0, WaitList::NULL, event)?.submit(UR_COMMAND_USM_ADVISE, |queue, request| {
-        usm::advise(queue.device, memory.address()?, size, check_flags(advice, UR_USM_ADVICE_FLAGS_MASK)?)?;
-        queue.mark(request)
-    })
+    Tail::new(queue, 0, WaitList::NULL, event)?
+        .enqueue(UR_COMMAND_USM_ADVISE, |device| advise_work(device, memory, size, advice))
 }

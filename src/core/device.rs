@@ -5,12 +5,12 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::object::Shared;
-use super::order::StreamPool;
+use super::order::{StreamPool, Want};
 use super::range::Limits;
 use super::timing::Timeline;
-use super::{Points, Stream};
+use super::{Point, Points, Stream};
 use crate::error::Result;
-use crate::hip::{self, Attribute, EventKind, Gpu, Priority, StreamKind, Vendor, bare_processor};
+use crate::hip::{self, Attribute, Copy, EventKind, Gpu, Priority, StreamKind, Vendor, bare_processor};
 
 pub type DeviceRef = &'static Shared<Device>;
 
@@ -82,6 +82,18 @@ impl Device {
         self.with_spare_stream(|stream| {
             stream.run_unlocked(work)??;
             stream.end(EventKind::Plain)?.wait(false)
+        })
+    }
+
+    /// Queues a copy outside every queue, and returns its end.
+    pub fn copy_aside(&self, after: &Points, copy: &Copy) -> Result<Point> {
+        if copy.stalls(self.gpu) {
+            after.wait(false)?;
+        }
+        self.with_spare_stream(|stream| {
+            stream.submit(after, None::<fn(&_) -> _>, Want::Nothing)?;
+            stream.run_unlocked(|native| native.copy(copy))??;
+            stream.end(EventKind::Plain)
         })
     }
 

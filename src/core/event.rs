@@ -1,7 +1,9 @@
 //! Events: a point, with what the application may ask about it.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
 use ur_sys::*;
 
 use super::context::Context;
@@ -25,45 +27,76 @@ pub struct Signal {
 pub struct Profile {
     pub submission: Submission,
     pub start: Point,
+    /// By the application, and not only for a trace.
+    pub was_asked_for: bool,
 }
 
-enum Origin {
-    Queue(Shared<Queue>),
-    Imported(Shared<Context>),
+enum Body {
+    /// One command of a queue.
+    Command(Shared<Queue>, Signal),
+    Imported(Shared<Context>, Signal),
+    /// It stands for whichever command signalled it last, and is complete until one has.
+    Movable(Shared<Context>, Box<Mutex<Option<Signal>>>),
 }
 
 pub struct Event {
-    origin: Origin,
+    body: Body,
     pub command: ur_command_t,
-    signal: Signal,
+    /// Whether the command that signals it is to be timed, if it is movable.
+    pub wants_times: bool,
     failed: AtomicBool,
 }
 
 impl Event {
     #[inline(always)]
     pub fn new(queue: Shared<Queue>, command: ur_command_t, signal: Signal) -> Self {
-        Self { origin: Origin::Queue(queue), command, signal, failed: AtomicBool::new(false) }
+        Self::of(Body::Command(queue, signal), command)
+    }
+
+    #[inline(always)]
+    fn of(body: Body, command: ur_command_t) -> Self {
+        Self { body, command, wants_times: false, failed: AtomicBool::new(false) }
     }
 
     pub fn imported(context: Shared<Context>, native: usize) -> Result<Self> {
         context.expose()?;
         let end = Point::imported(hip::Event::import(context.host_member().device.gpu, native));
-        let signal = Signal { end, profile: None, manner: Manner::default() };
-        let (origin, failed) = (Origin::Imported(context), AtomicBool::new(false));
-        Ok(Self { origin, command: UR_COMMAND_EVENTS_WAIT, signal, failed })
+        Ok(Self::of(
+            Body::Imported(context, Signal { end, profile: None, manner: Manner::default() }),
+            UR_COMMAND_EVENTS_WAIT,
+        ))
+    }
+
+    pub fn movable(context: Shared<Context>, command: ur_command_t, wants_times: bool) -> Self {
+        Self { wants_times, ..Self::of(Body::Movable(context, Box::default()), command) }
+    }
+
+    /// Makes a movable event stand for another command. Waits that have begun or been queued keep the old one.
+    pub fn move_to(&self, signal: Option<Signal>) {
+        if let Body::Movable(_, current) = &self.body {
+            let _old = std::mem::replace(&mut *current.lock(), signal);
+        }
+    }
+
+    #[inline]
+    pub fn signal(&self) -> Option<Cow<'_, Signal>> {
+        match &self.body {
+            Body::Command(_, signal) | Body::Imported(_, signal) => Some(Cow::Borrowed(signal)),
+            Body::Movable(_, current) => current.lock().clone().map(Cow::Owned),
+        }
     }
 
     pub fn queue(&self) -> Option<&Shared<Queue>> {
-        match &self.origin {
-            Origin::Queue(queue) => Some(queue),
-            Origin::Imported(_) => None,
+        match &self.body {
+            Body::Command(queue, _) => Some(queue),
+            _ => None,
         }
     }
 
     pub fn context(&self) -> &Shared<Context> {
-        match &self.origin {
-            Origin::Queue(queue) => &queue.context,
-            Origin::Imported(context) => context,
+        match &self.body {
+            Body::Command(queue, _) => &queue.context,
+            Body::Imported(context, _) | Body::Movable(context, _) => context,
         }
     }
 
@@ -76,7 +109,10 @@ impl Event {
             UR_RESULT_ERROR_IN_EVENT_LIST_EXEC_STATUS,
             "the wait list holds an event that failed"
         );
-        after.add(&self.signal.end);
+        match &self.body {
+            Body::Command(_, signal) | Body::Imported(_, signal) => after.add(&signal.end),
+            Body::Movable(_, current) => current.lock().iter().for_each(|signal| after.add(&signal.end)),
+        }
         Ok(())
     }
 
@@ -88,9 +124,10 @@ impl Event {
     }
 
     pub fn status(&self) -> Result<ur_event_status_t> {
-        match self.noting_loss(self.signal.end.is_done()) {
+        let Some(signal) = self.signal() else { return Ok(UR_EVENT_STATUS_COMPLETE) };
+        match self.noting_loss(signal.end.is_done()) {
             Ok(true) => Ok(UR_EVENT_STATUS_COMPLETE),
-            Ok(false) => match &self.signal.profile {
+            Ok(false) => match &signal.profile {
                 Some(profile) if profile.start.is_done()? => Ok(UR_EVENT_STATUS_RUNNING),
                 _ => Ok(UR_EVENT_STATUS_SUBMITTED),
             },
@@ -103,36 +140,49 @@ impl Event {
     }
 
     pub fn waits_asleep(&self) -> bool {
-        self.signal.manner.is_asleep()
+        self.signal().is_some_and(|signal| signal.manner.is_asleep())
     }
 
     pub fn wait(&self) -> Result {
-        self.noting_loss(self.signal.end.wait(self.waits_asleep()))?;
+        self.signal().map_or(Ok(()), |signal| self.wait_for(&signal))
+    }
+
+    fn wait_for(&self, signal: &Signal) -> Result {
+        self.noting_loss(signal.manner.wait(&signal.end))?;
         if let Some(queue) = self.queue() {
-            queue.note_waited(self.signal.manner);
+            queue.note_waited(signal.manner);
         }
         Ok(())
     }
 
-    fn profile(&self) -> Result<&Profile> {
-        let absent =
-            || error!(UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE, "the event's queue does not profile");
-        self.signal.profile.as_deref().ok_or_else(absent)
+    fn with_profile<T>(&self, read: impl FnOnce(&Signal, &Profile) -> Result<T>) -> Result<T> {
+        let signal = self.signal();
+        match signal.as_deref() {
+            Some(signal @ Signal { profile: Some(profile), .. }) if profile.was_asked_for => {
+                read(signal, profile)
+            }
+            _ => Err(error!(
+                UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
+                "the event's queue does not profile"
+            )),
+        }
     }
 
     pub fn submission_time(&self) -> Result<u64> {
-        Ok(self.profile()?.submission.time)
+        self.with_profile(|_, profile| Ok(profile.submission.time))
     }
 
     /// When the command started and ended. Waits for it.
     pub fn times(&self) -> Result<(u64, u64)> {
-        let Profile { submission, start } = self.profile()?;
-        self.wait()?;
-        submission.times(start, &self.signal.end)
+        self.with_profile(|signal, profile| {
+            self.wait_for(signal)?;
+            profile.submission.times(&profile.start, &signal.end)
+        })
     }
 
     pub fn native(&self) -> Result<usize> {
         self.context().expose()?;
-        Ok(self.signal.end.event()?.native())
+        let unsignalled = || error!(UR_RESULT_ERROR_INVALID_EVENT, "the event has not been signalled yet");
+        Ok(self.signal().ok_or_else(unsignalled)?.end.event()?.native())
     }
 }

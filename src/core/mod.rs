@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod callbacks;
+pub mod command_buffer;
 pub mod context;
 pub mod device;
 pub mod event;
@@ -15,6 +16,7 @@ pub mod program;
 pub mod queue;
 pub mod range;
 pub mod timing;
+pub mod trace;
 pub mod work;
 
 use crate::hip::Gpu;

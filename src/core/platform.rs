@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use super::device::{Device, DeviceRef};
 use super::object::{Object, Shared};
+use super::trace;
 use crate::error::{Error, Result};
 use crate::hip::{Driver, Vendor};
 use crate::log::{self, Level};
@@ -37,6 +38,7 @@ impl Platform {
                 Level::Info,
                 format_args!("opened {path}, version {major}.{minor}, with {count} GPUs"),
             );
+            trace::start();
             Ok(Object::shared(Platform { driver, devices }))
         });
         PLATFORM.as_ref().map_err(Error::clone)

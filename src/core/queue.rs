@@ -15,7 +15,7 @@ use super::object::Shared;
 use super::order::{Lanes, Scope, Want};
 use super::timing::Submission;
 use super::work::{Operation, Use, Work};
-use super::{Point, Points, Stream};
+use super::{Point, Points, Stream, trace};
 use crate::error::{Result, ensure};
 use crate::hip::{self, EventKind, Gpu, Priority, StreamKind};
 
@@ -23,6 +23,8 @@ pub struct Queue {
     pub context: Shared<Context>,
     pub device: DeviceRef,
     pub flags: ur_queue_flags_t,
+    /// Counts the process's queues from 1.
+    pub number: u64,
     lanes: Lanes<&'static Gpu>,
     /// Host waits sleep from a low-power barrier until one of them has outlasted it. These count the barriers
     /// submitted, and those outlasted.
@@ -43,6 +45,8 @@ pub struct Options {
     pub blocking: bool,
     /// Its times are taken even if the queue does not profile.
     pub timed: bool,
+    /// Its times are taken for the trace.
+    pub traced: bool,
 }
 
 impl<'a> Request<'a> {
@@ -59,6 +63,14 @@ pub struct Manner(Option<NonZeroU64>);
 impl Manner {
     pub fn is_asleep(self) -> bool {
         self.0.is_some()
+    }
+
+    #[inline]
+    pub fn wait(self, point: &Point) -> Result {
+        if point.is_known_done() {
+            return Ok(());
+        }
+        trace::host_wait(self.is_asleep(), || point.wait(self.is_asleep()))
     }
 }
 
@@ -99,10 +111,13 @@ impl Queue {
         flags: ur_queue_flags_t,
         lanes: Lanes<&'static Gpu>,
     ) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(1);
+        let number = MADE.fetch_add(1, Ordering::Relaxed);
         Self {
             context,
             device,
             flags,
+            number,
             lanes,
             low_power_barriers: AtomicU64::new(1),
             outlasted: AtomicU64::new(1),
@@ -188,7 +203,7 @@ impl Queue {
             options,
             self.manner(),
             marks.end,
-            marks.start.map(|start| Box::new(Profile { submission, start })),
+            marks.start.map(|start| self.profile(options, submission, start)),
         )
     }
 
@@ -201,7 +216,7 @@ impl Queue {
         self.submit_unlocked(request, work, |stream| {
             let manner = self.manner();
             if !stream.is_known_idle() {
-                stream.end(self.event_kind(manner))?.wait(manner.is_asleep())?;
+                manner.wait(&stream.end(self.event_kind(manner))?)?;
             }
             self.note_waited(manner);
             Ok(())
@@ -230,7 +245,7 @@ impl Queue {
         let (stream, _) = self.lanes.submit(after, options.scope, NO_WORK, Want::Nothing)?;
         before(stream)?;
         let begin =
-            |submission| stream.end(EventKind::Timed).map(|start| Box::new(Profile { submission, start }));
+            |submission| stream.end(EventKind::Timed).map(|start| self.profile(options, submission, start));
         let profile = submission.map(begin).transpose()?;
         stream.run_unlocked(work)??;
         let manner = self.manner();
@@ -241,7 +256,16 @@ impl Queue {
 
     #[inline(always)]
     fn profiles(&self, options: Options) -> bool {
-        options.wants_signal && (options.timed || self.flags & UR_QUEUE_FLAG_PROFILING_ENABLE != 0)
+        options.wants_signal && (options.traced || self.owes_times(options))
+    }
+
+    #[inline(always)]
+    fn owes_times(&self, options: Options) -> bool {
+        options.timed || self.flags & UR_QUEUE_FLAG_PROFILING_ENABLE != 0
+    }
+
+    fn profile(&self, options: Options, submission: Submission, start: Point) -> Box<Profile> {
+        Box::new(Profile { submission, start, was_asked_for: self.owes_times(options) })
     }
 
     #[inline(always)]
@@ -254,7 +278,7 @@ impl Queue {
     ) -> Result<Option<Signal>> {
         let Some(end) = end else { return Ok(None) };
         if options.blocking {
-            end.wait(manner.is_asleep())?;
+            manner.wait(&end)?;
             self.note_waited(manner);
         }
         Ok(options.wants_signal.then_some(Signal { end, profile, manner }))
@@ -282,10 +306,10 @@ impl Queue {
     pub fn finish(&self) -> Result {
         let manner = self.manner();
         if manner.is_asleep() {
-            self.lanes.ends(self.event_kind(manner))?.wait(true)?;
+            self.lanes.ends(self.event_kind(manner))?.iter().try_for_each(|end| manner.wait(end))?;
             self.note_waited(manner);
         } else {
-            self.lanes.synchronize()?;
+            trace::host_wait(false, || self.lanes.synchronize())?;
         }
         Heap::settle_if_overdrawn(&self.context);
         Ok(())

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::memory::Storage;
 use crate::error::Result;
-use crate::hip::{self, Address, Copy, Fill, Gpu, Launch, Values};
+use crate::hip::{self, Address, Copy, Fill, Gpu, HostFunction, Launch, Values};
 
 #[derive(Clone)]
 pub enum Operation {
@@ -16,6 +16,8 @@ pub enum Operation {
     Launch(Launch, Values),
     Copy(Copy),
     Fill(Fill),
+    /// The application's function, and its argument.
+    HostTask(HostFunction, usize),
     Prefetch {
         range: Range<Address>,
         to_host: bool,
@@ -27,6 +29,12 @@ pub enum Operation {
 pub struct Use {
     pub storage: Arc<Storage>,
     pub writes: bool,
+}
+
+impl PartialEq for Use {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage) && self.writes == other.writes
+    }
 }
 
 pub type Uses = SmallVec<[Use; 8]>;
@@ -48,12 +56,9 @@ impl Operation {
     #[inline]
     pub fn prepare(&self, gpu: &'static Gpu) -> bool {
         match self {
-            Self::Nothing | Self::Launch(..) => false,
+            Self::Nothing | Self::Launch(..) | Self::HostTask(..) => false,
             Self::Copy(copy) => copy.stalls(gpu),
-            Self::Fill(fill) => {
-                fill.prepare(gpu);
-                false
-            }
+            Self::Fill(fill) => fill.stalls(gpu),
             Self::Prefetch { .. } => gpu.prefetch_stalls(),
         }
     }
@@ -63,6 +68,7 @@ impl Operation {
         match self {
             Self::Nothing => Ok(()),
             Self::Launch(launch, values) => stream.launch(launch, values),
+            Self::HostTask(function, data) => stream.call_on_host(*function, *data),
             Self::Copy(copy) => stream.copy(copy),
             Self::Fill(fill) => stream.fill(fill),
             Self::Prefetch { range, to_host } => stream.prefetch(range.clone(), *to_host),

@@ -1,14 +1,18 @@
-//! The driver's arrays: pixels in a layout of its own.
+//! The driver's arrays, which hold pixels in a layout of its own, and the handles that kernels reach pixels by.
 
 use std::sync::OnceLock;
 
-use super::Gpu;
 use super::symbols::Raw;
-use super::types::{ArrayDescriptor, Resource};
+use super::types::{ArrayDescriptor, Resource, TextureDescriptor};
+use super::{Address, Gpu};
 use crate::error::Result;
 
 const LAYERED: u32 = 1;
 const SURFACE_LOAD_STORE: u32 = 2;
+const READ_AS_INTEGER: u32 = 1;
+const NORMALIZED_COORDINATES: u32 = 2;
+const LINEAR_RESOURCE: u32 = 2;
+const PITCHED_RESOURCE: u32 = 3;
 
 #[derive(Clone, Copy)]
 pub struct ArrayShape {
@@ -46,6 +50,11 @@ impl Array {
         Ok(Self { gpu, raw, owned: true, shape, surface: OnceLock::new() })
     }
 
+    /// Takes the application's array, and its word for the shape, on trust.
+    pub fn import(gpu: &'static Gpu, raw: usize, shape: ArrayShape, owned: bool) -> Self {
+        Self { gpu, raw, owned, shape, surface: OnceLock::new() }
+    }
+
     pub fn native(&self) -> usize {
         self.raw
     }
@@ -77,5 +86,84 @@ impl Drop for Array {
             let _ = self.surface.get().map(|surface| self.gpu.driver.surface_destroy(*surface));
             let _ = self.owned.then(|| self.gpu.driver.array_destroy(self.raw));
         }
+    }
+}
+
+/// Numbered as both drivers do.
+#[derive(Clone, Copy)]
+pub enum Addressing {
+    Wrap,
+    Clamp,
+    Mirror,
+    Border,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sampling {
+    pub addressing: [Addressing; 3],
+    pub interpolates: bool,
+    pub normalized_coordinates: bool,
+    /// Integer channels are read as fractions of their range.
+    pub normalized_channels: bool,
+}
+
+pub enum Pixels<'a> {
+    Array(&'a Array),
+    /// One or two dimensions in linear memory.
+    Linear {
+        address: Address,
+        pitch: usize,
+        shape: ArrayShape,
+    },
+}
+
+pub struct Texture {
+    gpu: &'static Gpu,
+    raw: Raw,
+}
+
+impl Texture {
+    pub fn new(gpu: &'static Gpu, pixels: Pixels, sampling: Sampling) -> Result<Self> {
+        let mut resource = Resource::default();
+        let shape = match pixels {
+            Pixels::Array(array) => {
+                resource.words[0] = array.raw;
+                array.shape
+            }
+            Pixels::Linear { address, pitch, shape } => {
+                let (format, [width, height, _]) =
+                    (shape.format as usize | (shape.channels as usize) << 32, shape.size);
+                let (kind, sizes) = if height == 0 {
+                    (LINEAR_RESOURCE, [shape.extent()[0], 0, 0])
+                } else {
+                    (PITCHED_RESOURCE, [width, height, pitch])
+                };
+                resource.kind = kind;
+                resource.words[..5].copy_from_slice(&[address, format, sizes[0], sizes[1], sizes[2]]);
+                shape
+            }
+        };
+        let descriptor = TextureDescriptor {
+            // A border in a dimension that the image lacks would be blended into every sample.
+            addressing: [0, 1, 2].map(|axis| if shape.size[axis] == 0 { Addressing::Clamp } else { sampling.addressing[axis] } as u32),
+            filter: sampling.interpolates.into(),
+            flags: if sampling.normalized_channels { 0 } else { READ_AS_INTEGER } | if sampling.normalized_coordinates { NORMALIZED_COORDINATES } else { 0 },
+            ..TextureDescriptor::default()
+        };
+        let (_entered, mut raw) = (gpu.enter()?, 0);
+        // SAFETY: the call reads the two descriptors and writes one handle.
+        unsafe { gpu.driver.texture_create(&mut raw, &resource, &descriptor, std::ptr::null()) }?;
+        Ok(Self { gpu, raw })
+    }
+
+    pub fn native(&self) -> usize {
+        self.raw
+    }
+}
+
+impl Drop for Texture {
+    fn drop(&mut self) {
+        // SAFETY: the texture is ours, and its owner has waited for the work that used it.
+        let _ = self.gpu.enter().and_then(|_entered| unsafe { self.gpu.driver.texture_destroy(self.raw) });
     }
 }

@@ -29,6 +29,7 @@ pub struct CodeObject {
 pub struct KernelInfo {
     pub parameter_sizes: Vec<u32>,
     pub wave_size: Option<u32>,
+    pub required_group_size: Option<[usize; 3]>,
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
@@ -137,7 +138,11 @@ fn kernel(metadata: &Value) -> Option<(String, KernelInfo)> {
         |argument: &Value| argument[".value_kind"].as_str().is_some_and(|kind| kind.starts_with("hidden_"));
     let parameters = list(&metadata[".args"]).iter().filter(|argument| !hidden(argument));
     let parameter_sizes = parameters.map(|argument| integer(&argument[".size"])).collect::<Option<_>>()?;
-    let info = KernelInfo { parameter_sizes, wave_size: integer(&metadata[".wavefront_size"]) };
+    let required =
+        list(&metadata[".reqd_workgroup_size"]).iter().filter_map(|size| Some(integer(size)? as usize));
+    let required_group_size = required.collect::<Vec<_>>().try_into().ok();
+    let info =
+        KernelInfo { parameter_sizes, required_group_size, wave_size: integer(&metadata[".wavefront_size"]) };
     Some((metadata[".name"].as_str()?.into(), info))
 }
 

@@ -1,11 +1,14 @@
 //! Every copy is one description, lowered here to the driver's calls or to our own kernel.
 
+use std::sync::atomic::Ordering;
+
+use super::launch::HOST_FUNCTIONS_USED;
 use super::symbols::Raw;
 use super::types::{Copy3d, Copy3dSide};
 use super::{Address, Gpu, MemoryKind, Stream, Vendor};
 use crate::error::Result;
 
-const HIP_INFER_DIRECTION: i32 = 4;
+pub(super) const HIP_INFER_DIRECTION: i32 = 4;
 /// Both drivers refuse a rectangle whose pitch is this or more.
 const PITCH_LIMIT: usize = i32::MAX as usize;
 /// CUDA copies this much from pageable memory into its command stream, without waiting.
@@ -92,11 +95,7 @@ impl Side {
 }
 
 impl Copy {
-    pub fn flat(to: Side, from: Side, size: usize) -> Self {
-        Self { from, to, extent: [size, 1, 1] }
-    }
-
-    pub fn touches_pageable_memory(&self) -> bool {
+    fn touches_pageable_memory(&self) -> bool {
         self.from.kind() == MemoryKind::Pageable || self.to.kind() == MemoryKind::Pageable
     }
 
@@ -116,7 +115,17 @@ impl Copy {
         }
         let small = self.extent[0] <= CUDA_INLINE_BYTES && self.extent[1..] == [1, 1];
         let to_device = matches!(self.to, Side::Linear { kind: MemoryKind::Device, .. });
-        !(gpu.vendor() == Vendor::Nvidia && small && to_device)
+        !(gpu.vendor() == Vendor::Nvidia
+            && small
+            && to_device
+            && !HOST_FUNCTIONS_USED.load(Ordering::Relaxed))
+    }
+
+    /// The addresses and size, if this is one plain transfer that the driver does without the host.
+    pub(super) fn as_transfer(&self, vendor: Vendor) -> Option<(Address, Address, usize)> {
+        let size = self.extent.iter().product();
+        let plain = size > 0 && !self.touches_pageable_memory() && !self.is_within_host(vendor);
+        plain.then_some((self.to.contiguous(self.extent)?, self.from.contiguous(self.extent)?, size))
     }
 
     /// The same copy as one layer at a time along an axis.
@@ -130,7 +139,7 @@ impl Copy {
         })
     }
 
-    fn describe<Reserved: Default>(&self, vendor: Vendor) -> Copy3d<Reserved> {
+    pub(super) fn describe<Reserved: Default>(&self, vendor: Vendor) -> Copy3d<Reserved> {
         let [from, to] = [self.from, self.to].map(|side| side.describe(vendor, self.extent));
         Copy3d { from, to, extent: self.extent }
     }

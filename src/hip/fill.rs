@@ -3,12 +3,13 @@
 use smallvec::SmallVec;
 
 use super::builtin::PATTERN_LIMIT;
-use super::{Address, Gpu, Stream};
+use super::{Address, Gpu, MemoryKind, Stream, Vendor};
 use crate::error::Result;
 
 #[derive(Clone)]
 pub struct Fill {
     address: Address,
+    kind: MemoryKind,
     pitch: usize,
     width: usize,
     rows: usize,
@@ -18,36 +19,49 @@ pub struct Fill {
 
 impl Fill {
     /// `pattern` is not empty.
-    pub fn new(address: Address, pitch: usize, [width, rows]: [usize; 2], pattern: &[u8]) -> Self {
+    pub fn new(
+        address: Address,
+        kind: MemoryKind,
+        pitch: usize,
+        [width, rows]: [usize; 2],
+        pattern: &[u8],
+    ) -> Self {
         let length = pattern.len();
         let repeats = |period: &usize| {
             length.is_multiple_of(*period) && pattern[*period..] == pattern[..length - period]
         };
         let period = (1..=length / 2).find(repeats).unwrap_or(length);
         let (width, rows) = if pitch == width { (width * rows, 1) } else { (width, rows) };
-        Self { address, pitch, width, rows, pattern: SmallVec::from_slice(&pattern[..period]) }
+        Self { address, kind, pitch, width, rows, pattern: SmallVec::from_slice(&pattern[..period]) }
     }
 
-    /// HIP aborts the process on a memset that is not aligned to its element.
-    fn suits_memset(&self) -> bool {
+    /// HIP's memset fills the host's memory on the calling thread, once the stream is idle.
+    fn memset_stalls(&self, gpu: &Gpu) -> bool {
+        gpu.vendor() == Vendor::Amd && self.kind != MemoryKind::Device
+    }
+
+    /// The address, element and count of the one memset that does this fill, if there is one. HIP aborts the process
+    /// on a memset that is not aligned to its element.
+    pub(super) fn as_memset(&self, gpu: &Gpu) -> Option<(Address, &[u8], usize)> {
         let element = self.pattern.len();
-        self.rows == 1 && matches!(element, 1 | 2 | 4) && (self.address | self.width).is_multiple_of(element)
+        let suits = self.rows == 1
+            && matches!(element, 1 | 2 | 4)
+            && (self.address | self.width).is_multiple_of(element);
+        (suits && !self.memset_stalls(gpu)).then_some((self.address, &self.pattern, self.width / element))
     }
 
-    /// Compiles the kernel if this fill needs it, so that no stream's lock is held meanwhile.
-    pub fn prepare(&self, gpu: &'static Gpu) {
-        if !self.suits_memset() {
-            gpu.builtins();
-        }
+    /// Whether the driver would wait for the stream. Compiles the kernel if this fill needs it.
+    pub fn stalls(&self, gpu: &'static Gpu) -> bool {
+        self.as_memset(gpu).is_none() && gpu.builtins().is_none() && self.memset_stalls(gpu)
     }
 }
 
 impl Stream {
     pub fn fill(&self, fill: &Fill) -> Result {
-        let &Fill { address, pitch, width, rows, ref pattern } = fill;
+        let &Fill { address, pitch, width, rows, ref pattern, .. } = fill;
         let period = pattern.len();
-        if fill.suits_memset() {
-            return self.memset(address, pattern, width / period);
+        if let Some((address, element, count)) = fill.as_memset(self.gpu) {
+            return self.memset(address, element, count);
         }
         let builtins = self.gpu.builtins();
         if let Some(builtins) = builtins.filter(|_| period <= PATTERN_LIMIT) {

@@ -50,6 +50,12 @@ attributes! {
     MaxGridX: 29 | 5,
     MaxGridY: 30 | 6,
     MaxGridZ: 31 | 7,
+    MaxImage1d: 39 | 21,
+    MaxImage2dWidth: 43 | 22,
+    MaxImage2dHeight: 44 | 23,
+    MaxImage3dWidth: 49 | 24,
+    MaxImage3dHeight: 50 | 25,
+    MaxImage3dDepth: 51 | 26,
     MaxThreadsPerBlock: 56 | 1,
     MaxThreadsPerMultiprocessor: 57 | 39,
     MemoryBusWidth: 59 | 37,
@@ -60,7 +66,11 @@ attributes! {
     MaxRegistersPerBlock: 71 | 12,
     MaxSharedMemory: 74 | 97,
     ConstantMemory: 83 | 9,
+    TexturePitchAlignment: 82 | 51,
     WarpSize: 87 | 10,
+    VirtualMemory: 89 | 102,
+    // Every NVIDIA GPU has images, so a limit on them stands for the attribute.
+    Images: 10014 | 21,
     MaxPrefetchRegions: 10022 | -1,
 }
 

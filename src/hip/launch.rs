@@ -1,10 +1,14 @@
 //! Launches, and their arguments in the form that the drivers read.
 
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::types::{LAUNCH_ATTRIBUTE_PREFETCH, LaunchAttribute, LaunchConfig, Prefetch};
+use super::types::{HostFunction, LAUNCH_ATTRIBUTE_PREFETCH, LaunchAttribute, LaunchConfig, Prefetch};
 use super::{Address, Function, Stream};
 use crate::error::Result;
+
+/// Queued work may now write to pageable memory, which copies can therefore no longer read early.
+pub(super) static HOST_FUNCTIONS_USED: AtomicBool = AtomicBool::new(false);
 
 /// A value for each of a function's parameters, with the list of their addresses kept ready.
 #[derive(Default)]
@@ -28,6 +32,10 @@ impl Values {
     pub fn push(&mut self, value: &[u8]) {
         self.insert(self.values.len(), value.len());
         self.set(self.values.len() - 1, value);
+    }
+
+    pub(super) fn addresses(&self) -> *const Address {
+        self.addresses.as_ptr()
     }
 
     pub fn size(&self, index: usize) -> usize {
@@ -69,7 +77,7 @@ impl Stream {
     pub fn launch(&self, launch: &Launch, values: &Values) -> Result {
         let &Launch { function, grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes: shared, cooperative } =
             launch;
-        let (driver, function, values) = (self.gpu.driver, function.native(), values.addresses.as_ptr());
+        let (driver, function, values) = (self.gpu.driver, function.native(), values.addresses());
         // SAFETY: the handles are live, and there is a whole value for each parameter.
         unsafe {
             if cooperative {
@@ -78,6 +86,13 @@ impl Stream {
                 driver.launch(function, gx, gy, gz, bx, by, bz, shared, self.raw, values, ptr::null())
             }
         }
+    }
+
+    /// Calls the application's function on one of the driver's threads, and holds the stream until it returns.
+    pub fn call_on_host(&self, function: HostFunction, data: usize) -> Result {
+        HOST_FUNCTIONS_USED.store(true, Ordering::Relaxed);
+        // SAFETY: this is the call that the application asked for.
+        unsafe { self.gpu.driver.launch_host_function(self.raw, function, data) }
     }
 
     /// A launch that also pulls regions of memory into the GPU's cache. It cannot be cooperative.
@@ -95,7 +110,7 @@ impl Stream {
             self.gpu.driver.launch_with_attributes(
                 &config,
                 function.native(),
-                values.addresses.as_ptr(),
+                values.addresses(),
                 ptr::null(),
             )
         }

@@ -9,9 +9,12 @@ use std::{env, fs, mem};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
 use super::{Driver, Vendor};
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 
 const HIP_NAMES: [&str; 3] = ["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"];
+const HSA_NAME: &str = "libhsa-runtime64.so.1";
+/// On Linux, and under WSL.
+const DEVICE_FILES: [&str; 2] = ["/dev/kfd", "/dev/dxg"];
 
 pub fn own_path() -> Option<PathBuf> {
     // SAFETY: `Dl_info` is plain data, and on success its file name is a C string that lives as long as we do.
@@ -26,12 +29,24 @@ pub fn open_driver(vendor: Vendor) -> Result<(&'static Library, PathBuf)> {
     match vendor {
         Vendor::Nvidia => open_first("NVIDIA's driver", ["libcuda.so.1".into()]),
         // A program that links HIP itself must share that copy with us, or its streams would mean nothing here.
-        Vendor::Amd => HIP_NAMES
-            .iter()
-            .find_map(|name| {
-                open(Path::new(name), libc::RTLD_NOLOAD).ok().map(|library| (library, name.into()))
-            })
-            .map_or_else(|| open_first("HIP", in_rocm_folders(&HIP_NAMES.map(String::from))), Ok),
+        Vendor::Amd => {
+            let loaded =
+                |name: &&str| Some((open(Path::new(name), libc::RTLD_NOLOAD).ok()?, PathBuf::from(name)));
+            if let Some(found) = HIP_NAMES.iter().find_map(loaded) {
+                return Ok(found);
+            }
+            // Loading HIP takes tens of milliseconds. Its HSA runtime reaches GPUs through these files, unless
+            // the program has brought one of its own.
+            let reachable =
+                DEVICE_FILES.iter().any(|file| Path::new(file).exists()) || loaded(&HSA_NAME).is_some();
+            ensure!(
+                reachable,
+                UR_RESULT_ERROR_DEVICE_NOT_FOUND,
+                "there is no AMD GPU: {} does not exist",
+                DEVICE_FILES[0]
+            );
+            open_first("HIP", in_rocm_folders(&HIP_NAMES.map(String::from)))
+        }
     }
 }
 

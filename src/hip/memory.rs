@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::types::HipPointerAttributes;
+use super::types::{HipPointerAttributes, IpcHandle};
 use super::{Address, Attribute, Driver, Gpu, Stream, Vendor};
 use crate::error::{Result, ensure};
 
 const PORTABLE_AND_MAPPED: u32 = 1 | 2;
 const ATTACH_GLOBAL: u32 = 1;
+const LAZY_PEER_ACCESS: u32 = 1;
 const THE_HOST: i32 = -1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,6 +154,27 @@ impl Gpu {
         let device = if about_host { THE_HOST } else { self.ordinal };
         // SAFETY: the driver checks the range, and advice changes no contents.
         unsafe { self.driver.advise(range.start, range.len(), advice as i32, device) }
+    }
+
+    /// A handle with which another process can open the allocation that starts at `address`.
+    pub fn export_memory(&self, address: Address) -> Result<IpcHandle> {
+        let (_entered, mut handle) = (self.enter()?, IpcHandle([0; _]));
+        // SAFETY: the driver checks the address, and writes one handle.
+        unsafe { self.driver.ipc_export(&mut handle, address) }?;
+        Ok(handle)
+    }
+
+    pub fn open_memory(&self, handle: IpcHandle) -> Result<Address> {
+        let (_entered, mut address) = (self.enter()?, 0);
+        // SAFETY: the driver checks the handle, and writes one address.
+        unsafe { self.driver.ipc_open(&mut address, handle, LAZY_PEER_ACCESS) }?;
+        Ok(address)
+    }
+
+    pub fn close_memory(&self, address: Address) -> Result {
+        let _entered = self.enter()?;
+        // SAFETY: the driver checks that the address was opened.
+        unsafe { self.driver.ipc_close(address) }
     }
 
     pub fn pin(&self, range: Range<Address>) -> Result {

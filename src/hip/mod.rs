@@ -9,6 +9,7 @@ mod code_object;
 mod copy;
 mod fill;
 mod gpu;
+mod graph;
 mod launch;
 mod library;
 mod memory;
@@ -18,20 +19,23 @@ mod status;
 mod stream;
 mod symbols;
 mod types;
+mod virtual_memory;
 
 use std::path::PathBuf;
 
-pub use array::{Array, ArrayShape};
+pub use array::{Addressing, Array, ArrayShape, Pixels, Sampling, Texture};
 pub use code_object::{CodeObject, bare_processor};
 pub use copy::{Copy, Side};
 pub use fill::Fill;
 pub use gpu::{Attribute, Entered, Gpu};
+pub use graph::{Executable, Graph, Node};
 pub use launch::{Launch, Values};
 pub use memory::{Advice, Allocation, MemoryKind};
 pub use module::{Function, FunctionAttribute, Module};
 pub use process::{at_exit, host_nanoseconds, is_live};
 pub use stream::{Event, EventKind, Priority, Stream, StreamKind};
-pub use types::{Prefetch, PrefetchRegion};
+pub use types::{HostFunction, IpcHandle, Prefetch, PrefetchRegion};
+pub use virtual_memory::{Access, Physical};
 
 use crate::error::{Result, ensure};
 use symbols::Symbols;

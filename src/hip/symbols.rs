@@ -111,9 +111,37 @@ symbols! {
 
     array_create: "hipArray3DCreate" | "cuArray3DCreate_v2" (array: *mut Raw, descriptor: *const ArrayDescriptor);
     array_destroy: "hipArrayDestroy" | "cuArrayDestroy" (array: Raw);
+    texture_create: "hipTexObjectCreate" | "cuTexObjectCreate" (texture: *mut Raw, resource: *const Resource, sampling: *const TextureDescriptor, view: *const c_void);
+    texture_destroy: "hipTexObjectDestroy" | "cuTexObjectDestroy" (texture: Raw);
     surface_create: "hipCreateSurfaceObject" | "cuSurfObjectCreate" (surface: *mut Raw, resource: *const Resource);
     surface_destroy: "hipDestroySurfaceObject" | "cuSurfObjectDestroy" (surface: Raw);
 
+    granularity: "hipMemGetAllocationGranularity" | "cuMemGetAllocationGranularity" (bytes: *mut usize, properties: *const PhysicalProperties, recommended: u32);
+    address_reserve: "hipMemAddressReserve" | "cuMemAddressReserve" (address: *mut Address, size: usize, alignment: usize, wanted: Address, flags: u64);
+    address_free: "hipMemAddressFree" | "cuMemAddressFree" (address: Address, size: usize);
+    physical_create: "hipMemCreate" | "cuMemCreate" (physical: *mut Raw, size: usize, properties: *const PhysicalProperties, flags: u64);
+    physical_release: "hipMemRelease" | "cuMemRelease" (physical: Raw);
+    map: "hipMemMap" | "cuMemMap" (address: Address, size: usize, offset: usize, physical: Raw, flags: u64);
+    unmap: "hipMemUnmap" | "cuMemUnmap" (address: Address, size: usize);
+    set_access: "hipMemSetAccess" | "cuMemSetAccess" (address: Address, size: usize, access: *const AccessDescriptor, count: usize);
+    ipc_export: "hipIpcGetMemHandle" | "cuIpcGetMemHandle" (handle: *mut IpcHandle, address: Address);
+    ipc_open: "hipIpcOpenMemHandle" | "cuIpcOpenMemHandle_v2" (address: *mut Address, handle: IpcHandle, flags: u32);
+    ipc_close: "hipIpcCloseMemHandle" | "cuIpcCloseMemHandle" (address: Address);
+
+    graph_create: "hipGraphCreate" | "cuGraphCreate" (graph: *mut Raw, flags: u32);
+    graph_destroy: "hipGraphDestroy" | "cuGraphDestroy" (graph: Raw);
+    graph_add_child: "hipGraphAddChildGraphNode" | "cuGraphAddChildGraphNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, child: Raw);
+    graph_add_kernel: "hipGraphAddKernelNode" | "cuGraphAddKernelNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, kernel: *const KernelNode);
+    hip_graph_add_copy: "hipGraphAddMemcpyNode1D" | "" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, to: Address, from: Address, size: usize, direction: i32);
+    cuda_graph_add_copy: "" | "cuGraphAddMemcpyNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, copy: *const CudaCopy3d, context: Raw);
+    hip_graph_add_memset: "hipGraphAddMemsetNode" | "" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, memset: *const HipMemsetNode);
+    cuda_graph_add_memset: "" | "cuGraphAddMemsetNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, memset: *const CudaMemsetNode, context: Raw);
+    graph_instantiate: "hipGraphInstantiateWithFlags" | "cuGraphInstantiateWithFlags" (executable: *mut Raw, graph: Raw, flags: u64);
+    executable_set_kernel: "hipGraphExecKernelNodeSetParams" | "cuGraphExecKernelNodeSetParams" (executable: Raw, node: Raw, kernel: *const KernelNode);
+    executable_launch: "hipGraphLaunch" | "cuGraphLaunch" (executable: Raw, stream: Raw);
+    executable_destroy: "hipGraphExecDestroy" | "cuGraphExecDestroy" (executable: Raw);
+
+    launch_host_function: "hipLaunchHostFunc" | "cuLaunchHostFunc" (stream: Raw, function: HostFunction, data: usize);
     module_load: "hipModuleLoadData" | "cuModuleLoadData" (module: *mut Raw, image: *const u8);
     module_unload: "hipModuleUnload" | "cuModuleUnload" (module: Raw);
     module_function: "hipModuleGetFunction" | "cuModuleGetFunction" (function: *mut Raw, module: Raw, name: *const c_char);

@@ -109,3 +109,89 @@ pub struct Resource {
     pub words: [usize; 16],
     pub flags: u32,
 }
+
+/// `HIP_TEXTURE_DESC` and `CUDA_TEXTURE_DESC`.
+#[repr(C)]
+#[derive(Default)]
+pub struct TextureDescriptor {
+    pub addressing: [u32; 3],
+    pub filter: u32,
+    pub flags: u32,
+    pub rest: [u32; 21],
+}
+
+/// `hipMemAllocationProp` and `CUmemAllocationProp`.
+#[repr(C)]
+#[derive(Default)]
+pub struct PhysicalProperties {
+    pub kind: u32,
+    pub handle_types: u32,
+    pub location: [i32; 2],
+    pub rest: [usize; 2],
+}
+
+/// `hipMemAccessDesc` and `CUmemAccessDesc`.
+#[repr(C)]
+pub struct AccessDescriptor {
+    pub location: [i32; 2],
+    pub flags: u32,
+}
+
+/// `hipIpcMemHandle_t` and `CUipcMemHandle`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct IpcHandle(pub [u8; 64]);
+
+/// `hipKernelNodeParams`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct HipKernelNode {
+    pub block: [u32; 3],
+    pub extra: Address,
+    pub function: Raw,
+    pub grid: [u32; 3],
+    pub values: *const Address,
+    pub shared_bytes: u32,
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS_v1`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct CudaKernelNode {
+    pub function: Raw,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub values: *const Address,
+    pub extra: Address,
+}
+
+#[repr(C)]
+pub union KernelNode {
+    pub hip: HipKernelNode,
+    pub cuda: CudaKernelNode,
+}
+
+/// `hipMemsetParams`.
+#[repr(C)]
+pub struct HipMemsetNode {
+    pub address: Address,
+    pub element_size: u32,
+    pub height: usize,
+    pub pitch: usize,
+    pub value: u32,
+    pub width: usize,
+}
+
+/// `CUDA_MEMSET_NODE_PARAMS`.
+#[repr(C)]
+pub struct CudaMemsetNode {
+    pub address: Address,
+    pub pitch: usize,
+    pub value: u32,
+    pub element_size: u32,
+    pub width: usize,
+    pub height: usize,
+}
+
+pub type HostFunction = unsafe extern "C" fn(*mut c_void);

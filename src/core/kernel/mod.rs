@@ -78,8 +78,10 @@ impl Kernel {
         let text = name.to_string_lossy();
         let described = program.images_for(device).find_map(|image| image.code.kernels.get(&*text));
         let sizes = described.map(|info| info.parameter_sizes.clone()).or_else(|| function.parameter_sizes());
+        let mut metadata = program.metadata.kernels.get(&*text).copied().unwrap_or_default();
+        metadata.group_size = metadata.group_size.or(described.and_then(|info| info.required_group_size));
         let kernel = Self {
-            metadata: program.metadata.kernels.get(&*text).copied().unwrap_or_default(),
+            metadata,
             arguments: RwLock::new(Arguments::new(sizes.as_deref())?),
             entries: Platform::get()?.devices.iter().map(|_| OnceLock::new()).collect(),
             program,

@@ -78,7 +78,7 @@ pub struct Block {
     heap: Arc<Heap>,
     allocation: Allocation,
     pub device: DeviceRef,
-    /// Off for a block that the driver has been advised about: its next user must not inherit that.
+    /// Off for a block that has been advised about or shared: its next user must not inherit that.
     pub reusable: bool,
 }
 
@@ -141,7 +141,7 @@ impl Heap {
         let block = Block { heap: self.clone(), allocation, device, reusable: true };
         if zeroed
             && let Err(cause) =
-                device.run_now(|stream| stream.fill(&Fill::new(block.address(), size, [size, 1], &[0])))
+                device.run_now(|stream| stream.fill(&Fill::new(block.address(), kind, size, [size, 1], &[0])))
         {
             block.free(Points::default());
             return Err(cause);

@@ -87,9 +87,10 @@ impl Mem {
             "a buffer has from 1 to {largest} bytes, not {size}"
         );
         let contents = host.zip(Some(Rectangle::flat(0, size)?));
-        let mut buffer = Self::whole(Storage::new(context, Layout::Linear { size, kind }, contents)?, flags);
-        buffer.host =
-            host.filter(|_| flags & UR_MEM_FLAG_USE_HOST_POINTER != 0).map(|bytes| bytes.as_ptr() as Address);
+        let lent = flags & UR_MEM_FLAG_USE_HOST_POINTER != 0;
+        let mut buffer =
+            Self::whole(Storage::new(context, Layout::Linear { size, kind }, contents, lent)?, flags);
+        buffer.host = host.filter(|_| lent).map(|bytes| bytes.as_ptr() as Address);
         Ok(buffer)
     }
 
@@ -141,7 +142,7 @@ impl Mem {
     fn kind(&self) -> Result<MemoryKind> {
         match self.storage.layout {
             Layout::Linear { kind, .. } => Ok(kind),
-            Layout::Array(_) => {
+            Layout::Image(_) => {
                 Err(error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer"))
             }
         }
@@ -204,7 +205,10 @@ impl Mem {
         );
         let address = self.base(device, &Rectangle::flat(offset, size)?)? + offset;
         let uses = smallvec![Use { storage: self.storage.clone(), writes: true }];
-        Ok(Work { operation: Operation::Fill(Fill::new(address, size, [size, 1], pattern)), uses })
+        Ok(Work {
+            operation: Operation::Fill(Fill::new(address, self.kind()?, size, [size, 1], pattern)),
+            uses,
+        })
     }
 
     /// Shows a region to the host: in the application's own memory, in place if the buffer is pinned, or else in

@@ -22,6 +22,20 @@ impl Rectangle {
 
     /// `origin` and `extent` count bytes, rows and slices. A pitch of 0 means tightly packed.
     pub fn new(origin: [usize; 3], extent: [usize; 3], pitch: [usize; 2]) -> Result<Self> {
+        let rectangle = Self::with_any_pitch(origin, extent, pitch)?;
+        let [row, slice] = rectangle.pitch;
+        let whole_rows = slice.is_multiple_of(row) && slice / row >= extent[1];
+        ensure!(
+            whole_rows,
+            UR_RESULT_ERROR_INVALID_SIZE,
+            "a slice pitch of {slice} is not {} or more whole rows of {row}",
+            extent[1]
+        );
+        Ok(rectangle)
+    }
+
+    /// An image's slices need not be whole rows apart, and a single one has no pitch to speak of.
+    pub fn with_any_pitch(origin: [usize; 3], extent: [usize; 3], pitch: [usize; 2]) -> Result<Self> {
         let overflow =
             || error!(UR_RESULT_ERROR_INVALID_SIZE, "a region of {extent:?} at {origin:?} overflows");
         ensure!(!extent.contains(&0), UR_RESULT_ERROR_INVALID_SIZE, "a region of {extent:?} is empty");
@@ -29,9 +43,9 @@ impl Rectangle {
         let packed = row.checked_mul(extent[1]).ok_or_else(overflow)?;
         let slice = if pitch[1] == 0 { packed } else { pitch[1] };
         ensure!(
-            row >= extent[0] && slice >= packed && slice.is_multiple_of(row),
+            row >= extent[0] && (slice >= packed || extent[2] == 1),
             UR_RESULT_ERROR_INVALID_SIZE,
-            "pitches of {pitch:?} do not hold a region of {extent:?} in whole rows"
+            "pitches of {pitch:?} do not hold a region of {extent:?}"
         );
         let offset =
             |[x, y, z]: [usize; 3]| x.checked_add(y.checked_mul(row)?)?.checked_add(z.checked_mul(slice)?);

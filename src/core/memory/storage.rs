@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 
 use super::heap::{Block, Doomed};
-use super::{Heap, Rectangle, usm};
+use super::relay::{Remote, relay};
+use super::{Heap, ImageType, Rectangle, usm};
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
 use crate::core::object::Shared;
@@ -13,12 +14,12 @@ use crate::core::queue::{Queue, Request};
 use crate::core::work::Operation;
 use crate::core::{Point, Points};
 use crate::error::Result;
-use crate::hip::{self, Address, Allocation, Array, ArrayShape, Copy, MemoryKind, Side};
+use crate::hip::{Address, Allocation, Array, Copy, MemoryKind, Side};
 
 #[derive(Clone, Copy)]
 pub enum Layout {
     Linear { size: usize, kind: MemoryKind },
-    Array(ArrayShape),
+    Image(ImageType),
 }
 
 enum Replica {
@@ -38,8 +39,14 @@ enum Currency {
 
 struct Whereabouts {
     devices: Vec<Currency>,
-    /// The first contents, packed, until a device has them.
-    initial: Option<Vec<u8>>,
+    /// The first contents, until a device has them.
+    initial: Option<Initial>,
+}
+
+enum Initial {
+    Packed(Vec<u8>),
+    /// In the application's memory, which it has lent for the object's life.
+    Lent(Address),
 }
 
 pub struct Storage {
@@ -47,7 +54,8 @@ pub struct Storage {
     pub layout: Layout,
     /// By the device's place in the context, or one for all.
     replicas: Box<[OnceLock<Replica>]>,
-    whereabouts: Mutex<Whereabouts>,
+    /// `None` where there is one replica, which always has the contents.
+    whereabouts: Option<Mutex<Whereabouts>>,
 }
 
 impl Layout {
@@ -55,32 +63,45 @@ impl Layout {
     pub fn extent(&self) -> [usize; 3] {
         match self {
             Self::Linear { size, .. } => [*size, 1, 1],
-            Self::Array(shape) => shape.extent(),
+            Self::Image(kind) => kind.shape.extent(),
         }
     }
 }
 
 impl Storage {
-    /// `contents` is the host's memory to start from, and where the bytes lie in it. It is read before this returns.
+    /// `contents` is the host's memory to start from, and where the bytes lie in it. It is read before this returns,
+    /// or at first use if it is `lent` and packed.
     pub fn new(
         context: Shared<Context>,
         layout: Layout,
         contents: Option<(&[u8], Rectangle)>,
+        lent: bool,
     ) -> Result<Self> {
         let on_host = matches!(layout, Layout::Linear { kind: MemoryKind::Pinned, .. });
         let count = if on_host { 1 } else { context.devices().len() };
-        let whereabouts = Mutex::new(Whereabouts { devices: vec![Currency::Stale; count], initial: None });
-        let mut storage =
-            Self { context, layout, replicas: (0..count).map(|_| OnceLock::new()).collect(), whereabouts };
-        if count > 1 {
-            // Which device will use it is not known yet.
-            storage.whereabouts.get_mut().initial = contents.map(|(bytes, rectangle)| rectangle.pack(bytes));
-            return Ok(storage);
+        let mut storage = Self {
+            context,
+            layout,
+            replicas: (0..count).map(|_| OnceLock::new()).collect(),
+            whereabouts: None,
+        };
+        if count == 1 {
+            storage.replica(storage.context.host_member().device)?;
         }
-        let device = storage.context.host_member().device;
-        storage.replica(device)?;
-        if let Some((bytes, rectangle)) = contents {
-            storage.upload(device, bytes, rectangle)?;
+        if count > 1 || lent {
+            let keep = |(bytes, rectangle): (&[u8], Rectangle)| {
+                if lent {
+                    Initial::Lent(bytes.as_ptr() as Address)
+                } else {
+                    Initial::Packed(rectangle.pack(bytes))
+                }
+            };
+            storage.whereabouts = Some(Mutex::new(Whereabouts {
+                devices: vec![Currency::Stale; count],
+                initial: contents.map(keep),
+            }));
+        } else if let Some((bytes, rectangle)) = contents {
+            storage.upload(storage.context.host_member().device, bytes.as_ptr() as Address, rectangle)?;
         }
         Ok(storage)
     }
@@ -95,15 +116,25 @@ impl Storage {
     ) -> Result<Self> {
         let layout = Layout::Linear { size: range.len(), kind };
         let replica =
-            Replica::Imported(range.start, owned.then(|| Allocation::adopt(device.gpu, kind, range)));
+            || Replica::Imported(range.start, owned.then(|| Allocation::adopt(device.gpu, kind, range)));
         Self::of_replica(context, device, layout, replica)
     }
 
+    pub fn of_array(
+        context: Shared<Context>,
+        device: DeviceRef,
+        kind: ImageType,
+        array: impl FnOnce() -> Array,
+    ) -> Result<Self> {
+        Self::of_replica(context, device, Layout::Image(kind), || Replica::Array(array()))
+    }
+
+    /// `replica` is called last, so that a refusal frees nothing of the application's.
     fn of_replica(
         context: Shared<Context>,
         device: DeviceRef,
         layout: Layout,
-        replica: Replica,
+        replica: impl FnOnce() -> Replica,
     ) -> Result<Self> {
         context.expose()?;
         let everywhere = matches!(layout, Layout::Linear { kind, .. } if kind != MemoryKind::Device);
@@ -111,12 +142,12 @@ impl Storage {
             if everywhere { (1, 0) } else { (context.devices().len(), context.index_of(device)?) };
         let mut replicas: Box<[_]> = (0..count).map(|_| OnceLock::new()).collect();
         let mut devices = vec![Currency::Stale; count];
-        (replicas[index], devices[index]) = (replica.into(), Currency::Current(None));
+        (replicas[index], devices[index]) = (replica().into(), Currency::Current(None));
         Ok(Self {
             context,
             layout,
             replicas,
-            whereabouts: Mutex::new(Whereabouts { devices, initial: None }),
+            whereabouts: (count > 1).then(|| Mutex::new(Whereabouts { devices, initial: None })),
         })
     }
 
@@ -130,7 +161,7 @@ impl Storage {
             Layout::Linear { size, kind } => {
                 Replica::Block(self.context.member(device)?.heap.allocate(device, kind, size, None)?)
             }
-            Layout::Array(shape) => Replica::Array(Heap::making_room(|| Array::new(device.gpu, shape))?),
+            Layout::Image(kind) => Replica::Array(Heap::making_room(|| Array::new(device.gpu, kind.shape))?),
         };
         if let Err(Replica::Block(needless)) = cell.set(replica) {
             needless.free(Points::default());
@@ -160,12 +191,11 @@ impl Storage {
         let native = self.native(device)?;
         Ok(match self.layout {
             Layout::Linear { kind, .. } => Side::flat(native, kind),
-            Layout::Array(_) => Side::Array { array: native, origin: [0; 3] },
+            Layout::Image(_) => Side::Array { array: native, origin: [0; 3] },
         })
     }
 
-    fn upload(&self, device: DeviceRef, bytes: &[u8], rectangle: Rectangle) -> Result {
-        let address = bytes.as_ptr() as Address;
+    fn upload(&self, device: DeviceRef, address: Address, rectangle: Rectangle) -> Result {
         let from = rectangle.side(address, usm::find(address)?.kind);
         let copy = Copy { to: self.whole(device)?, from, extent: self.layout.extent() };
         device.run_now(|stream| stream.copy(&copy))
@@ -175,9 +205,6 @@ impl Storage {
     /// whatever that command must then wait for.
     #[inline]
     pub fn bring_to(&self, queue: &Queue, writes: bool, after: &mut Points) -> Result {
-        if self.replicas.len() == 1 {
-            return Ok(());
-        }
         self.bring(queue.device, writes, after, |mut after, copy| {
             Ok(queue
                 .enqueue(Request::signalled(&mut after), &Operation::Copy(copy).into())?
@@ -188,18 +215,9 @@ impl Storage {
     /// Makes the device hold the contents now, for native code to use.
     pub fn export(&self, device: DeviceRef) -> Result<usize> {
         device.streams.expose()?;
-        if self.replicas.len() > 1 {
-            let mut arrival = Points::default();
-            self.bring(device, false, &mut arrival, |after, copy| {
-                let wait =
-                    |stream: &hip::Stream| after.iter().try_for_each(|point| stream.wait_for(point.event()?));
-                device.with_spare_stream(|stream| {
-                    stream.run_unlocked(|native| wait(native).and_then(|()| native.copy(&copy)))??;
-                    stream.end(hip::EventKind::Plain).map(Some)
-                })
-            })?;
-            arrival.wait(false)?;
-        }
+        let mut arrival = Points::default();
+        self.bring(device, false, &mut arrival, |after, copy| device.copy_aside(&after, &copy).map(Some))?;
+        arrival.wait(false)?;
         self.native(device)
     }
 
@@ -210,11 +228,16 @@ impl Storage {
         after: &mut Points,
         send: impl FnOnce(Points, Copy) -> Result<Option<Point>>,
     ) -> Result {
-        let (index, to) = (self.context.index_of(device)?, self.whole(device)?);
-        let mut whereabouts = self.whereabouts.lock();
+        let Some(whereabouts) = &self.whereabouts else { return Ok(()) };
+        let (index, to) = (self.context.index_of(device)? % self.replicas.len(), self.whole(device)?);
+        let mut whereabouts = whereabouts.lock();
         if let Some(initial) = &whereabouts.initial {
             // This waits for nothing but the copy itself, which every other user of the contents needs too.
-            self.upload(device, initial, Rectangle::new([0; 3], self.layout.extent(), [0; 2])?)?;
+            let address = match initial {
+                Initial::Packed(bytes) => bytes.as_ptr() as Address,
+                Initial::Lent(address) => *address,
+            };
+            self.upload(device, address, Rectangle::new([0; 3], self.layout.extent(), [0; 2])?)?;
             whereabouts.initial = None;
         }
         let is_current = |currency: &Currency| matches!(currency, Currency::Current(_));
@@ -227,7 +250,17 @@ impl Storage {
                     // Commands on other parts of the object need not be in the wait list, so all of them count.
                     let mut earlier = after.clone();
                     source.streams.add_fences(&mut earlier)?;
-                    send(earlier, Copy { to, from: self.whole(source)?, extent: self.layout.extent() })?
+                    let (from, extent) = (self.whole(source)?, self.layout.extent());
+                    match self.layout {
+                        Layout::Linear { .. } => send(earlier, Copy { to, from, extent })?,
+                        Layout::Image(_) => Some(relay(
+                            &self.context,
+                            &earlier,
+                            Remote { side: from, device: source },
+                            Remote { side: to, device },
+                            extent,
+                        )?),
+                    }
                 }
             };
             whereabouts.devices[index] = Currency::Current(arrival);

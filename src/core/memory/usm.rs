@@ -166,7 +166,7 @@ pub fn fill(address: Address, pitch: usize, extent: [usize; 2], pattern: &[u8]) 
         UR_RESULT_ERROR_INVALID_MEM_OBJECT,
         "{address:#x} is not memory that a GPU can fill"
     );
-    Ok(Operation::Fill(Fill::new(address, pitch, extent, pattern)).into())
+    Ok(Operation::Fill(Fill::new(address, kind, pitch, extent, pattern)).into())
 }
 
 /// Only managed memory moves. For any other, a prefetch just takes its place in the order.
@@ -203,11 +203,16 @@ pub fn advise(device: DeviceRef, address: Address, size: usize, flags: ur_usm_ad
     if check(address, size)? != MemoryKind::Managed || !device.gpu.migrates_memory() {
         return Ok(());
     }
-    if let Some((start, entry)) = LIVE.write().range_mut(..=address).next_back() {
-        entry.block.reusable &= address - start >= entry.size;
-    }
+    forbid_reuse(address);
     let mut given = HINTS.iter().filter(|(flag, ..)| flags & flag != 0);
     given.try_for_each(|&(_, advice, about_host)| {
         device.gpu.advise(address..address + size, advice, about_host)
     })
+}
+
+/// Sends the allocation that holds `address` back to the driver when it is freed, instead of to the cache.
+pub fn forbid_reuse(address: Address) {
+    if let Some((start, entry)) = LIVE.write().range_mut(..=address).next_back() {
+        entry.block.reusable &= address - start >= entry.size;
+    }
 }

@@ -18,7 +18,7 @@ pub struct Stream<N: Native> {
     pub native: N::Stream,
     pub(super) gpu: N,
     pub(super) kind: StreamKind,
-    id: u64,
+    pub id: u64,
     /// Counts submissions: work, and waits. Written under the lock.
     submitted: AtomicU64,
     /// How many of them are known to be done.
@@ -39,7 +39,7 @@ struct State<N: Native> {
 }
 
 /// Which points a submission returns.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Want {
     Nothing,
     End(EventKind),

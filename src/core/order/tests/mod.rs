@@ -1,1 +1,180 @@
+//! The planner against a model of the spec: on random programs, with native calls left out, and under threads.
 
+mod gpu;
+mod program;
+
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use shuttle::scheduler::RandomScheduler;
+
+use super::Want;
+use crate::hip::EventKind;
+use gpu::Mutation;
+use program::{Command, Host, QUEUES, Step, Verdict};
+
+const PLAIN: Want = Want::End(EventKind::Plain);
+
+/// Steps on the first `queues` queues. With few of them, streams have hardware to themselves and records are put off.
+fn step(queues: usize, rare: u32) -> impl Strategy<Value = Step> {
+    let command = prop_oneof![
+        6 => Just(Command::Work), 1 => Just(Command::UnlockedWork), 1 => Just(Command::Marker), 3 => Just(Command::Barrier)
+    ];
+    let want = prop_oneof![
+        4 => Just(Want::Nothing), 8 => Just(PLAIN), 1 => Just(Want::End(EventKind::Sleeping)), 1 => Just(Want::StartAndEnd)
+    ];
+    let after = prop_oneof![Just(vec![]), prop::collection::vec(0..6usize, 1..4)];
+    prop_oneof![
+        60 => (0..queues, command, after, want).prop_map(|(queue, command, after, want)| Step::Submit { queue, command, after, want }),
+        12 => (0..4usize).prop_map(Step::Release),
+        4 => (0..8usize).prop_map(Step::Query),
+        3 => (0..8usize).prop_map(Step::Wait),
+        3 => any::<usize>().prop_map(Step::Progress),
+        2 => (0..queues).prop_map(Step::Finish),
+        1 => (0..queues).prop_map(Step::Flush),
+        rare => (0..queues).prop_map(Step::ForeignWork),
+    ]
+}
+
+fn program() -> impl Strategy<Value = Vec<Step>> {
+    (1..=QUEUES.len(), 0..3u32).prop_flat_map(|(queues, rare)| {
+        let step = prop_oneof![40 => step(queues, rare), 1 => (0..queues).prop_map(Step::Replace)];
+        prop::collection::vec(step, 1..80)
+    })
+}
+
+fn examples<T>(strategy: impl Strategy<Value = T>) -> impl Iterator<Item = T> {
+    let mut runner = TestRunner::new(crate::seeded(1));
+    std::iter::repeat_with(move || strategy.new_tree(&mut runner).unwrap().current())
+}
+
+/// The verdict, and how many waits and records the program cost before its end was awaited.
+fn run(program: &[Step], mutation: Option<Mutation>) -> (Verdict, usize, usize) {
+    let host = Host::<false>::new(mutation);
+    let verdict = program.iter().try_for_each(|step| host.run(step));
+    let (waits, records) = host.machine.lock().map(|machine| (machine.waits, machine.records)).unwrap();
+    let verdict = verdict.and_then(|()| host.wind_up());
+    *host.machine.lock().unwrap() = Default::default();
+    (verdict, waits, records)
+}
+
+fn submit(queue: usize, command: Command, after: &[usize], want: Want) -> Step {
+    Step::Submit { queue, command, after: after.into(), want }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(10_000))]
+    #[test]
+    fn every_promised_order_holds_and_no_event_waits_for_later_work(program in program()) {
+        prop_assert_eq!(run(&program, None).0, Ok(()));
+    }
+}
+
+#[test]
+fn random_programs_notice_any_one_wait_or_record_left_out() {
+    for mutation in (0..20).flat_map(|index| [Mutation::Wait(index), Mutation::Record(index)]) {
+        let caught = examples(program()).take(2000).any(|program| run(&program, Some(mutation)).0.is_err());
+        assert!(caught, "{mutation:?} was left out, and no program noticed");
+    }
+}
+
+/// Each program costs exactly so many waits and records, and needs every one of them.
+#[test]
+fn common_patterns_cost_only_the_waits_and_records_that_they_need() {
+    use Command::*;
+    let work = |queue| submit(queue, Work, &[], Want::Nothing);
+    let cases = [
+        (
+            "dropped events",
+            vec![
+                submit(0, Work, &[], PLAIN),
+                Step::Release(0),
+                submit(0, Work, &[], PLAIN),
+                Step::Release(0),
+            ],
+            0,
+            0,
+        ),
+        ("a held event", vec![submit(0, Work, &[], PLAIN), work(0)], 0, 1),
+        (
+            "barriers in a row",
+            vec![
+                work(0),
+                submit(0, Barrier, &[], PLAIN),
+                submit(0, Marker, &[], PLAIN),
+                submit(0, Barrier, &[], PLAIN),
+                work(0),
+            ],
+            0,
+            1,
+        ),
+        (
+            "a chain out of order",
+            vec![
+                submit(2, Work, &[], PLAIN),
+                submit(2, Work, &[0], PLAIN),
+                submit(2, Work, &[0], Want::Nothing),
+            ],
+            0,
+            2,
+        ),
+        (
+            "two queues in turn",
+            vec![
+                submit(0, Work, &[], PLAIN),
+                submit(1, Barrier, &[0], PLAIN),
+                submit(1, Work, &[], PLAIN),
+                submit(0, Barrier, &[0], PLAIN),
+                work(0),
+            ],
+            2,
+            2,
+        ),
+        (
+            "an implied wait",
+            vec![
+                submit(0, Work, &[], PLAIN),
+                submit(4, Work, &[0], PLAIN),
+                submit(1, Work, &[0], Want::Nothing),
+                submit(1, Work, &[1], Want::Nothing),
+            ],
+            2,
+            2,
+        ),
+        (
+            "a join and a fork",
+            vec![work(2), work(2), work(2), submit(2, Barrier, &[], Want::Nothing), work(2), work(2)],
+            3,
+            3,
+        ),
+    ];
+    for (name, program, waits, records) in cases {
+        assert_eq!(run(&program, None), (Ok(()), waits, records), "{name}");
+        for mutation in (0..waits).map(Mutation::Wait).chain((0..records).map(Mutation::Record)) {
+            assert!(run(&program, Some(mutation)).0.is_err(), "{name} does without {mutation:?}");
+        }
+    }
+}
+
+#[test]
+fn threads_that_share_queues_and_events_keep_every_promise() {
+    let threads = (1..=QUEUES.len(), 0..3u32).prop_flat_map(|(queues, rare)| {
+        prop::collection::vec(prop::collection::vec(step(queues, rare), 8), 3)
+    });
+    for (seed, programs) in (0..400).zip(examples(threads)) {
+        let mut config = shuttle::Config::new();
+        config.failure_persistence = shuttle::FailurePersistence::None;
+        shuttle::Runner::new(RandomScheduler::new_from_seed(seed, 25), config).run(move || {
+            let host = Arc::new(Host::<true>::new(None));
+            let spawn = |program: &Vec<Step>| {
+                let (host, program) = (host.clone(), program.clone());
+                shuttle::thread::spawn(move || program.iter().try_for_each(|step| host.run(step)))
+            };
+            let threads: Vec<_> = programs.iter().map(spawn).collect();
+            let verdict = threads.into_iter().try_for_each(|thread| thread.join().unwrap());
+            assert_eq!(verdict.and_then(|()| host.wind_up()), Ok(()), "{programs:#?}");
+        });
+    }
+}

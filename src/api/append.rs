@@ -1,0 +1,365 @@
+//! Recording commands in a command buffer. Each is described as it would be for a queue.
+
+use std::sync::Arc;
+
+use super::buffer::{copy_rectangle_work, copy_work, rectangle_work, transfer_work};
+use super::launch::{nd_range, set_arguments};
+use super::prelude::*;
+use super::usm;
+use crate::core::command_buffer::{Command, CommandBuffer, CommandRef, Recipe};
+use crate::core::device::DeviceRef;
+use crate::core::kernel::Kernel;
+use crate::core::memory::Mem;
+use crate::core::object::Object;
+
+type SyncPoint = ur_exp_command_buffer_sync_point_t;
+
+/// The arguments that every recorded command has: what it follows, and where its names go.
+struct Place {
+    buffer: Handle<CommandBuffer>,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+}
+
+fn sync_points(count: u32, points: In<SyncPoint>) -> Result<Vec<usize>> {
+    ensure!(
+        points.is_null() == (count == 0),
+        UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_SYNC_POINT_WAIT_LIST_EXP,
+        "a list of sync points is null exactly when its count is 0"
+    );
+    Ok(points.list(count)?.iter().map(|point| *point as usize).collect())
+}
+
+impl Place {
+    fn append<Described: Into<Command>>(
+        self,
+        kind: ur_command_t,
+        describe: impl FnOnce(DeviceRef) -> Result<Described>,
+    ) -> Result {
+        let buffer = self.buffer.shared()?;
+        let mut command = describe(buffer.device)?.into();
+        let nameable = self.handle.is_null() || buffer.traits.updatable;
+        ensure!(
+            nameable,
+            UR_RESULT_ERROR_INVALID_OPERATION,
+            "only an updatable command buffer names its commands"
+        );
+        let event = (!self.event.is_null())
+            .then(|| Object::shared(Event::movable(buffer.context.clone(), kind, false)));
+        command.after = sync_points(self.point_count, self.points)?;
+        (command.waits, command.signals) = (self.list.shared_events(self.count)?, event.clone());
+        let index = buffer.append(command)?;
+        self.point.offer(index as SyncPoint);
+        self.event.offer_list(event.map(Handle::retained));
+        if !self.handle.is_null() {
+            self.handle.set(Handle::of(&CommandBuffer::handle(&buffer, index)))?;
+        }
+        Ok(())
+    }
+}
+
+pub fn launch_with_arguments(
+    buffer: Handle<CommandBuffer>,
+    kernel: Handle<Kernel>,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    argument_count: u32,
+    given: In<ur_exp_kernel_arg_properties_t>,
+    choice_count: u32,
+    choices: In<Handle<Kernel>>,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }.append(
+        UR_COMMAND_KERNEL_LAUNCH,
+        |device| {
+            let (kernel, range) = (kernel.shared()?, nd_range(dimensions, offset, global, local)?);
+            ensure!(
+                choices.is_null() == (choice_count == 0),
+                UR_RESULT_ERROR_INVALID_VALUE,
+                "a list of kernels is null exactly when its count is 0"
+            );
+            let mut choices = choices
+                .list(choice_count)?
+                .iter()
+                .map(|choice| choice.shared())
+                .collect::<Result<Vec<_>>>()?;
+            ensure!(
+                !choices.iter().any(|choice| Arc::ptr_eq(choice, &kernel)),
+                UR_RESULT_ERROR_INVALID_VALUE,
+                "a kernel is no alternative to itself"
+            );
+            choices.push(kernel.clone());
+            let mut arguments = kernel.arguments.read().clone();
+            set_arguments(&mut arguments, given.list(argument_count)?)?;
+            Command::launching(device, Recipe { kernel, choices, arguments, dimensions, range })
+        },
+    )
+}
+
+pub fn launch(
+    buffer: Handle<CommandBuffer>,
+    kernel: Handle<Kernel>,
+    dimensions: u32,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+    choice_count: u32,
+    choices: In<Handle<Kernel>>,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    launch_with_arguments(
+        buffer,
+        kernel,
+        dimensions,
+        offset,
+        global,
+        local,
+        0,
+        In::NULL,
+        choice_count,
+        choices,
+        point_count,
+        points,
+        count,
+        list,
+        point,
+        event,
+        handle,
+    )
+}
+
+pub fn copy_usm(
+    buffer: Handle<CommandBuffer>,
+    to: Pointer,
+    from: Pointer,
+    size: usize,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }
+        .append(UR_COMMAND_USM_MEMCPY, |_| usm::copy_work(to, from, size))
+}
+
+pub fn fill_usm(
+    buffer: Handle<CommandBuffer>,
+    memory: Pointer,
+    pattern: In<u8>,
+    period: usize,
+    size: usize,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }
+        .append(UR_COMMAND_USM_FILL, |_| usm::fill_work(memory, pattern, period, size))
+}
+
+pub fn prefetch(
+    buffer: Handle<CommandBuffer>,
+    memory: Pointer,
+    size: usize,
+    flags: ur_usm_migration_flags_t,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }
+        .append(UR_COMMAND_USM_PREFETCH, |device| usm::prefetch_work(device, memory, size, flags))
+}
+
+/// Advice lasts, so it is given once, now.
+pub fn advise(
+    buffer: Handle<CommandBuffer>,
+    memory: Pointer,
+    size: usize,
+    advice: ur_usm_advice_flags_t,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }
+        .append(UR_COMMAND_USM_ADVISE, |device| usm::advise_work(device, memory, size, advice))
+}
+
+pub fn copy_buffer(
+    buffer: Handle<CommandBuffer>,
+    from: Handle<Mem>,
+    to: Handle<Mem>,
+    from_offset: usize,
+    to_offset: usize,
+    size: usize,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }
+        .append(UR_COMMAND_MEM_BUFFER_COPY, |device| {
+            copy_work(device, (from, from_offset), (to, to_offset), size)
+        })
+}
+
+/// Reads or writes, as `COMMAND` says.
+pub fn transfer<const COMMAND: ur_command_t>(
+    buffer: Handle<CommandBuffer>,
+    mem: Handle<Mem>,
+    offset: usize,
+    size: usize,
+    host: Pointer,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }
+        .append(COMMAND, |device| transfer_work(COMMAND, device, mem, offset, size, host))
+}
+
+/// Reads or writes, as `COMMAND` says.
+pub fn transfer_rectangle<const COMMAND: ur_command_t>(
+    buffer: Handle<CommandBuffer>,
+    mem: Handle<Mem>,
+    origin: ur_rect_offset_t,
+    host_origin: ur_rect_offset_t,
+    region: ur_rect_region_t,
+    row_pitch: usize,
+    slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    host: Pointer,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }.append(COMMAND, |device| {
+        rectangle_work(
+            COMMAND,
+            device,
+            region,
+            (mem, origin, [row_pitch, slice_pitch]),
+            (host, host_origin, [host_row_pitch, host_slice_pitch]),
+        )
+    })
+}
+
+pub fn copy_rectangle(
+    buffer: Handle<CommandBuffer>,
+    from: Handle<Mem>,
+    to: Handle<Mem>,
+    from_origin: ur_rect_offset_t,
+    to_origin: ur_rect_offset_t,
+    region: ur_rect_region_t,
+    from_row_pitch: usize,
+    from_slice_pitch: usize,
+    to_row_pitch: usize,
+    to_slice_pitch: usize,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }.append(
+        UR_COMMAND_MEM_BUFFER_COPY_RECT,
+        |device| {
+            copy_rectangle_work(
+                device,
+                region,
+                (from, from_origin, [from_row_pitch, from_slice_pitch]),
+                (to, to_origin, [to_row_pitch, to_slice_pitch]),
+            )
+        },
+    )
+}
+
+pub fn fill_buffer(
+    buffer: Handle<CommandBuffer>,
+    mem: Handle<Mem>,
+    pattern: In<u8>,
+    period: usize,
+    offset: usize,
+    size: usize,
+    point_count: u32,
+    points: In<SyncPoint>,
+    count: u32,
+    list: WaitList,
+    point: Out<SyncPoint>,
+    event: Out<Handle<Event>>,
+    handle: Out<Handle<CommandRef>>,
+) -> Result {
+    Place { buffer, point_count, points, count, list, point, event, handle }
+        .append(UR_COMMAND_MEM_BUFFER_FILL, |device| {
+            mem.get()?.fill(device, offset, size, pattern.bytes(period)?)
+        })
+}
+
+/// The function adds nodes to the native graph of `child`, or of the buffer itself if there is no child.
+pub fn native(
+    buffer: Handle<CommandBuffer>,
+    function: ur_exp_command_buffer_native_command_function_t,
+    data: UserData,
+    child: Handle<CommandBuffer>,
+    point_count: u32,
+    points: In<SyncPoint>,
+    point: Out<SyncPoint>,
+) -> Result {
+    let buffer = buffer.get()?;
+    let function = function
+        .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_NULL_POINTER, "the native function is null"))?;
+    let (after, gpu) = (sync_points(point_count, points)?, buffer.device.gpu);
+    let _entered = gpu.enter()?;
+    // SAFETY: this is the call that the application asked for.
+    gpu.keeping_current(|| unsafe { function(data.pointer()) });
+    let mut command = child.optional().unwrap_or(buffer).take_native();
+    command.after = after;
+    point.offer(buffer.append(command)? as SyncPoint);
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! Virtual memory: reserved addresses, physical memory, and the mappings between them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use parking_lot::Mutex;
+use ur_sys::*;
+
+use super::Heap;
+use crate::core::context::Context;
+use crate::core::device::DeviceRef;
+use crate::core::object::Shared;
+use crate::error::{Result, ensure, error};
+use crate::hip::{Access, Address, Physical};
+
+pub struct PhysicalMemory {
+    pub context: Shared<Context>,
+    pub device: DeviceRef,
+    pub size: usize,
+    pub flags: ur_physical_mem_flags_t,
+    physical: Physical,
+}
+
+#[derive(Clone)]
+struct Mapping {
+    range: Range<Address>,
+    memory: Shared<PhysicalMemory>,
+    access: ur_virtual_mem_access_flags_t,
+}
+
+/// HIP crashes on ranges that it does not know, so every range is checked against these first. Both are by start.
+static RESERVED: Mutex<BTreeMap<Address, Address>> = Mutex::new(BTreeMap::new());
+static MAPPED: Mutex<BTreeMap<Address, Mapping>> = Mutex::new(BTreeMap::new());
+
+/// The unit that suits a device, or all of the context's.
+pub fn granularity(context: &Context, device: Option<DeviceRef>, recommended: bool) -> Result<usize> {
+    let mut devices =
+        context.devices().filter(|other| device.is_none_or(|device| std::ptr::eq(device, *other)));
+    devices.try_fold(1, |unit, device| Ok(device.gpu.granularity(recommended)?.max(unit)))
+}
+
+fn in_units(context: &Context, start: Address, size: usize) -> Result<Range<Address>> {
+    let unit = granularity(context, None, false)?;
+    let end = start
+        .checked_add(size)
+        .filter(|_| size > 0 && start.is_multiple_of(unit) && size.is_multiple_of(unit));
+    Ok(start..end.ok_or_else(|| {
+        error!(UR_RESULT_ERROR_INVALID_SIZE, "{size} bytes at {start:#x} are not whole units of {unit}")
+    })?)
+}
+
+impl PhysicalMemory {
+    pub fn new(
+        context: Shared<Context>,
+        device: DeviceRef,
+        size: usize,
+        flags: ur_physical_mem_flags_t,
+    ) -> Result<Self> {
+        context.index_of(device)?;
+        in_units(&context, 0, size)?;
+        Ok(Self {
+            physical: Heap::making_room(|| Physical::new(device.gpu, size))?,
+            context,
+            device,
+            size,
+            flags,
+        })
+    }
+}
+
+pub fn reserve(context: &Context, wanted: Address, size: usize) -> Result<Address> {
+    in_units(context, wanted, size)?;
+    let start = context.host_member().device.gpu.reserve(wanted, size)?;
+    RESERVED.lock().insert(start, start + size);
+    Ok(start)
+}
+
+pub fn unreserve(context: &Context, start: Address, size: usize) -> Result {
+    let range = in_units(context, start, size)?;
+    let whole = RESERVED.lock().get(&start) == Some(&range.end);
+    ensure!(whole, UR_RESULT_ERROR_INVALID_VALUE, "{range:#x?} is not a range that was reserved");
+    let mapped: Vec<_> =
+        MAPPED.lock().range(range.clone()).map(|(_, mapping)| mapping.range.clone()).collect();
+    mapped.into_iter().try_for_each(|mapping| unmap(context, mapping.start, mapping.len()))?;
+    context.host_member().device.gpu.unreserve(range)?;
+    RESERVED.lock().remove(&start);
+    Ok(())
+}
+
+pub fn map(
+    context: &Context,
+    start: Address,
+    size: usize,
+    memory: Shared<PhysicalMemory>,
+    offset: usize,
+    access: ur_virtual_mem_access_flags_t,
+) -> Result {
+    let range = in_units(context, start, size)?;
+    let reserved = RESERVED.lock().range(..=start).next_back().is_some_and(|(_, end)| range.end <= *end);
+    let taken =
+        MAPPED.lock().range(..range.end).next_back().is_some_and(|(_, mapping)| mapping.range.end > start);
+    ensure!(
+        reserved && !taken,
+        UR_RESULT_ERROR_INVALID_VALUE,
+        "{range:#x?} is not reserved, or is already mapped"
+    );
+    let held = offset.checked_add(size).is_some_and(|end| end <= memory.size);
+    ensure!(
+        held,
+        UR_RESULT_ERROR_INVALID_SIZE,
+        "{size} bytes from {offset} pass the end of physical memory of {}",
+        memory.size
+    );
+    memory.physical.map(range.clone(), offset)?;
+    MAPPED.lock().insert(start, Mapping { range, memory, access: UR_VIRTUAL_MEM_ACCESS_FLAG_NONE });
+    set_access(context, start, size, access).inspect_err(|_| drop(unmap(context, start, size)))
+}
+
+/// The mappings that make up a range exactly. The drivers cannot change a part of one.
+fn mappings(context: &Context, start: Address, size: usize) -> Result<Vec<Mapping>> {
+    let range = in_units(context, start, size)?;
+    let found: Vec<_> = MAPPED.lock().range(range.clone()).map(|(_, mapping)| mapping.clone()).collect();
+    let end = found
+        .iter()
+        .try_fold(start, |next, mapping| (mapping.range.start == next).then_some(mapping.range.end));
+    ensure!(
+        end == Some(range.end),
+        UR_RESULT_ERROR_INVALID_VALUE,
+        "{range:#x?} is not made of whole mappings"
+    );
+    Ok(found)
+}
+
+/// Waits for all work that could use the range.
+pub fn unmap(context: &Context, start: Address, size: usize) -> Result {
+    let found = mappings(context, start, size)?;
+    context.fences()?.wait(false)?;
+    for Mapping { range, memory, .. } in found {
+        memory.device.gpu.unmap(range.clone())?;
+        MAPPED.lock().remove(&range.start);
+    }
+    Ok(())
+}
+
+/// Sets the access of the memory's own GPU, and of every other of the context's that is in use and can reach it.
+pub fn set_access(
+    context: &Context,
+    start: Address,
+    size: usize,
+    flags: ur_virtual_mem_access_flags_t,
+) -> Result {
+    let access = match flags {
+        _ if flags & UR_VIRTUAL_MEM_ACCESS_FLAG_READ_WRITE != 0 => Access::ReadWrite,
+        _ if flags & UR_VIRTUAL_MEM_ACCESS_FLAG_READ_ONLY != 0 => Access::Read,
+        _ => Access::None,
+    };
+    for Mapping { range, memory, .. } in mappings(context, start, size)? {
+        for device in context.devices().filter(|device| device.gpu.is_in_use()) {
+            if std::ptr::eq(device, memory.device) || device.gpu.peer_support(memory.device.gpu)?[0] {
+                device.gpu.set_access(range.clone(), access)?;
+            }
+        }
+        MAPPED.lock().entry(range.start).and_modify(|mapping| mapping.access = flags);
+    }
+    Ok(())
+}
+
+pub fn access(address: Address) -> Result<ur_virtual_mem_access_flags_t> {
+    let mapped = MAPPED.lock();
+    let mapping =
+        mapped.range(..=address).next_back().filter(|(_, mapping)| mapping.range.contains(&address));
+    mapping
+        .map(|(_, mapping)| mapping.access)
+        .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "{address:#x} is not mapped"))
+}

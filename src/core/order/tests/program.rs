@@ -1,0 +1,228 @@
+//! Runs programs on the planner, beside an account of what UR's spec promises them that knows nothing of streams.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::gpu::{Gpu, Machine, Mutation};
+use crate::core::order::{Lanes, Native, Point, Points, Scope, StreamPool, Want};
+use crate::hip::{EventKind, Priority, StreamKind};
+
+const KIND: StreamKind = StreamKind { priority: Priority::Normal, joins_default: false };
+/// Each queue's GPU, and whether it is in order.
+pub const QUEUES: [(usize, bool); 6] = [(0, true), (0, true), (0, false), (1, false), (1, true), (0, false)];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Command {
+    Work,
+    /// Work that is issued with no lock held, as a pageable copy is.
+    UnlockedWork,
+    Marker,
+    Barrier,
+}
+
+/// Events are chosen among those that are held, counting back from the newest.
+#[derive(Clone, Debug)]
+pub enum Step {
+    Submit {
+        queue: usize,
+        command: Command,
+        after: Vec<usize>,
+        want: Want,
+    },
+    /// The application submits to the queue's native stream.
+    ForeignWork(usize),
+    Finish(usize),
+    Flush(usize),
+    /// The queue is released with its work in flight, and a new one takes its place.
+    Replace(usize),
+    Wait(usize),
+    Query(usize),
+    Release(usize),
+    Progress(usize),
+}
+
+type Work = BTreeSet<usize>;
+/// A broken promise.
+pub type Verdict = Result<(), String>;
+
+#[derive(Clone)]
+struct Event<const THREADED: bool> {
+    point: Point<Gpu<THREADED>>,
+    covers: Work,
+    /// Work from this number on was submitted after the event was returned.
+    later: usize,
+}
+
+struct Queue<const THREADED: bool> {
+    lanes: Arc<Lanes<Gpu<THREADED>>>,
+    /// What all its commands so far cover, and what its last barrier does.
+    everything: Work,
+    barred: Work,
+}
+
+struct Books<const THREADED: bool> {
+    queues: Vec<Queue<THREADED>>,
+    events: Vec<Event<THREADED>>,
+    next_work: usize,
+}
+
+pub struct Host<const THREADED: bool> {
+    pub machine: &'static Mutex<Machine>,
+    pools: [Arc<StreamPool<Gpu<THREADED>>>; 2],
+    /// Never held across a call into the planner.
+    books: Mutex<Books<THREADED>>,
+}
+
+fn check(promised: &Work, kept: &Work, what: &str) -> Verdict {
+    promised
+        .difference(kept)
+        .next()
+        .map_or(Ok(()), |work| Err(format!("{what} does not wait for work {work}")))
+}
+
+impl<const THREADED: bool> Host<THREADED> {
+    pub fn new(mutation: Option<Mutation>) -> Self {
+        let machine = &*Box::leak(Box::new(Mutex::new(Machine::default())));
+        machine.lock().unwrap().mutation = mutation;
+        let pools = [0, 1].map(|ordinal| Arc::new(StreamPool::new(Gpu { machine, ordinal })));
+        let host = Self {
+            machine,
+            pools,
+            books: Mutex::new(Books { queues: Vec::new(), events: Vec::new(), next_work: 0 }),
+        };
+        host.books().queues = (0..QUEUES.len()).map(|queue| host.new_queue(queue)).collect();
+        host
+    }
+
+    fn new_queue(&self, index: usize) -> Queue<THREADED> {
+        let (gpu, in_order) = QUEUES[index];
+        Queue {
+            lanes: Arc::new(Lanes::new(self.pools[gpu].clone(), KIND, in_order)),
+            everything: Work::new(),
+            barred: Work::new(),
+        }
+    }
+
+    fn books(&self) -> MutexGuard<'_, Books<THREADED>> {
+        self.books.lock().unwrap()
+    }
+
+    fn lanes(&self, queue: usize) -> Arc<Lanes<Gpu<THREADED>>> {
+        self.books().queues[queue].lanes.clone()
+    }
+
+    fn event(&self, choice: usize) -> Option<Event<THREADED>> {
+        let books = self.books();
+        books.events.iter().rev().nth(choice.checked_rem(books.events.len())?).cloned()
+    }
+
+    fn new_work(&self) -> usize {
+        let mut books = self.books();
+        books.next_work += 1;
+        books.next_work - 1
+    }
+
+    pub fn run(&self, step: &Step) -> Verdict {
+        match *step {
+            Step::Submit { queue, command, ref after, want } => {
+                return self.submit(queue, command, after, want);
+            }
+            Step::ForeignWork(queue) => {
+                let (lanes, work) = (self.lanes(queue), self.new_work());
+                let (gpu, stream) = lanes.export().unwrap().native;
+                gpu.call().push(stream, None, Some(work));
+                self.books().queues[queue].everything.insert(work);
+            }
+            Step::Finish(queue) => {
+                let promised = self.books().queues[queue].everything.clone();
+                self.lanes(queue).synchronize().unwrap();
+                return check(&promised, &self.machine.lock().unwrap().finished_work(), "a finish");
+            }
+            Step::Flush(queue) => self.lanes(queue).flush().unwrap(),
+            Step::Replace(queue) => {
+                let released = std::mem::replace(&mut self.books().queues[queue], self.new_queue(queue));
+                released.lanes.close(|_| false);
+            }
+            Step::Wait(choice) => {
+                return self.event(choice).map_or(Ok(()), |event| self.observe(&event, true));
+            }
+            Step::Query(choice) => {
+                return self.event(choice).map_or(Ok(()), |event| self.observe(&event, false));
+            }
+            Step::Release(choice) => {
+                let mut books = self.books();
+                let index = choice.checked_rem(books.events.len()).map(|back| books.events.len() - 1 - back);
+                let _released = index.map(|index| books.events.remove(index));
+                drop(books);
+            }
+            Step::Progress(choice) => self.machine.lock().unwrap().make_progress(choice),
+        }
+        Ok(())
+    }
+
+    fn submit(&self, queue: usize, command: Command, after: &[usize], want: Want) -> Verdict {
+        let listed: Vec<_> = after.iter().filter_map(|choice| self.event(*choice)).collect();
+        let is_work = matches!(command, Command::Work | Command::UnlockedWork);
+        let scope = Scope { joins: !is_work && listed.is_empty(), bars: command == Command::Barrier };
+        let mut covers = {
+            let queue_now = &self.books().queues[queue];
+            if QUEUES[queue].1 || scope.joins {
+                queue_now.everything.clone()
+            } else {
+                queue_now.barred.clone()
+            }
+        };
+        let mut points = Points::default();
+        for event in &listed {
+            covers.extend(&event.covers);
+            points.add(&event.point);
+        }
+        let (lanes, work, mut verdict) = (self.lanes(queue), is_work.then(|| self.new_work()), Ok(()));
+        let issue = |&(gpu, stream): &<Gpu<THREADED> as Native>::Stream| {
+            let mut machine = gpu.call();
+            let node = machine.push(stream, None, work);
+            verdict = check(&covers, &machine.work_before(node), "work");
+            Ok(())
+        };
+        let end = if command == Command::UnlockedWork {
+            let (stream, _) = lanes.submit(&mut points, scope, None::<fn(&_) -> _>, Want::Nothing).unwrap();
+            stream.run_unlocked(issue).unwrap().unwrap();
+            (want != Want::Nothing).then(|| stream.end(EventKind::Plain).unwrap())
+        } else {
+            lanes.submit(&mut points, scope, is_work.then_some(issue), want).unwrap().1.end
+        };
+        covers.extend(work);
+        let mut books = self.books();
+        books.queues[queue].everything.extend(&covers);
+        if scope.bars {
+            books.queues[queue].barred.extend(&covers);
+        }
+        let later = books.next_work;
+        books.events.extend(end.filter(|_| want != Want::Nothing).map(|point| Event {
+            point,
+            covers,
+            later,
+        }));
+        verdict
+    }
+
+    /// An event that is done covers all that was promised, and no event is stuck behind later work.
+    fn observe(&self, event: &Event<THREADED>, wait: bool) -> Verdict {
+        if wait {
+            event.point.wait(false).unwrap();
+        }
+        let (done, (_, native)) = (event.point.is_done().unwrap(), *event.point.event().unwrap());
+        let machine = self.machine.lock().unwrap();
+        if let Some(work) = machine.work_holding_up(native).range(event.later..).next() {
+            return Err(format!("an event waits for work {work}, which came later"));
+        }
+        if done { check(&event.covers, &machine.finished_work(), "an event") } else { Ok(()) }
+    }
+
+    /// Waits for the events that are still held, the oldest first, and then for every queue.
+    pub fn wind_up(&self) -> Verdict {
+        let held = self.books().events.len();
+        let steps = (0..held).rev().map(Step::Wait).chain((0..QUEUES.len()).map(Step::Finish));
+        steps.into_iter().try_for_each(|step| self.run(&step))
+    }
+}
