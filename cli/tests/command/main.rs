@@ -7,3 +7,4 @@ mod install;
 mod packages;
 mod run;
 mod support;
+mod trace;
