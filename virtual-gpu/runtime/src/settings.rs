@@ -71,6 +71,27 @@ mod tests {
     }
 
     #[test]
+    fn any_bytes_give_settings_in_range_or_name_their_variable() {
+        use std::os::unix::ffi::OsStringExt;
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let name = ["GPUS", "MEMORY_MB", "IMAGES", "SEED", "STATS"][random.usize(..5)];
+            let alphabet = [&b"0123456789"[..], b"01 9+-onOF\t\n\xc2\xa0\xff/."][random.usize(..2)];
+            let value =
+                Vec::from_iter((0..random.usize(..24)).map(|_| alphabet[random.usize(..alphabet.len())]));
+            match Settings::read(|asked| asked.ends_with(name).then(|| OsString::from_vec(value.clone()))) {
+                Ok(Settings { gpus, memory, .. }) => {
+                    assert!(
+                        (1..=MAX_GPUS).contains(&gpus) && (1 << 24..=1 << 38).contains(&memory),
+                        "{value:?}"
+                    );
+                }
+                Err(message) => assert!(message.contains(name) && !message.contains('\n'), "{message}"),
+            }
+        }
+    }
+
+    #[test]
     fn a_bad_value_is_named_with_its_variable() {
         let cases = [("GPUS", "9"), ("GPUS", "0"), ("SEED", "-1"), ("MEMORY_MB", "4G"), ("IMAGES", "maybe")];
         for (name, value) in cases {

@@ -4,6 +4,7 @@ use super::{Components, Image, Sampler};
 use crate::access::{Atomic, Context, INTEGER_ATOMICS, data_register};
 use crate::decode::{Action, Encoding, Handler, Instruction, Outcome};
 use crate::simd::lanes_of;
+use crate::vector::Half;
 use crate::wave::Wave;
 
 #[derive(Clone, Copy)]
@@ -13,6 +14,8 @@ struct Operands {
     image: u8,
     sampler: u8,
     unnormalized: bool,
+    /// The coordinates have 16 bits, two to a register.
+    short: bool,
 }
 
 impl Operands {
@@ -22,8 +25,12 @@ impl Operands {
 
     fn coordinates(self, wave: &Wave, image: &Image, lane: usize) -> [u32; 3] {
         let mut position = [0; 3];
-        for (register, &axis) in (self.coordinates..).zip(image.axes()) {
-            position[axis] = wave.row(register)[lane];
+        for (index, &axis) in (0..).zip(image.axes()) {
+            position[axis] = if self.short {
+                wave.row(self.coordinates + index / 2)[lane] >> (index % 2 * 16) & 0xffff
+            } else {
+                wave.row(self.coordinates + index)[lane]
+            };
         }
         position
     }
@@ -57,7 +64,9 @@ impl Operands {
         self.reading(move |wave, context, image, lane| {
             let mut sampler = Sampler::from_descriptor(wave.descriptor(self.sampler));
             sampler.normalized &= !self.unnormalized;
-            let coordinates = self.coordinates(wave, image, lane).map(f32::from_bits);
+            let widen =
+                |bits| if self.short { Half::from_bits(bits as u16).0 as f32 } else { f32::from_bits(bits) };
+            let coordinates = self.coordinates(wave, image, lane).map(widen);
             sampler.sample(image, coordinates, |address| image.format.load(wave, context, lane, address))
         })
     }
@@ -111,6 +120,7 @@ pub fn mimg(encoding: Encoding) -> Option<Instruction> {
         image: 4 * encoding.field(48, 5) as u8,
         sampler: 4 * encoding.field(53, 5) as u8,
         unnormalized: encoding.flag(12),
+        short: encoding.flag(15),
     };
     let (name, handler) = match encoding.field(18, 7) {
         0 => ("load", Some(operands.load())),
@@ -134,6 +144,5 @@ pub fn mimg(encoding: Encoding) -> Option<Instruction> {
         32 => ("sample", Some(operands.sample())),
         _ => return None,
     };
-    let short_coordinates = encoding.flag(15);
-    Instruction::new(format!("image_{name}"), handler.filter(|_| !short_coordinates).map(Action::Compute))
+    Instruction::new(format!("image_{name}"), handler.map(Action::Compute))
 }

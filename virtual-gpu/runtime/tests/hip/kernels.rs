@@ -1,7 +1,10 @@
-//! Kernels from hiprtc, with the services that HIP gives them.
+//! Kernels from hiprtc and from a compiled program, with the services that HIP gives them.
 
-use crate::child::passes;
-use crate::hip::{COPY_DEFAULT, Module, download, stream, upload};
+use std::path::Path;
+use std::process::Command;
+
+use crate::child::{library, passes};
+use crate::hip::{COPY_DEFAULT, Module, download, rocm_library, stream, upload};
 
 #[test]
 fn copies_fills_and_a_kernel_give_the_right_values() {
@@ -13,6 +16,28 @@ fn copies_fills_and_a_kernel_give_the_right_values() {
         let expected = [0, 9, 9].into_iter().chain(3..1024).map(|value| value * 3 + 1);
         assert_eq!(download::<u32>(second, 1024), Vec::from_iter(expected));
     });
+}
+
+#[test]
+fn a_compiled_hip_program_registers_its_code_and_launches_it() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let (program, hip) =
+        (Path::new(env!("CARGO_TARGET_TMPDIR")).join("plain"), rocm_library("libamdhip64.so.6"));
+    let mut clang = Command::new(folder.join("../../.deps/oneapi/bin/compiler/clang++"));
+    clang.args([
+        "-O2",
+        "--offload-arch=gfx90a",
+        "-nogpuinc",
+        "-nogpulib",
+        "-no-hip-rt",
+        "-fhip-new-launch-api",
+    ]);
+    clang.arg(folder.join("tests/hip/plain.hip")).arg("-Xlinker").arg(&hip).arg("-o").arg(&program);
+    // HIP needs the libstdc++ that lies beside it.
+    clang.arg("-L").arg(rocm_library(""));
+    assert!(clang.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(rocm_library("")).status().unwrap().success());
+    let output = Command::new(program).env_clear().env("LD_PRELOAD", library()).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "0 891 297\n", "{output:?}");
 }
 
 #[test]
