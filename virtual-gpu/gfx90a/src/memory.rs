@@ -33,6 +33,9 @@ pub unsafe trait Memory: Sync {
     /// A wave sent `MSG_INTERRUPT`, as it does after changing a signal that has an event mailbox.
     fn interrupt(&self, _payload: u32) {}
 
+    /// A wave used a floating-point atomic instruction on global memory, which hardware honours only on some kinds.
+    fn float_atomic(&self, _address: u64) {}
+
     /// Polled now and then by long kernels: `true` ends the dispatch.
     fn cancelled(&self) -> bool {
         false

@@ -1,6 +1,7 @@
-//! Reports that end the program, as a GPU fault does under HIP 6.
+//! Reports of a program's mistakes. A fault ends it, as it does under HIP 6.
 
 use std::io::Write;
+use std::sync::Once;
 
 use parking_lot::Mutex;
 use urhip_gfx90a::{Fault, FaultKind};
@@ -47,6 +48,20 @@ pub fn in_kernel(system: &System, gpu: usize, kernel: &Kernel, group_size: [u16;
         report += &format!("\n  address:   {}", system.memory.space.explain(address, size.into(), gpus));
     }
     stop(system, &report)
+}
+
+/// Only a warning, and only the first, because icpx emits these instructions for ordinary SYCL.
+pub fn check_float_atomic(system: &System, kernel: &Kernel, address: u64) {
+    static WARNED: Once = Once::new();
+    if !WARNED.is_completed() && system.memory.is_fine_grained(address) {
+        WARNED.call_once(|| {
+            say(&format!(
+                "warning: floating-point atomic on fine-grained memory at {address:#x}, which hardware may ignore\n  \
+                 kernel:    {}\n  cure:      use device memory",
+                demangle(&kernel.name)
+            ));
+        });
+    }
 }
 
 fn demangle(name: &str) -> String {

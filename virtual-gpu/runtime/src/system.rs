@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use urhip_gfx90a::WaveSync;
 
 use crate::agent::{Agent, COPY_ENGINES, Pool};
-use crate::engine::{Queues, Schedule, Worker};
+use crate::engine::{CopyEngine, Queues, Schedule, Worker};
 use crate::fault::say;
 use crate::image::Images;
 use crate::loader::Loader;
@@ -34,7 +34,7 @@ static AT_EXIT: extern "C" fn() = {
 pub struct Gpu {
     pub stats: Stats,
     pub wave_sync: WaveSync,
-    pub copy_engines: [Worker; COPY_ENGINES],
+    pub copy_engines: [CopyEngine; COPY_ENGINES],
 }
 
 pub struct System {

@@ -54,6 +54,12 @@ pub enum Operation {
     PackedHalfAdd,
 }
 
+impl Operation {
+    fn is_float(self) -> bool {
+        matches!(self, Self::FloatAdd | Self::FloatMin | Self::FloatMax | Self::PackedHalfAdd)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Atomic {
     pub operation: Operation,
@@ -158,6 +164,9 @@ impl Atomic {
             }
         };
         if Space::of(address) == Space::Global {
+            if self.operation.is_float() {
+                context.global.memory.float_atomic(address);
+            }
             wave.polling.read(address);
             if has_changed {
                 wave.polling.worked();

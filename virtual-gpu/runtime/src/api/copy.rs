@@ -34,7 +34,15 @@ extern "C" fn hsa_memory_copy(to: u64, from: u64, size: u64) -> Status {
     })
 }
 
-/// The first GPU among `agents` does the copy. Unless told otherwise, each direction has its own engine.
+/// The GPU that does a copy, which is the first among `agents`, and the access that it has.
+fn copier(agents: [Agent; 2]) -> (usize, GpuSet) {
+    match agents {
+        [Agent::Gpu(gpu), _] | [_, Agent::Gpu(gpu)] => (gpu, GpuSet::of(agents)),
+        [Agent::Cpu, Agent::Cpu] => (0, GpuSet::ALL),
+    }
+}
+
+/// Unless told otherwise, each direction has its own engine.
 fn submit(
     system: &'static System,
     agents: [Agent; 2],
@@ -43,10 +51,7 @@ fn submit(
     dependencies: &[Handle],
     completion: Handle,
 ) -> Result {
-    let (gpu, access) = match agents {
-        [Agent::Gpu(gpu), _] | [_, Agent::Gpu(gpu)] => (gpu, GpuSet::of(agents)),
-        [Agent::Cpu, Agent::Cpu] => (0, GpuSet::ALL),
-    };
+    let (gpu, access) = copier(agents);
     let engine = engine.unwrap_or(usize::from(agents[0] != Agent::Cpu));
     require(engine < COPY_ENGINES, Status::INVALID_ARGUMENT)?;
     let dependencies = signals(dependencies)?;
@@ -135,7 +140,10 @@ extern "C" fn hsa_amd_memory_async_copy_rect(
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_memory_copy_engine_status(to_agent: u64, from_agent: u64, engines: Out<u32>) -> Status {
     call(|system| {
-        system.agent(to_agent).and(system.agent(from_agent))?;
-        engines.put((1 << COPY_ENGINES) - 1)
+        let (gpu, _) = copier([system.agent(from_agent)?, system.agent(to_agent)?]);
+        let numbered = system.gpus[gpu].copy_engines.iter().enumerate();
+        let free = numbered.map(|(number, engine)| u32::from(!engine.is_held_up()) << number).sum();
+        engines.put(free)?;
+        require(free != 0, Status::OUT_OF_RESOURCES)
     })
 }

@@ -1,8 +1,11 @@
 //! The copy engines.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::Sender;
 
-use super::{Engine, Job};
+use parking_lot::Mutex;
+
+use super::{Engine, Job, Worker};
 use crate::agent::GpuSet;
 use crate::fault;
 use crate::memory::BadCopy;
@@ -35,6 +38,37 @@ impl Rectangle {
     }
 }
 
+#[derive(Default)]
+pub struct CopyEngine {
+    worker: Worker,
+    /// While a transfer holds up the engine, those that came after it.
+    line: Mutex<Option<VecDeque<Transfer>>>,
+}
+
+impl CopyEngine {
+    pub fn is_held_up(&self) -> bool {
+        self.line.lock().is_some()
+    }
+
+    /// Gives `transfer` back if it is first in line.
+    fn join_line(&self, transfer: Transfer) -> Option<Transfer> {
+        let mut line = self.line.lock();
+        let Some(others) = &mut *line else {
+            *line = Some(VecDeque::new());
+            return Some(transfer);
+        };
+        others.push_back(transfer);
+        None
+    }
+
+    fn next_in_line(&self) -> Option<Transfer> {
+        let mut line = self.line.lock();
+        let next = line.as_mut()?.pop_front();
+        line.take_if(|_| next.is_none());
+        next
+    }
+}
+
 /// Work for a copy engine.
 pub struct Transfer {
     pub gpu: usize,
@@ -48,22 +82,37 @@ pub struct Transfer {
 }
 
 impl Transfer {
-    /// Runs the transfer once all its dependencies are zero. Until then, others may pass it.
+    /// Runs the transfer once all its dependencies are zero.
     pub fn submit(self, system: &'static System) -> Result {
         let _busy = system.schedule.busy();
-        let engine = Engine::Copy { gpu: self.gpu, number: self.engine };
-        let jobs = system.gpus[self.gpu].copy_engines[self.engine].jobs(system, engine)?;
-        self.advance(system, jobs);
+        let engine = &system.gpus[self.gpu].copy_engines[self.engine];
+        let jobs = engine.worker.jobs(system, Engine::Copy { gpu: self.gpu, number: self.engine })?;
+        // Hardware waits for a copy's dependencies in the engine's ring, where nothing can pass.
+        let line = Some(engine).filter(|_| system.settings.seed.is_some() && self.rectangle.is_some());
+        let first = match line {
+            Some(engine) => engine.join_line(self),
+            None => Some(self),
+        };
+        Self::advance(first, line, system, jobs);
         Ok(())
     }
 
-    fn advance(mut self, system: &'static System, jobs: Sender<Job>) {
-        self.dependencies.retain(|signal| signal.load() != 0);
-        match self.dependencies.pop() {
-            Some(signal) => {
-                _ = system.signals.when((signal, Condition::ZERO), move |_| self.advance(system, jobs))
+    /// Passes `next`, and those in `line` after it, to the engine's thread as each becomes ready.
+    fn advance(
+        mut next: Option<Self>,
+        line: Option<&'static CopyEngine>,
+        system: &'static System,
+        jobs: Sender<Job>,
+    ) {
+        while let Some(mut transfer) = next {
+            transfer.dependencies.retain(|signal| signal.load() != 0);
+            if let Some(signal) = transfer.dependencies.pop() {
+                let resume = move |_| Self::advance(Some(transfer), line, system, jobs);
+                system.signals.when((signal, Condition::ZERO), resume);
+                return;
             }
-            None => _ = jobs.send(Box::new(move || self.run(system))),
+            _ = jobs.send(Box::new(move || transfer.run(system)));
+            next = line.and_then(CopyEngine::next_in_line);
         }
     }
 

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 
-pub use self::copy::{Rectangle, Transfer};
+pub use self::copy::{CopyEngine, Rectangle, Transfer};
 pub use self::queue::{MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, QueueHeader, Queues};
 use self::schedule::Engine;
 pub use self::schedule::Schedule;

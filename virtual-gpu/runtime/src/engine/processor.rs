@@ -6,6 +6,7 @@ use super::packet::{Action, Launch, Packet};
 use super::queue::Queue;
 use crate::agent::{Agent, COMPUTE_UNITS, GpuSet};
 use crate::fault;
+use crate::loader::Kernel;
 use crate::signal::{Condition, Goal};
 use crate::system::{System, timestamp};
 
@@ -106,7 +107,7 @@ impl Processor<'_> {
         };
         let dispatch = Dispatch {
             program: &kernel.program,
-            memory: self,
+            memory: &Surroundings { system, queue, kernel: &kernel },
             wave_sync: &system.gpus[queue.gpu].wave_sync,
             kernel_object: launch.kernel_object,
             packet: std::ptr::from_ref(queue.slot(index)) as u64,
@@ -127,8 +128,15 @@ impl Processor<'_> {
     }
 }
 
+/// What a running kernel sees of the machine.
+struct Surroundings<'a> {
+    system: &'a System,
+    queue: &'a Queue,
+    kernel: &'a Kernel,
+}
+
 // SAFETY: a region's bytes stay accessible for as long as it lives, and it is the window's owner.
-unsafe impl urhip_gfx90a::Memory for Processor<'_> {
+unsafe impl urhip_gfx90a::Memory for Surroundings<'_> {
     fn region(&self, address: u64) -> Option<urhip_gfx90a::Region> {
         let gpu = GpuSet::of([Agent::Gpu(self.queue.gpu)]);
         let region = self.system.memory.space.reach(address, gpu)?;
@@ -143,6 +151,12 @@ unsafe impl urhip_gfx90a::Memory for Processor<'_> {
 
     fn interrupt(&self, _event: u32) {
         self.system.signals.interrupt();
+    }
+
+    fn float_atomic(&self, address: u64) {
+        if self.system.settings.seed.is_some() {
+            fault::check_float_atomic(self.system, self.kernel, address);
+        }
     }
 
     fn cancelled(&self) -> bool {

@@ -98,6 +98,25 @@ fn a_failed_assertion_prints_its_text_and_stops() {
 }
 
 #[test]
+fn under_a_seed_a_float_atomic_on_fine_grained_memory_gets_one_warning() {
+    const SET_COARSE_GRAIN: u32 = 100;
+    let output = output_of(&[("SEED", "1")], || {
+        let [fine, coarse] = [(); 2].map(|()| make!(hipMallocManaged(4, 1)));
+        hip!(hipMemAdvise(coarse, 4, SET_COARSE_GRAIN, 0));
+        for cell in [upload(&[0_f32]), coarse, fine, make!(hipHostMalloc(4, 0))] {
+            run("add_float", [1, 2], &[cell]);
+        }
+        assert_eq!(download::<f32>(fine, 1), [2.0]);
+        eprintln!("{fine:#x}");
+    });
+    let report = String::from_utf8_lossy(&output.stderr);
+    let warning =
+        format!("floating-point atomic on fine-grained memory at {}", report.lines().last().unwrap());
+    assert!(output.status.success() && report.contains(&warning) && report.contains("add_float"), "{report}");
+    assert_eq!(report.matches("warning").count(), 1);
+}
+
+#[test]
 fn the_host_cannot_touch_device_memory() {
     let output = output_of(&[], || {
         let memory = upload(&[7_u32]);

@@ -30,6 +30,10 @@ __global__ void copy(unsigned* to, const unsigned* from) {
   to[global_id()] = from[global_id()];
 }
 
+__global__ void add_float(float* cell) {
+  unsafeAtomicAdd(cell, 1.0f);
+}
+
 __global__ void await_flag(unsigned* flag) {
   while (!__hip_atomic_load(flag, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_SYSTEM))
     __builtin_amdgcn_s_sleep(64);

@@ -136,6 +136,31 @@ fn no_seed_breaks_a_dependency() {
 }
 
 #[test]
+fn under_a_seed_copies_wait_behind_those_that_hold_up_the_engines() {
+    const SIZE: usize = 1 << 20;
+    let body = || {
+        let (module, streams) = (Module::load(), [(); 3].map(|()| stream()));
+        let (cells, pinned) =
+            (upload(&vec![5_u32; SIZE / 4]), [(); 3].map(|()| make!(hipHostMalloc(SIZE, 0))));
+        let gates = [0, 1].map(|index| Gate::close(&module, streams[index]));
+        for (stream, pinned) in streams.into_iter().zip(pinned) {
+            hip!(hipMemcpyAsync(pinned, cells, SIZE, COPY_DEFAULT, stream));
+        }
+        if std::env::var_os("URHIP_VIRTUAL_SEED").is_some() {
+            std::thread::sleep(Duration::from_millis(300));
+            assert_eq!(words(pinned[2], 1)[0].load(SeqCst), 0);
+        } else {
+            hip!(hipStreamSynchronize(streams[2]));
+        }
+        gates.into_iter().for_each(Gate::open);
+        hip!(hipDeviceSynchronize());
+        assert_eq!(pinned.map(|copy| words(copy, 1)[0].load(SeqCst)), [5; 3]);
+    };
+    passes(body);
+    passes_with(&[("SEED", "1")], body);
+}
+
+#[test]
 fn some_seed_reorders_launches_that_allow_any_order() {
     const ANY_ORDER: u32 = 1;
     let reorders = |seed: u64| {
