@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::buffer::{copy_rectangle_work, copy_work, rectangle_work, transfer_work};
-use super::launch::{nd_range, set_arguments};
+use super::launch::{nd_range, recipe};
+use super::layout::Release;
 use super::prelude::*;
 use super::usm;
 use crate::core::command_buffer::{Command, CommandBuffer, CommandRef, Recipe};
@@ -85,26 +86,27 @@ pub fn launch_with_arguments(
     Place { buffer, point_count, points, count, list, point, event, handle }.append(
         UR_COMMAND_KERNEL_LAUNCH,
         |device| {
-            let (kernel, range) = (kernel.shared()?, nd_range(dimensions, offset, global, local)?);
+            kernel.get()?;
+            if Release::served() < Release::V2026_0 {
+                offset.get()?;
+            }
+            let range = nd_range(dimensions, offset, global, local)?;
+            let mut recipe = Recipe { dimensions, ..recipe(kernel, range, Default::default(), given.list(argument_count)?)? };
             ensure!(
                 choices.is_null() == (choice_count == 0),
                 UR_RESULT_ERROR_INVALID_VALUE,
                 "a list of kernels is null exactly when its count is 0"
             );
-            let mut choices = choices
-                .list(choice_count)?
-                .iter()
-                .map(|choice| choice.shared())
-                .collect::<Result<Vec<_>>>()?;
-            ensure!(
-                !choices.iter().any(|choice| Arc::ptr_eq(choice, &kernel)),
-                UR_RESULT_ERROR_INVALID_VALUE,
-                "a kernel is no alternative to itself"
-            );
-            choices.push(kernel.clone());
-            let mut arguments = kernel.arguments.read().clone();
-            set_arguments(&mut arguments, given.list(argument_count)?)?;
-            Command::launching(device, Recipe { kernel, choices, arguments, dimensions, range })
+            for choice in choices.list(choice_count)? {
+                let choice = choice.shared()?;
+                ensure!(
+                    !Arc::ptr_eq(&choice, &recipe.kernel),
+                    UR_RESULT_ERROR_INVALID_VALUE,
+                    "a kernel is no alternative to itself"
+                );
+                recipe.choices.push(choice);
+            }
+            Command::launching(device, recipe)
         },
     )
 }

@@ -28,7 +28,7 @@ pub fn finalize(buffer: Handle<CommandBuffer>) -> Result {
     buffer.get()?.finalize()
 }
 
-pub fn enqueue(
+pub fn enqueue<const COMMAND: ur_command_t>(
     queue: Handle<Queue>,
     buffer: Handle<CommandBuffer>,
     count: u32,
@@ -37,7 +37,7 @@ pub fn enqueue(
 ) -> Result {
     let buffer = buffer.get()?;
     Tail::new(queue, count, list, event)?
-        .submit(UR_COMMAND_ENQUEUE_COMMAND_BUFFER_EXP, |queue, request| buffer.enqueue(queue, request))
+        .submit(COMMAND, |queue, request| buffer.enqueue(queue, request))
 }
 
 pub fn get_info(

@@ -29,22 +29,21 @@ pub fn get(
     let gpu = device.gpu;
     let (vendor, (major, minor)) = (gpu.vendor(), gpu.driver.version);
     let read = |attribute| gpu.attribute(attribute);
-    let has = |attribute| read(attribute) != 0;
-    let image_limit = |attribute| if has(Attribute::Images) { read(attribute) as usize } else { 0 };
-    let wave = || device.limits().wave as u32;
+    let has = |attribute| gpu.has(attribute);
+    let image_limit = |attribute| -> Result<usize> { Ok(if has(Attribute::Images)? { read(attribute)? as usize } else { 0 }) };
     match name {
         UR_DEVICE_INFO_TYPE => info.give(UR_DEVICE_TYPE_GPU),
         UR_DEVICE_INFO_PLATFORM => info.give(Handle::of(Platform::get()?)),
         UR_DEVICE_INFO_NAME => info.text(gpu.name()?),
         UR_DEVICE_INFO_VENDOR => info.text(vendor.pick("AMD Corporation", "NVIDIA Corporation")),
         UR_DEVICE_INFO_VENDOR_ID => info.give(vendor.pick(0x1002u32, 0x10de)),
-        UR_DEVICE_INFO_DEVICE_ID => info.give(read(Attribute::PciDevice)),
+        UR_DEVICE_INFO_DEVICE_ID => info.give(read(Attribute::PciDevice)?),
         UR_DEVICE_INFO_UUID => info.give(gpu.uuid()?),
         UR_DEVICE_INFO_PCI_ADDRESS => info.text(gpu.pci_address()?),
         // libsycl finds the architecture from these, and does not know it with feature suffixes.
         UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => info.text(match vendor {
             Vendor::Amd => device.processor()?,
-            Vendor::Nvidia => format!("{}.{}", read(Attribute::ComputeMajor), read(Attribute::ComputeMinor)),
+            Vendor::Nvidia => format!("{}.{}", read(Attribute::ComputeMajor)?, read(Attribute::ComputeMinor)?),
         }),
         UR_DEVICE_INFO_DRIVER_VERSION => info.text(format!("{} {major}.{minor}", vendor.pick("HIP", "CUDA"))),
         UR_DEVICE_INFO_PROFILE => info.text("FULL_PROFILE"),
@@ -53,19 +52,19 @@ pub fn get(
         UR_DEVICE_INFO_REFERENCE_COUNT => info.give(1u32),
 
         UR_DEVICE_INFO_MAX_COMPUTE_UNITS | UR_DEVICE_INFO_NUM_COMPUTE_UNITS => {
-            info.give(read(Attribute::Multiprocessors))
+            info.give(read(Attribute::Multiprocessors)?)
         }
-        UR_DEVICE_INFO_MAX_CLOCK_FREQUENCY => info.give(read(Attribute::ClockRate) / 1000),
+        UR_DEVICE_INFO_MAX_CLOCK_FREQUENCY => info.give(read(Attribute::ClockRate)? / 1000),
         UR_DEVICE_INFO_MAX_WORK_ITEM_DIMENSIONS => info.give(3u32),
-        UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES => info.give(device.limits().group_size),
-        UR_DEVICE_INFO_MAX_WORK_GROUPS_3D => info.give(device.limits().groups),
+        UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES => info.give(device.limits()?.group_size),
+        UR_DEVICE_INFO_MAX_WORK_GROUPS_3D => info.give(device.limits()?.groups),
         UR_DEVICE_INFO_MAX_WORK_GROUPS if Release::served() >= Release::V2026_2 => {
-            info.give(device.limits().groups[0])
+            info.give(device.limits()?.groups[0])
         }
-        UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE => info.give(read(Attribute::MaxThreadsPerBlock) as usize),
-        UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => info.give(read(Attribute::MaxThreadsPerBlock).div_ceil(wave())),
-        UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => info.give(wave()),
-        UR_DEVICE_INFO_MAX_REGISTERS_PER_WORK_GROUP => info.give(read(Attribute::MaxRegistersPerBlock)),
+        UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE => info.give(read(Attribute::MaxThreadsPerBlock)? as usize),
+        UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => info.give(read(Attribute::MaxThreadsPerBlock)?.div_ceil(read(Attribute::WarpSize)?)),
+        UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => info.give(read(Attribute::WarpSize)?),
+        UR_DEVICE_INFO_MAX_REGISTERS_PER_WORK_GROUP => info.give(read(Attribute::MaxRegistersPerBlock)?),
         // Every GPU takes 4 KiB, of which the drivers use a little.
         UR_DEVICE_INFO_MAX_PARAMETER_SIZE => info.give(4000usize),
         UR_DEVICE_INFO_PRINTF_BUFFER_SIZE => info.give(1usize << 20),
@@ -78,11 +77,11 @@ pub fn get(
         | UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_LONG_LONG
         | UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_LONG_LONG => info.give(1u32),
         UR_DEVICE_INFO_BFLOAT16_CONVERSIONS_NATIVE => {
-            info.give(vendor == Vendor::Nvidia && read(Attribute::ComputeMajor) >= 8)
+            info.give(vendor == Vendor::Nvidia && read(Attribute::ComputeMajor)? >= 8)
         }
         UR_DEVICE_INFO_EXECUTION_CAPABILITIES => info.give(UR_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL),
         UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES => {
-            let cooperative = if has(Attribute::CooperativeLaunch) {
+            let cooperative = if has(Attribute::CooperativeLaunch)? {
                 UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE
             } else {
                 0
@@ -102,32 +101,32 @@ pub fn get(
         UR_DEVICE_INFO_GLOBAL_MEM_FREE => info.give(gpu.free_memory()?),
         UR_DEVICE_INFO_GLOBAL_MEM_CACHE_TYPE => info.give(UR_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE),
         UR_DEVICE_INFO_GLOBAL_MEM_CACHELINE_SIZE => info.give(128u32),
-        UR_DEVICE_INFO_GLOBAL_MEM_CACHE_SIZE => info.give(u64::from(read(Attribute::L2CacheSize))),
+        UR_DEVICE_INFO_GLOBAL_MEM_CACHE_SIZE => info.give(u64::from(read(Attribute::L2CacheSize)?)),
         UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN => info.give(Allocation::ALIGNMENT as u32 * 8),
-        UR_DEVICE_INFO_MAX_CONSTANT_BUFFER_SIZE => info.give(u64::from(read(Attribute::ConstantMemory))),
+        UR_DEVICE_INFO_MAX_CONSTANT_BUFFER_SIZE => info.give(u64::from(read(Attribute::ConstantMemory)?)),
         UR_DEVICE_INFO_MAX_CONSTANT_ARGS => info.give(9u32),
         UR_DEVICE_INFO_LOCAL_MEM_TYPE => info.give(UR_DEVICE_LOCAL_MEM_TYPE_LOCAL),
-        UR_DEVICE_INFO_LOCAL_MEM_SIZE => info.give(u64::from(read(Attribute::MaxSharedMemory))),
-        UR_DEVICE_INFO_MEMORY_CLOCK_RATE => info.give(read(Attribute::MemoryClockRate) / 1000),
-        UR_DEVICE_INFO_MEMORY_BUS_WIDTH => info.give(read(Attribute::MemoryBusWidth)),
+        UR_DEVICE_INFO_LOCAL_MEM_SIZE => info.give(u64::from(read(Attribute::MaxSharedMemory)?)),
+        UR_DEVICE_INFO_MEMORY_CLOCK_RATE => info.give(read(Attribute::MemoryClockRate)? / 1000),
+        UR_DEVICE_INFO_MEMORY_BUS_WIDTH => info.give(read(Attribute::MemoryBusWidth)?),
         // In bytes a second, at two transfers a clock.
         UR_DEVICE_INFO_MAX_MEMORY_BANDWIDTH => info.give(
-            u64::from(read(Attribute::MemoryClockRate)) * 2000 * u64::from(read(Attribute::MemoryBusWidth))
+            u64::from(read(Attribute::MemoryClockRate)?) * 2000 * u64::from(read(Attribute::MemoryBusWidth)?)
                 / 8,
         ),
-        UR_DEVICE_INFO_ERROR_CORRECTION_SUPPORT => info.give(has(Attribute::EccEnabled)),
+        UR_DEVICE_INFO_ERROR_CORRECTION_SUPPORT => info.give(has(Attribute::EccEnabled)?),
         UR_DEVICE_INFO_HOST_UNIFIED_MEMORY | UR_DEVICE_INFO_IS_INTEGRATED_GPU => {
-            info.give(has(Attribute::Integrated))
+            info.give(has(Attribute::Integrated)?)
         }
         UR_DEVICE_INFO_USM_DEVICE_SUPPORT => info.give(usm_access(true, true, true)),
         UR_DEVICE_INFO_USM_HOST_SUPPORT => {
-            info.give(usm_access(true, true, has(Attribute::HostNativeAtomics)))
+            info.give(usm_access(true, true, has(Attribute::HostNativeAtomics)?))
         }
         UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT | UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT => {
             // Without page migration HIP's managed memory is pinned host memory, which works as well.
-            let concurrent = has(Attribute::ConcurrentManagedAccess);
+            let concurrent = has(Attribute::ConcurrentManagedAccess)?;
             info.give(usm_access(
-                vendor == Vendor::Amd || has(Attribute::ManagedMemory),
+                vendor == Vendor::Amd || has(Attribute::ManagedMemory)?,
                 concurrent,
                 concurrent,
             ))
@@ -139,8 +138,7 @@ pub fn get(
         UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION => info.give(1000usize),
         UR_DEVICE_INFO_PARENT_DEVICE | UR_DEVICE_INFO_COMPOSITE_DEVICE => info.give(Handle::<Device>::NULL),
         UR_DEVICE_INFO_SUPPORTED_PARTITIONS
-        | UR_DEVICE_INFO_PARTITION_TYPE
-        | UR_DEVICE_INFO_COMPONENT_DEVICES => info.list::<u8>(&[]),
+| UR_DEVICE_INFO_PARTITION_TYPE => info.list::<u8>(&[]),
         UR_DEVICE_INFO_QUEUE_ON_DEVICE_PROPERTIES
         | UR_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES
         | UR_DEVICE_INFO_PARTITION_AFFINITY_DOMAIN
@@ -149,7 +147,7 @@ pub fn get(
         UR_DEVICE_INFO_COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => {
             info.give(!UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAGS_MASK)
         }
-        UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT => info.give(has(Attribute::VirtualMemory)),
+        UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT => info.give(has(Attribute::VirtualMemory)?),
 
         UR_DEVICE_INFO_IMAGE_SUPPORT
         | UR_DEVICE_INFO_BINDLESS_IMAGES_SUPPORT_EXP
@@ -157,32 +155,32 @@ pub fn get(
         | UR_DEVICE_INFO_BINDLESS_IMAGES_2D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLE_2D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_UNIQUE_ADDRESSING_PER_DIM_SUPPORT_EXP
-        | UR_DEVICE_INFO_IMAGE_ARRAY_SUPPORT_EXP => info.give(has(Attribute::Images)),
+        | UR_DEVICE_INFO_IMAGE_ARRAY_SUPPORT_EXP => info.give(has(Attribute::Images)?),
         // The compiler's device library fetches from sampled images on NVIDIA alone.
         UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_1D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_2D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_2D_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_3D_SUPPORT_EXP => info.give(vendor == Vendor::Nvidia),
         UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_1D_SUPPORT_EXP => info.give(false),
-        UR_DEVICE_INFO_IMAGE_MAX_BUFFER_SIZE => info.give(image_limit(Attribute::MaxImage1d)),
+        UR_DEVICE_INFO_IMAGE_MAX_BUFFER_SIZE => info.give(image_limit(Attribute::MaxImage1d)?),
         UR_DEVICE_INFO_IMAGE2D_MAX_WIDTH | UR_DEVICE_INFO_MAX_IMAGE_LINEAR_WIDTH_EXP => {
-            info.give(image_limit(Attribute::MaxImage2dWidth))
+            info.give(image_limit(Attribute::MaxImage2dWidth)?)
         }
         UR_DEVICE_INFO_IMAGE2D_MAX_HEIGHT | UR_DEVICE_INFO_MAX_IMAGE_LINEAR_HEIGHT_EXP => {
-            info.give(image_limit(Attribute::MaxImage2dHeight))
+            info.give(image_limit(Attribute::MaxImage2dHeight)?)
         }
-        UR_DEVICE_INFO_IMAGE3D_MAX_WIDTH => info.give(image_limit(Attribute::MaxImage3dWidth)),
-        UR_DEVICE_INFO_IMAGE3D_MAX_HEIGHT => info.give(image_limit(Attribute::MaxImage3dHeight)),
-        UR_DEVICE_INFO_IMAGE3D_MAX_DEPTH => info.give(image_limit(Attribute::MaxImage3dDepth)),
+        UR_DEVICE_INFO_IMAGE3D_MAX_WIDTH => info.give(image_limit(Attribute::MaxImage3dWidth)?),
+        UR_DEVICE_INFO_IMAGE3D_MAX_HEIGHT => info.give(image_limit(Attribute::MaxImage3dHeight)?),
+        UR_DEVICE_INFO_IMAGE3D_MAX_DEPTH => info.give(image_limit(Attribute::MaxImage3dDepth)?),
         // The widest row of the widest pixels.
-        UR_DEVICE_INFO_MAX_IMAGE_LINEAR_PITCH_EXP => info.give(image_limit(Attribute::MaxImage2dWidth) * 16),
-        UR_DEVICE_INFO_IMAGE_MAX_ARRAY_SIZE => info.give(if has(Attribute::Images) { MAX_LAYERS } else { 0 }),
-        UR_DEVICE_INFO_IMAGE_PITCH_ALIGN_EXP => info.give(read(Attribute::TexturePitchAlignment)),
+        UR_DEVICE_INFO_MAX_IMAGE_LINEAR_PITCH_EXP => info.give(image_limit(Attribute::MaxImage2dWidth)? * 16),
+        UR_DEVICE_INFO_IMAGE_MAX_ARRAY_SIZE => info.give(if has(Attribute::Images)? { MAX_LAYERS } else { 0 }),
+        UR_DEVICE_INFO_IMAGE_PITCH_ALIGN_EXP => info.give(read(Attribute::TexturePitchAlignment)?),
         // Each is an ordinary argument, so this is no limit of the GPU's.
         UR_DEVICE_INFO_MAX_READ_IMAGE_ARGS
         | UR_DEVICE_INFO_MAX_WRITE_IMAGE_ARGS
         | UR_DEVICE_INFO_MAX_READ_WRITE_IMAGE_ARGS
-        | UR_DEVICE_INFO_MAX_SAMPLERS => info.give(128 * u32::from(has(Attribute::Images))),
+        | UR_DEVICE_INFO_MAX_SAMPLERS => info.give(128 * u32::from(has(Attribute::Images)?)),
 
         UR_DEVICE_INFO_AVAILABLE
         | UR_DEVICE_INFO_ENDIAN_LITTLE
@@ -204,13 +202,14 @@ pub fn get(
         | UR_DEVICE_INFO_DEVICE_WAIT_SUPPORT_EXP
         | UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP
         | UR_DEVICE_INFO_COMMAND_BUFFER_EVENT_SUPPORT_EXP
+        | UR_DEVICE_INFO_COMMAND_BUFFER_SUBGRAPH_SUPPORT_EXP
+        | UR_DEVICE_INFO_GRAPH_RECORD_AND_REPLAY_SUPPORT_EXP
         | UR_DEVICE_INFO_IPC_MEMORY_SUPPORT_EXP
         | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
         | UR_DEVICE_INFO_REUSABLE_EVENTS_SUPPORT_EXP
         | UR_DEVICE_INFO_PER_EVENT_PROFILING_SUPPORT_EXP
         | UR_DEVICE_INFO_USM_HOST_ALLOC_REGISTER_SUPPORT_EXP => info.give(true),
         UR_DEVICE_INFO_IMAGE_SRGB
-        | UR_DEVICE_INFO_COMMAND_BUFFER_SUBGRAPH_SUPPORT_EXP
         | UR_DEVICE_INFO_BUILD_ON_SUBDEVICE
         | UR_DEVICE_INFO_KERNEL_SET_SPECIALIZATION_CONSTANTS
         | UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS
@@ -227,7 +226,6 @@ pub fn get(
         | UR_DEVICE_INFO_DYNAMIC_LINK_SUPPORT_EXP
         | UR_DEVICE_INFO_IPC_PHYSICAL_MEMORY_SUPPORT_EXP
         | UR_DEVICE_INFO_IPC_EVENT_SUPPORT_EXP
-        | UR_DEVICE_INFO_GRAPH_RECORD_AND_REPLAY_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_IMAGES_SHARED_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_MIPMAP_SUPPORT_EXP
         | UR_DEVICE_INFO_MIPMAP_ANISOTROPY_SUPPORT_EXP

@@ -41,11 +41,9 @@ pub fn get_profiling_info(
         UR_RESULT_ERROR_INVALID_VALUE,
         "the query has no room for its answer"
     );
-    let info = Info::new(room, value, size)?;
+    let (submitted, info) = (event.submission_time()?, Info::new(room, value, size)?);
     match name {
-        UR_PROFILING_INFO_COMMAND_QUEUED | UR_PROFILING_INFO_COMMAND_SUBMIT => {
-            info.give(event.submission_time()?)
-        }
+        UR_PROFILING_INFO_COMMAND_QUEUED | UR_PROFILING_INFO_COMMAND_SUBMIT => info.give(submitted),
         UR_PROFILING_INFO_COMMAND_START => info.give(event.times()?.0),
         UR_PROFILING_INFO_COMMAND_END | UR_PROFILING_INFO_COMMAND_COMPLETE => info.give(event.times()?.1),
         _ => info.unknown(name),

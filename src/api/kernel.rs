@@ -105,13 +105,13 @@ pub fn get_group_info(
     size: Out<usize>,
 ) -> Result {
     let (kernel, device, info) = (kernel.get()?, device.device()?, Info::new(room, value, size)?);
-    let (entry, limits) = (kernel.entry(device)?, device.limits());
+    let (entry, limits) = (kernel.entry(device)?, device.limits()?);
     let bytes = |attribute| entry.plain.function.attribute(attribute).map(|bytes| bytes as usize);
     match name {
         UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE => info.give(
             [0, 1, 2].map(|axis| (limits.groups[axis] * limits.group_size[axis]).min(limits.global_size)),
         ),
-        UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => info.give(entry.plain.demands.max_threads),
+        UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => info.give(entry.plain.limits.max_threads),
         UR_KERNEL_GROUP_INFO_COMPILE_WORK_GROUP_SIZE => {
             info.give(kernel.metadata.group_size.unwrap_or_default())
         }
@@ -141,7 +141,7 @@ pub fn get_sub_group_info(
     match name {
         UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE => info.give(entry.wave_size),
         UR_KERNEL_SUB_GROUP_INFO_MAX_NUM_SUB_GROUPS => {
-            info.give((entry.plain.demands.max_threads as u32).div_ceil(entry.wave_size))
+            info.give((entry.plain.limits.max_threads as u32).div_ceil(entry.wave_size))
         }
         UR_KERNEL_SUB_GROUP_INFO_COMPILE_NUM_SUB_GROUPS => info.give(0u32),
         UR_KERNEL_SUB_GROUP_INFO_SUB_GROUP_SIZE_INTEL => {
@@ -163,7 +163,7 @@ pub fn suggest_group_size(
     let range = nd_range(dimensions, offset, global, In::NULL)?;
     local.offer_list(
         range
-            .suggest(device.limits(), &kernel.entry(device)?.plain.demands)
+            .suggest(&kernel.entry(device)?.plain.limits)
             .into_iter()
             .take(dimensions as usize),
     );

@@ -3,6 +3,7 @@
 use super::kernel::memory_argument;
 use super::prefetch;
 use super::prelude::*;
+use crate::core::command_buffer::{Command, Recipe};
 use crate::core::kernel::{Argument, Arguments, Kernel, LaunchOptions};
 use crate::core::memory::Sampler;
 use crate::core::range::NdRange;
@@ -83,7 +84,7 @@ fn chained_options(chain: In<ur_kernel_launch_ext_properties_t>) -> Result<Launc
 
 /// Sets the arguments that come with a launch.
 #[inline]
-pub fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_properties_t]) -> Result {
+fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_properties_t]) -> Result {
     for argument in given {
         let value = &argument.value;
         // SAFETY: the type tells which of the value's fields is set.
@@ -115,20 +116,38 @@ pub fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_prope
     Ok(())
 }
 
+/// A launch for a graph, with its own copy of the kernel's arguments and of those that come with it.
+pub fn recipe(
+    kernel: Handle<Kernel>,
+    range: NdRange,
+    options: LaunchOptions<'static>,
+    given: &[ur_exp_kernel_arg_properties_t],
+) -> Result<Recipe> {
+    let kernel = kernel.shared()?;
+    let mut arguments = kernel.arguments.read().clone();
+    set_arguments(&mut arguments, given)?;
+    Ok(Recipe { choices: vec![kernel.clone()], kernel, arguments, dimensions: 3, range, options })
+}
+
 #[inline(always)]
 fn submit(
     mut tail: Tail,
-    kernel: Handle<Kernel>,
+    handle: Handle<Kernel>,
     range: Result<NdRange>,
-    options: LaunchOptions,
+    options: LaunchOptions<'static>,
     given: &[ur_exp_kernel_arg_properties_t],
 ) -> Result {
-    let (kernel, range) = (kernel.get()?, range?);
+    let (kernel, range) = (handle.get()?, range?);
     tail.kernel = Some(kernel);
     let hint = prefetch::take_for(tail.queue.device, options.cooperative)?;
+    if let Some(capture) = tail.capture()? {
+        ensure!(hint.is_none(), UR_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED, "a captured launch cannot prefetch");
+        let describe = |device| Command::launching(device, recipe(handle, range, options, given)?);
+        return tail.keep(&capture, UR_COMMAND_KERNEL_LAUNCH, describe);
+    }
     let options = LaunchOptions { prefetch: hint.as_deref(), ..options };
     let set = (!given.is_empty()).then_some(|arguments: &mut Arguments| set_arguments(arguments, given));
-    tail.submit(
+    tail.run(
         UR_COMMAND_KERNEL_LAUNCH,
         #[inline(always)]
         |queue, request| kernel.enqueue(queue, request, &range, &options, set),

@@ -11,6 +11,7 @@ mod argument;
 mod bindless;
 mod buffer;
 mod call;
+mod capture;
 mod command_buffer;
 mod context;
 mod device;

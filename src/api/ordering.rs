@@ -8,7 +8,7 @@ use crate::core::work::Operation;
 pub fn marker(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result {
     let mut tail = Tail::new(queue, count, list, event)?;
     tail.options.scope = Scope { joins: count == 0, bars: false };
-    tail.submit(UR_COMMAND_EVENTS_WAIT, Queue::mark)
+    tail.mark(UR_COMMAND_EVENTS_WAIT)
 }
 
 pub fn barrier(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result {
@@ -38,7 +38,7 @@ pub fn barrier_ext(
 #[inline(always)]
 fn submit_barrier(mut tail: Tail, count: u32) -> Result {
     tail.options.scope = Scope { joins: count == 0, bars: true };
-    tail.submit(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, Queue::mark)
+    tail.mark(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER)
 }
 
 pub fn timestamp(
@@ -51,7 +51,7 @@ pub fn timestamp(
     let mut tail = Tail::new(queue, count, list, event)?.blocking(blocking);
     ensure!(tail.options.wants_signal, UR_RESULT_ERROR_INVALID_NULL_POINTER, "a timestamp needs an event");
     (tail.options.timed, tail.options.scope.joins) = (true, count == 0);
-    tail.submit(UR_COMMAND_TIMESTAMP_RECORDING_EXP, Queue::mark)
+    tail.mark(UR_COMMAND_TIMESTAMP_RECORDING_EXP)
 }
 
 pub fn native_command(

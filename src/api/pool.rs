@@ -138,12 +138,13 @@ pub fn set_info(pool: Handle<Pool>, name: ur_usm_pool_info_t, value: In<usize>, 
                 state.usage.most_reserved = state.usage.used + state.usage.cached
             }
             UR_USM_POOL_INFO_USED_HIGH_EXP => state.usage.most_used = state.usage.used,
-            _ => {
+            ..=UR_USM_POOL_INFO_USED_CURRENT_EXP => {
                 return Err(error!(
                     UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
                     "a pool's property {name:#x} cannot be set"
                 ));
             }
+            _ => return Err(error!(UR_RESULT_ERROR_INVALID_ENUMERATION, "a pool has no property {name:#x}")),
         }
         Ok(())
     })

@@ -6,10 +6,10 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::argument::{In, Out};
 use super::call::guard;
+use crate::core::detour::Detour;
 use crate::core::device::Device;
 use crate::core::platform::Platform;
 use crate::error::{Result, ensure, error};
@@ -40,11 +40,8 @@ const MAX_WIDTH: usize = 512 << 10;
 const MAX_HEIGHT: usize = 1 << 16;
 const MAX_STRIDE: usize = ((1 << 24) - 1) * UNIT;
 
-/// Spares programs that never ask the cost of looking at a thread-local in each launch.
-static EVER_SET: AtomicBool = AtomicBool::new(false);
-
 thread_local! {
-    static NEXT: Cell<Option<Prefetch>> = const { Cell::new(None) };
+    static NEXT: Cell<Option<(Prefetch, Detour)>> = const { Cell::new(None) };
 }
 
 /// Writes how many regions a launch on a GPU can prefetch, which is 0 if it cannot.
@@ -59,7 +56,7 @@ pub unsafe extern "C" fn urhipDeviceGetMaxPrefetchRegions(device: i32, count: *m
         let unknown = || error!(UR_RESULT_ERROR_INVALID_DEVICE, "there is no GPU {device}");
         let device = Platform::device(device as usize).ok_or_else(unknown)?;
         // SAFETY: the caller vouches for it.
-        unsafe { Out::within(count) }.set(max_regions(device))
+        unsafe { Out::within(count) }.set(max_regions(device)?)
     })
 }
 
@@ -90,26 +87,25 @@ pub unsafe extern "C" fn urhipSetNextLaunchPrefetch(
                 height: given.height,
             };
         }
-        NEXT.set(Some(prefetch));
-        EVER_SET.store(true, Ordering::Relaxed);
+        NEXT.set(Some((prefetch, Detour::begin())));
         Ok(())
     })
 }
 
-fn max_regions(device: &Device) -> u32 {
-    device.gpu.attribute(Attribute::MaxPrefetchRegions).min(Prefetch::default().regions.len() as u32)
+fn max_regions(device: &Device) -> Result<u32> {
+    Ok(device.gpu.attribute(Attribute::MaxPrefetchRegions)?.min(Prefetch::default().regions.len() as u32))
 }
 
 /// The regions that were set for this launch, checked.
 #[inline(always)]
 pub fn take_for(device: &Device, cooperative: bool) -> Result<Option<Box<Prefetch>>> {
-    if EVER_SET.load(Ordering::Relaxed) { take_and_check(device, cooperative) } else { Ok(None) }
+    if Detour::is_any() { take_and_check(device, cooperative) } else { Ok(None) }
 }
 
 #[inline(never)]
 fn take_and_check(device: &Device, cooperative: bool) -> Result<Option<Box<Prefetch>>> {
-    let Some(prefetch) = NEXT.take() else { return Ok(None) };
-    let (Prefetch { count, temporal, regions }, most) = (prefetch, max_regions(device));
+    let Ok(Some((prefetch, _))) = NEXT.try_with(Cell::take) else { return Ok(None) };
+    let (Prefetch { count, temporal, regions }, most) = (prefetch, max_regions(device)?);
     ensure!(most > 0, UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "the GPU cannot prefetch at launch");
     // HIP would drop the prefetch without a word.
     ensure!(!cooperative, UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "a cooperative launch cannot prefetch");

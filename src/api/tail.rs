@@ -4,12 +4,15 @@ use ur_sys::ur_command_t;
 
 use super::argument::{In, MAX_LIST, Out};
 use super::handle::{self, Handle};
+use crate::core::capture::Capture;
+use crate::core::command_buffer::Command;
+use crate::core::detour::Detour;
 use crate::core::device::DeviceRef;
 use crate::core::event::{Event, Signal};
 use crate::core::kernel::Kernel;
 use crate::core::object::{Object, Shared};
 use crate::core::queue::{Options, Queue, Request};
-use crate::core::work::Work;
+use crate::core::work::{Operation, Work};
 use crate::core::{Points, trace};
 use crate::error::{Result, ensure, error};
 
@@ -75,11 +78,61 @@ impl Tail<'_> {
 
     /// Queues the work that `describe` makes for the queue's device.
     pub fn enqueue(self, command: ur_command_t, describe: impl FnOnce(DeviceRef) -> Result<Work>) -> Result {
-        self.submit(command, |queue, request| queue.enqueue(request, &describe(queue.device)?))
+        match self.capture()? {
+            Some(capture) => self.keep(&capture, command, |device| describe(device).map(Command::from)),
+            None => self.run(command, |queue, request| queue.enqueue(request, &describe(queue.device)?)),
+        }
     }
 
+    /// Queues a command that only takes its place in the order.
     #[inline(always)]
+    pub fn mark(self, command: ur_command_t) -> Result {
+        match self.capture()? {
+            Some(capture) => self.keep(&capture, command, |_| Ok(Work::from(Operation::Nothing).into())),
+            None => self.run(command, Queue::mark),
+        }
+    }
+
+    /// Queues a command that a graph cannot hold.
     pub fn submit(
+        self,
+        command: ur_command_t,
+        submit: impl FnOnce(&Queue, Request) -> Result<Option<Signal>>,
+    ) -> Result {
+        ensure!(
+            self.capture()?.is_none(),
+            UR_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
+            "the queue is capturing, and a graph cannot hold this command"
+        );
+        self.run(command, submit)
+    }
+
+    /// The graph that takes the command in place of the queue.
+    #[inline(always)]
+    pub fn capture(&self) -> Result<Option<Shared<Capture>>> {
+        if Detour::is_any() { find_capture(self.queue, self.count, self.list) } else { Ok(None) }
+    }
+
+    #[cold]
+    pub fn keep(
+        self,
+        capture: &Shared<Capture>,
+        command: ur_command_t,
+        describe: impl FnOnce(DeviceRef) -> Result<Command>,
+    ) -> Result {
+        let (queue, waits) = (self.handle.shared()?, self.list.shared_events(self.count)?);
+        ensure!(
+            !self.options.blocking && !self.options.timed && self.movable.is_none(),
+            UR_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
+            "a captured command cannot block, be timed or signal a reusable event"
+        );
+        let node = Capture::add(capture, &queue, self.options.scope, waits, describe(queue.device)?)?;
+        if self.event.is_null() { Ok(()) } else { self.event.create(|| Ok(Event::captured(queue, command, node))) }
+    }
+
+    /// Queues a command that no graph takes.
+    #[inline(always)]
+    pub fn run(
         self,
         command: ur_command_t,
         submit: impl FnOnce(&Queue, Request) -> Result<Option<Signal>>,
@@ -88,7 +141,7 @@ impl Tail<'_> {
         if self.count != 0 || !self.list.is_null() {
             self.list.add_to(self.count, &mut after)?;
         }
-        options.traced = trace::is_on();
+        options.traced = Detour::is_any() && trace::is_on();
         options.wants_signal |= options.traced;
         let Some(signal) = submit(self.queue, Request { after: &mut after, options })? else { return Ok(()) };
         if options.traced {
@@ -101,6 +154,11 @@ impl Tail<'_> {
         }
         Ok(())
     }
+}
+
+#[cold]
+fn find_capture(queue: &Queue, count: u32, list: WaitList) -> Result<Option<Shared<Capture>>> {
+    Ok(Capture::taking(queue, list.events(count)?.flatten().map(|event| &**event)))
 }
 
 #[cold]

@@ -18,7 +18,6 @@ pub struct Device {
     pub gpu: &'static Gpu,
     pub streams: Arc<StreamPool<&'static Gpu>>,
     pub timeline: Timeline,
-    limits: OnceLock<Limits>,
     total_memory: OnceLock<usize>,
     /// Things that queued work may still use, each with the points after which it can go.
     retired: Mutex<Vec<(Points, Box<dyn Send>)>>,
@@ -30,7 +29,6 @@ impl Device {
             gpu,
             streams: Arc::new(StreamPool::new(gpu)),
             timeline: Timeline::default(),
-            limits: OnceLock::new(),
             total_memory: OnceLock::new(),
             retired: Mutex::default(),
         }
@@ -45,18 +43,18 @@ impl Device {
         Ok(bare_processor(&self.gpu.architecture()?).into())
     }
 
-    #[inline]
-    pub fn limits(&self) -> &Limits {
+    /// What it allows any kernel.
+    pub fn limits(&self) -> Result<Limits> {
         use Attribute::*;
-        self.limits.get_or_init(|| {
-            let read = |attribute| self.gpu.attribute(attribute) as usize;
-            Limits {
-                group_size: [MaxBlockX, MaxBlockY, MaxBlockZ].map(read),
-                groups: [MaxGridX, MaxGridY, MaxGridZ].map(read),
-                // A dispatch packet counts work-items in 32 bits.
-                global_size: if self.gpu.vendor() == Vendor::Amd { u32::MAX as usize } else { usize::MAX },
-                wave: read(WarpSize).max(1),
-            }
+        let read = |attribute| self.gpu.attribute(attribute).map(|value| value as usize);
+        Ok(Limits {
+            max_threads: read(MaxThreadsPerBlock)?,
+            required: None,
+            group_size: [read(MaxBlockX)?, read(MaxBlockY)?, read(MaxBlockZ)?],
+            groups: [read(MaxGridX)?, read(MaxGridY)?, read(MaxGridZ)?],
+            // A dispatch packet counts work-items in 32 bits.
+            global_size: if self.gpu.vendor() == Vendor::Amd { u32::MAX as usize } else { usize::MAX },
+            wave: read(WarpSize)?.max(1),
         })
     }
 

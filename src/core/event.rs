@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use ur_sys::*;
 
+use super::capture::Node;
 use super::context::Context;
 use super::object::Shared;
 use super::queue::{Manner, Queue};
@@ -37,6 +38,8 @@ enum Body {
     Imported(Shared<Context>, Signal),
     /// It stands for whichever command signalled it last, and is complete until one has.
     Movable(Shared<Context>, Box<Mutex<Option<Signal>>>),
+    /// A command that was kept in a graph. It orders others of that graph, and never happens by itself.
+    Captured(Shared<Queue>, Node),
 }
 
 pub struct Event {
@@ -71,6 +74,26 @@ impl Event {
         Self { wants_times, ..Self::of(Body::Movable(context, Box::default()), command) }
     }
 
+    pub fn captured(queue: Shared<Queue>, command: ur_command_t, node: Node) -> Self {
+        Self::of(Body::Captured(queue, node), command)
+    }
+
+    pub fn node(&self) -> Option<&Node> {
+        match &self.body {
+            Body::Captured(_, node) => Some(node),
+            _ => None,
+        }
+    }
+
+    fn check_happens(&self) -> Result {
+        ensure!(
+            self.node().is_none(),
+            UR_RESULT_ERROR_GRAPH_INTERNAL_EVENT,
+            "a captured command's event serves only inside its graph"
+        );
+        Ok(())
+    }
+
     /// Makes a movable event stand for another command. Waits that have begun or been queued keep the old one.
     pub fn move_to(&self, signal: Option<Signal>) {
         if let Body::Movable(_, current) = &self.body {
@@ -83,19 +106,20 @@ impl Event {
         match &self.body {
             Body::Command(_, signal) | Body::Imported(_, signal) => Some(Cow::Borrowed(signal)),
             Body::Movable(_, current) => current.lock().clone().map(Cow::Owned),
+            Body::Captured(..) => None,
         }
     }
 
     pub fn queue(&self) -> Option<&Shared<Queue>> {
         match &self.body {
-            Body::Command(queue, _) => Some(queue),
+            Body::Command(queue, _) | Body::Captured(queue, _) => Some(queue),
             _ => None,
         }
     }
 
     pub fn context(&self) -> &Shared<Context> {
         match &self.body {
-            Body::Command(queue, _) => &queue.context,
+            Body::Command(queue, _) | Body::Captured(queue, _) => &queue.context,
             Body::Imported(context, _) | Body::Movable(context, _) => context,
         }
     }
@@ -112,6 +136,7 @@ impl Event {
         match &self.body {
             Body::Command(_, signal) | Body::Imported(_, signal) => after.add(&signal.end),
             Body::Movable(_, current) => current.lock().iter().for_each(|signal| after.add(&signal.end)),
+            Body::Captured(..) => self.check_happens()?,
         }
         Ok(())
     }
@@ -124,7 +149,7 @@ impl Event {
     }
 
     pub fn status(&self) -> Result<ur_event_status_t> {
-        let Some(signal) = self.signal() else { return Ok(UR_EVENT_STATUS_COMPLETE) };
+        let Some(signal) = self.signal() else { return self.check_happens().map(|()| UR_EVENT_STATUS_COMPLETE) };
         match self.noting_loss(signal.end.is_done()) {
             Ok(true) => Ok(UR_EVENT_STATUS_COMPLETE),
             Ok(false) => match &signal.profile {
@@ -144,7 +169,7 @@ impl Event {
     }
 
     pub fn wait(&self) -> Result {
-        self.signal().map_or(Ok(()), |signal| self.wait_for(&signal))
+        self.signal().map_or_else(|| self.check_happens(), |signal| self.wait_for(&signal))
     }
 
     fn wait_for(&self, signal: &Signal) -> Result {

@@ -3,8 +3,10 @@
 #![forbid(unsafe_code)]
 
 pub mod callbacks;
+pub mod capture;
 pub mod command_buffer;
 pub mod context;
+pub mod detour;
 pub mod device;
 pub mod event;
 pub mod kernel;

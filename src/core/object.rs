@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 /// Every table of entry points, end to end, in the loader's layout.
 pub static TABLES: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; _];
@@ -25,6 +25,11 @@ impl<T> Object<T> {
 
     pub fn shared(value: T) -> Shared<T> {
         Arc::new(Self::new(value))
+    }
+
+    /// Whether the application has a reference.
+    pub fn is_held(&self) -> bool {
+        self.references.load(Ordering::Relaxed) > 0
     }
 }
 

@@ -5,8 +5,10 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use ur_sys::*;
 
+use super::capture::Membership;
 use super::context::Context;
 use super::device::DeviceRef;
 use super::event::{Profile, Signal};
@@ -25,6 +27,7 @@ pub struct Queue {
     pub flags: ur_queue_flags_t,
     /// Counts the process's queues from 1.
     pub number: u64,
+    pub(super) capture: Mutex<Option<Membership>>,
     lanes: Lanes<&'static Gpu>,
     /// Host waits sleep from a low-power barrier until one of them has outlasted it. These count the barriers
     /// submitted, and those outlasted.
@@ -118,6 +121,7 @@ impl Queue {
             device,
             flags,
             number,
+            capture: Mutex::default(),
             lanes,
             low_power_barriers: AtomicU64::new(1),
             outlasted: AtomicU64::new(1),
@@ -143,6 +147,10 @@ impl Queue {
             _ => Priority::Normal,
         };
         Ok(StreamKind { priority, joins_default: has(UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM) })
+    }
+
+    pub fn is_in_order(&self) -> bool {
+        self.flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
     pub fn enqueue(&self, request: Request, work: &Work) -> Result<Option<Signal>> {
@@ -320,7 +328,7 @@ impl Queue {
     }
 
     pub fn is_empty(&self) -> Result<bool> {
-        self.lanes.is_idle(hip::Stream::is_idle)
+        self.lanes.is_idle()
     }
 
     pub fn only_stream(&self) -> Option<&Arc<Stream>> {

@@ -5,21 +5,16 @@ use crate::error::{Error, Result, error};
 /// Groups of this size keep every compute unit busy, and leave room for others beside them.
 const PREFERRED_GROUP_SIZE: usize = 256;
 
-/// What a device allows.
+/// What a device allows, or a kernel on it.
+#[derive(Clone, Copy)]
 pub struct Limits {
+    /// In one work-group.
+    pub max_threads: usize,
+    pub required: Option<[usize; 3]>,
     pub group_size: [usize; 3],
     pub groups: [usize; 3],
     pub global_size: usize,
     pub wave: usize,
-}
-
-/// What a kernel allows.
-#[derive(Clone, Copy)]
-pub struct Demands {
-    pub max_threads: usize,
-    pub required: Option<[usize; 3]>,
-    /// In each dimension, within the device's own limits.
-    pub largest: [usize; 3],
 }
 
 /// A launch's index space, x first, with 1 in each unused dimension.
@@ -40,8 +35,8 @@ impl NdRange {
 
     /// The number of groups and their size.
     #[inline(always)]
-    pub fn shape(&self, limits: &Limits, demands: &Demands) -> Result<([u32; 3], [u32; 3])> {
-        let local = self.local.unwrap_or_else(|| self.suggest(limits, demands));
+    pub fn shape(&self, limits: &Limits) -> Result<([u32; 3], [u32; 3])> {
+        let local = self.local.unwrap_or_else(|| self.suggest(limits));
         let mut groups = [1; 3];
         for axis in 0..3 {
             let (global, size) = (self.global[axis], local[axis]);
@@ -50,25 +45,25 @@ impl NdRange {
             }
             let count = global
                 .checked_div(size)
-                .filter(|count| count * size == global && size <= demands.largest[axis]);
+                .filter(|count| count * size == global && size <= limits.group_size[axis]);
             match count {
                 Some(count) if count <= limits.groups[axis] && global <= limits.global_size => {
                     groups[axis] = count as u32
                 }
-                _ => return Err(self.refusal(local, limits, demands)),
+                _ => return Err(self.refusal(local, limits)),
             }
         }
-        if local[0] * local[1] * local[2] > demands.max_threads
-            || demands.required.is_some_and(|required| required != local)
+        if local[0] * local[1] * local[2] > limits.max_threads
+            || limits.required.is_some_and(|required| required != local)
         {
-            return Err(self.refusal(local, limits, demands));
+            return Err(self.refusal(local, limits));
         }
         Ok((groups, [local[0] as u32, local[1] as u32, local[2] as u32]))
     }
 
     #[cold]
-    fn refusal(&self, local: [usize; 3], limits: &Limits, demands: &Demands) -> Error {
-        let (global, &Demands { max_threads, required, largest }) = (self.global, demands);
+    fn refusal(&self, local: [usize; 3], limits: &Limits) -> Error {
+        let (global, &Limits { max_threads, required, group_size: largest, .. }) = (self.global, limits);
         let fault = if let Some(required) = required.filter(|required| *required != local) {
             format!("is not the {required:?} that the kernel requires")
         } else if (0..3).any(|axis| !(1..=largest[axis]).contains(&local[axis])) {
@@ -88,14 +83,14 @@ impl NdRange {
     }
 
     /// A size that divides the range: whole waves along x if possible, then the rest from y and z.
-    pub fn suggest(&self, limits: &Limits, demands: &Demands) -> [usize; 3] {
-        if let Some(required) = demands.required {
+    pub fn suggest(&self, limits: &Limits) -> [usize; 3] {
+        if let Some(required) = limits.required {
             return required;
         }
-        let largest = demands.largest;
+        let largest = limits.group_size;
         let mut local = [1; 3];
         // A dimension with more groups than the device counts takes its share of the group first.
-        let mut room = demands.max_threads.max(1);
+        let mut room = limits.max_threads.max(1);
         for axis in (0..3).filter(|axis| self.global[*axis] > limits.groups[*axis]) {
             let least = self.global[axis].div_ceil(limits.groups[axis].max(1));
             local[axis] = (least..=room.min(largest[axis]))
@@ -103,7 +98,7 @@ impl NdRange {
                 .unwrap_or(1);
             room /= local[axis];
         }
-        let budget = demands.max_threads.clamp(1, PREFERRED_GROUP_SIZE);
+        let budget = limits.max_threads.clamp(1, PREFERRED_GROUP_SIZE);
         for axis in 0..3 {
             let others = local.iter().product::<usize>() / local[axis];
             let step = if axis == 0 { limits.wave } else { 1 };
@@ -134,6 +129,8 @@ mod tests {
     use super::*;
 
     const LIMITS: Limits = Limits {
+        max_threads: 1024,
+        required: None,
         group_size: [1024, 1024, 64],
         groups: [0x7fff_ffff, 65535, 65535],
         global_size: usize::MAX,
@@ -142,7 +139,7 @@ mod tests {
 
     fn shape(global: [usize; 3], max_threads: usize) -> Result<([u32; 3], [u32; 3])> {
         let range = NdRange { offset: [0; 3], global, local: None };
-        range.shape(&LIMITS, &Demands { max_threads, required: None, largest: LIMITS.group_size })
+        range.shape(&Limits { max_threads, ..LIMITS })
     }
 
     #[test]

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use ur_sys::*;
 
+use super::detour::Detour;
 use super::event::{Event, Signal};
 use super::queue::Queue;
 use crate::hip::{self, host_nanoseconds};
@@ -38,6 +39,7 @@ struct Trace {
     kernel_names: HashMap<CString, String>,
     numbers: u64,
     lost: u64,
+    _detour: Detour,
 }
 
 /// One of a queue's streams.
@@ -71,7 +73,7 @@ pub fn start() {
     match open(path) {
         Ok(file) => {
             let (pending, tracks, kernel_names) = Default::default();
-            *TRACE.lock() = Some(Trace { file, pending, tracks, kernel_names, numbers: 0, lost: 0 });
+            *TRACE.lock() = Some(Trace { file, pending, tracks, kernel_names, numbers: 0, lost: 0, _detour: Detour::begin() });
             hip::at_exit(end);
             ON.store(true, Ordering::Relaxed);
         }

@@ -41,7 +41,7 @@ impl Builtins {
         };
         let module = Module::load(gpu, &image)?;
         let threads =
-            gpu.attribute(Attribute::Multiprocessors) * gpu.attribute(Attribute::MaxThreadsPerMultiprocessor);
+            gpu.attribute(Attribute::Multiprocessors)? * gpu.attribute(Attribute::MaxThreadsPerMultiprocessor)?;
         Ok(Self {
             fill: module.function(c"urhip_fill")?,
             copy: module.function(c"urhip_copy")?,

@@ -203,12 +203,20 @@ impl Gpu {
     }
 
     /// An attribute's value. One that this driver is too old to know reads as 0.
-    pub fn attribute(&self, attribute: Attribute) -> u32 {
+    pub fn attribute(&self, attribute: Attribute) -> Result<u32> {
         let (mut value, number) = (0, attribute.number(self.vendor()));
+        if number < 0 {
+            return Ok(0);
+        }
         // SAFETY: the call writes one integer.
-        let known =
-            number >= 0 && unsafe { self.driver.device_attribute(&mut value, number, self.ordinal) }.is_ok();
-        if known { value as u32 } else { 0 }
+        match unsafe { self.driver.device_attribute(&mut value, number, self.ordinal) } {
+            Err(cause) if cause.native() == status::INVALID_VALUE => Ok(0),
+            outcome => outcome.map(|()| value as u32),
+        }
+    }
+
+    pub fn has(&self, attribute: Attribute) -> Result<bool> {
+        Ok(self.attribute(attribute)? != 0)
     }
 
     pub fn name(&self) -> Result<String> {
@@ -235,8 +243,7 @@ impl Gpu {
     /// The name that compilers use, with any feature suffixes: `gfx90a:sramecc+:xnack-` or `sm_90`.
     pub fn architecture(&self) -> Result<String> {
         if self.vendor() == Vendor::Nvidia {
-            let [major, minor] =
-                [Attribute::ComputeMajor, Attribute::ComputeMinor].map(|part| self.attribute(part));
+            let (major, minor) = (self.attribute(Attribute::ComputeMajor)?, self.attribute(Attribute::ComputeMinor)?);
             return Ok(format!("sm_{major}{minor}"));
         }
         let mut properties = HipDeviceProperties { before: [0; _], architecture: [0; _], after: [0; _] };

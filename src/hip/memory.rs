@@ -133,9 +133,8 @@ impl Gpu {
     }
 
     /// Whether managed memory moves at all. Where it does not, the drivers refuse hints about it.
-    pub fn migrates_memory(&self) -> bool {
-        self.attribute(Attribute::ManagedMemory) != 0
-            && self.attribute(Attribute::ConcurrentManagedAccess) != 0
+    pub fn migrates_memory(&self) -> Result<bool> {
+        Ok(self.has(Attribute::ManagedMemory)? && self.has(Attribute::ConcurrentManagedAccess)?)
     }
 
     /// HIP waits for a prefetch, and so for the stream.

@@ -156,7 +156,7 @@ impl Function {
     /// NVIDIA's driver stops at 48 KiB unless it is asked.
     pub fn allow_all_local_memory(&self) -> Result<u32> {
         let used = self.attribute(FunctionAttribute::StaticSharedBytes)?;
-        let left = self.gpu.attribute(Attribute::MaxSharedMemory).saturating_sub(used);
+        let left = self.gpu.attribute(Attribute::MaxSharedMemory)?.saturating_sub(used);
         if self.gpu.vendor() == Vendor::Nvidia {
             let (_entered, attribute) = (self.gpu.enter()?, FunctionAttribute::MaxDynamicSharedBytes);
             // SAFETY: the function is live.

@@ -7,6 +7,7 @@ use ur_sys::*;
 use super::Driver;
 use crate::error::Error;
 
+pub const INVALID_VALUE: i32 = 1;
 pub const NOT_FOUND: i32 = 500;
 pub const NOT_READY: i32 = 600;
 pub const PEER_ACCESS_ALREADY_ENABLED: i32 = 704;
@@ -33,7 +34,7 @@ impl Driver {
 /// The numbers below agree between HIP and CUDA, or exist in only one of them.
 fn ur_code(status: i32) -> ur_result_t {
     match status {
-        1 | 12 | 17 => UR_RESULT_ERROR_INVALID_VALUE,
+        INVALID_VALUE | 12 | 17 | 712 | 713 => UR_RESULT_ERROR_INVALID_VALUE,
         2 => UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
         3 | 4 => UR_RESULT_ERROR_UNINITIALIZED,
         9 => UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,

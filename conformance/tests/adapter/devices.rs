@@ -70,10 +70,16 @@ mod on_virtual_gpu {
         assert_only_other_back_ends(Run::new().without_gpu());
     }
 
+    /// A run in which the adapter looks for HIP, since there is an HSA runtime, and looks in `rocm`.
+    fn looking_in(rocm: &std::path::Path) -> Run {
+        let runtime = paths::product("liburhip_virtual_gpu.so");
+        Run::new().without_gpu().env("LD_PRELOAD", runtime).env("ROCM_PATH", rocm)
+    }
+
     #[test]
     fn without_hip_other_back_ends_keep_working_and_the_log_says_why() {
         let empty = tempfile::tempdir().unwrap();
-        let run = Run::new().without_gpu().env("ROCM_PATH", empty.path());
+        let run = looking_in(empty.path());
         assert_only_other_back_ends(run.clone());
         let log = sycl_ls(run.env("UR_LOG_HIP", "level:debug;output:stderr"), &[]).stderr;
         assert!(log.contains("libamdhip64") && log.contains(empty.path().to_str().unwrap()), "{log}");
@@ -87,6 +93,6 @@ mod on_virtual_gpu {
         // A real library, but with none of HIP's functions.
         let other = paths::installed("oneapi/lib/libz.so.1");
         std::os::unix::fs::symlink(other, rocm.path().join("lib/libamdhip64.so.6")).unwrap();
-        assert_only_other_back_ends(Run::new().without_gpu().env("ROCM_PATH", rocm.path()));
+        assert_only_other_back_ends(looking_in(rocm.path()));
     }
 }

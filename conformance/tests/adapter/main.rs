@@ -3,20 +3,31 @@
 //! The tests share one process on two virtual GPUs, and take turns. Those in a module named
 //! `on_virtual_gpu` need its counts, its HIP or its second GPU; the rest also run on hardware.
 
+mod allocation;
+mod bad_arguments;
 mod bad_ranges;
 mod barriers;
 mod buffers;
 mod callbacks;
+mod coalescing;
+mod commands;
 mod copies;
 mod devices;
+mod faults;
 mod fills;
+mod graphs;
+mod images;
 mod interop;
 mod kernels;
 mod lifetimes;
 mod low_power;
 mod packets;
+mod profiling;
 mod queues;
+mod several_gpus;
 mod soak;
+mod sycl;
+mod wait_lists;
 
 /// Runs before the test harness's `main`.
 #[used]

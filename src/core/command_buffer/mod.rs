@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::context::Context;
 use super::device::DeviceRef;
 use super::event::{Event, Signal};
-use super::kernel::{Arguments, Kernel};
+use super::kernel::{Arguments, Kernel, LaunchOptions};
 use super::object::{Object, Shared};
 use super::queue::{Queue, Request};
 use super::range::NdRange;
@@ -67,6 +67,7 @@ pub struct Recipe {
     pub arguments: Arguments,
     pub dimensions: u32,
     pub range: NdRange,
+    pub options: LaunchOptions<'static>,
 }
 
 /// The application's name for one command.
@@ -83,7 +84,7 @@ impl From<Work> for Command {
 
 impl Command {
     pub fn launching(device: DeviceRef, mut recipe: Recipe) -> Result<Self> {
-        let work = recipe.kernel.describe(&mut recipe.arguments, device, &recipe.range)?;
+        let work = recipe.kernel.describe(&mut recipe.arguments, device, &recipe.range, &recipe.options)?;
         Ok(Self { launch: Some(Box::new(recipe)), ..work.into() })
     }
 }

@@ -31,7 +31,8 @@ struct Run {
 
 fn has_node(gpu: &Gpu, command: &Command) -> bool {
     let operation = match &command.work.operation {
-        Operation::Nothing | Operation::Launch(..) => true,
+        Operation::Nothing => true,
+        Operation::Launch(launch, _) => !launch.cooperative,
         Operation::Copy(copy) => Graph::takes_copy(gpu, copy),
         Operation::Fill(fill) => Graph::takes_fill(gpu, fill),
         Operation::Prefetch { .. } | Operation::HostTask(..) => false,

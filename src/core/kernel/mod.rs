@@ -15,7 +15,7 @@ use super::object::Shared;
 use super::platform::Platform;
 use super::program::{KernelMetadata, Program};
 use super::queue::{Queue, Request};
-use super::range::{Demands, NdRange};
+use super::range::{Limits, NdRange};
 use super::work::{Operation, Uses, Work};
 use crate::error::{Result, ensure};
 use crate::hip::{Attribute, Function, FunctionAttribute, Launch, Prefetch, Stream};
@@ -36,7 +36,7 @@ pub struct Kernel {
 #[derive(Clone, Copy)]
 pub struct Variant {
     pub function: Function,
-    pub demands: Demands,
+    pub limits: Limits,
     local_bytes: usize,
 }
 
@@ -105,14 +105,15 @@ impl Kernel {
         let name = self.name.to_string_lossy();
         let built_with =
             self.program.images_for(device).find_map(|image| image.code.kernels.get(&*name)?.wave_size);
-        let wave_size = built_with.unwrap_or(device.limits().wave as u32);
+        let plain = self.variant(device, function)?;
+        let wave_size = built_with.unwrap_or(plain.limits.wave as u32);
         let required = self.metadata.sub_group_size.unwrap_or(wave_size);
         ensure!(
             required == wave_size,
             UR_RESULT_ERROR_INVALID_KERNEL,
             "the kernel requires sub-groups of {required}, and the GPU's have {wave_size}"
         );
-        let entry = Entry { plain: self.variant(device, function)?, with_offset: OnceLock::new(), wave_size };
+        let entry = Entry { plain, with_offset: OnceLock::new(), wave_size };
         Ok(self.entries[device.ordinal()].get_or_init(|| entry))
     }
 
@@ -122,9 +123,9 @@ impl Kernel {
         let max_threads = function.attribute(FunctionAttribute::MaxThreads)? as usize;
         let max_threads = max_threads.min(max_linear_group_size.unwrap_or(usize::MAX));
         let local_bytes = function.allow_all_local_memory()? as usize;
-        let largest = [0, 1, 2]
-            .map(|axis| device.limits().group_size[axis].min(max_size.map_or(usize::MAX, |max| max[axis])));
-        Ok(Variant { function, demands: Demands { max_threads, required, largest }, local_bytes })
+        let limits = device.limits()?;
+        let group_size = [0, 1, 2].map(|axis| limits.group_size[axis].min(max_size.map_or(usize::MAX, |max| max[axis])));
+        Ok(Variant { function, limits: Limits { max_threads, required, group_size, ..limits }, local_bytes })
     }
 
     /// The function for a launch with an offset: the twin, or the plain one if the kernel never reads its offset.
@@ -157,7 +158,6 @@ impl Kernel {
             let arguments = self.arguments.read();
             if arguments.are_settled() {
                 let launch = self.entry(queue.device)?.plain.launch(
-                    queue.device,
                     range,
                     options,
                     options.scratch_bytes,
@@ -198,9 +198,9 @@ impl Kernel {
     }
 
     /// A launch that keeps its own copy of the arguments.
-    pub fn describe(&self, arguments: &mut Arguments, device: DeviceRef, range: &NdRange) -> Result<Work> {
+    pub fn describe(&self, arguments: &mut Arguments, device: DeviceRef, range: &NdRange, options: &LaunchOptions) -> Result<Work> {
         let mut uses = Uses::new();
-        let launch = self.resolve(arguments, device, range, &LaunchOptions::default(), &mut uses)?;
+        let launch = self.resolve(arguments, device, range, options, &mut uses)?;
         Ok(Work {
             operation: launch
                 .map_or(Operation::Nothing, |launch| Operation::Launch(launch, arguments.values.clone())),
@@ -223,7 +223,7 @@ impl Kernel {
         }
         let variant = if range.is_plain() { &entry.plain } else { self.with_offset(device, entry)? };
         // A bad range is reported before a missing argument.
-        let mut launch = variant.launch(device, range, options, 0)?;
+        let mut launch = variant.launch(range, options, 0)?;
         launch.shared_bytes =
             variant.check_local(arguments.resolve(device, range.offset, options.scratch_bytes, uses)?)?;
         Ok(Some(launch))
@@ -232,11 +232,11 @@ impl Kernel {
     /// How many groups of this size can run at once, as a cooperative launch needs them to.
     pub fn resident_groups(&self, device: DeviceRef, threads: usize, local_bytes: usize) -> Result<u32> {
         let variant = &self.entry(device)?.plain;
-        if threads == 0 || threads > variant.demands.max_threads || local_bytes > variant.local_bytes {
+        if threads == 0 || threads > variant.limits.max_threads || local_bytes > variant.local_bytes {
             return Ok(0);
         }
         let on_each = variant.function.groups_per_compute_unit(threads as u32, local_bytes)?;
-        Ok(on_each * device.gpu.attribute(Attribute::Multiprocessors))
+        Ok(on_each * device.gpu.attribute(Attribute::Multiprocessors)?)
     }
 }
 
@@ -244,12 +244,11 @@ impl Variant {
     #[inline(always)]
     fn launch(
         &self,
-        device: DeviceRef,
         range: &NdRange,
         options: &LaunchOptions,
         local_bytes: usize,
     ) -> Result<Launch> {
-        let (grid, block) = range.shape(device.limits(), &self.demands)?;
+        let (grid, block) = range.shape(&self.limits)?;
         let shared_bytes = self.check_local(local_bytes)?;
         Ok(Launch { function: self.function, grid, block, shared_bytes, cooperative: options.cooperative })
     }

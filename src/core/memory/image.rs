@@ -25,18 +25,17 @@ pub struct ImageType {
 impl ImageType {
     pub fn new(device: &Device, format: ur_image_format_t, description: &ur_image_desc_t) -> Result<Self> {
         let &ur_image_desc_t { width, height, depth, arraySize: layers, .. } = description;
-        let has_images = device.gpu.attribute(Attribute::Images) != 0;
+        let has_images = device.gpu.has(Attribute::Images)?;
         ensure!(has_images, UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "a {} has no images", device.processor()?);
-        let limit = |attribute| device.gpu.attribute(attribute) as usize;
-        let flat = [Attribute::MaxImage2dWidth, Attribute::MaxImage2dHeight].map(limit);
+        let limit = |attribute| device.gpu.attribute(attribute).map(|size| size as usize);
+        let flat = [limit(Attribute::MaxImage2dWidth)?, limit(Attribute::MaxImage2dHeight)?];
         // A largest size of 0 marks a dimension that the image lacks.
         let (size, largest) = match description.type_ {
-            UR_MEM_TYPE_IMAGE1D => ([width, 0, 0], [limit(Attribute::MaxImage1d), 0, 0]),
+            UR_MEM_TYPE_IMAGE1D => ([width, 0, 0], [limit(Attribute::MaxImage1d)?, 0, 0]),
             UR_MEM_TYPE_IMAGE2D => ([width, height, 0], [flat[0], flat[1], 0]),
             UR_MEM_TYPE_IMAGE3D => (
                 [width, height, depth],
-                [Attribute::MaxImage3dWidth, Attribute::MaxImage3dHeight, Attribute::MaxImage3dDepth]
-                    .map(limit),
+                [limit(Attribute::MaxImage3dWidth)?, limit(Attribute::MaxImage3dHeight)?, limit(Attribute::MaxImage3dDepth)?],
             ),
             UR_MEM_TYPE_IMAGE1D_ARRAY => ([width, 0, layers], [flat[0], 0, MAX_LAYERS]),
             UR_MEM_TYPE_IMAGE2D_ARRAY => ([width, height, layers], [flat[0], flat[1], MAX_LAYERS]),

@@ -171,7 +171,7 @@ pub fn fill(address: Address, pitch: usize, extent: [usize; 2], pattern: &[u8]) 
 
 /// Only managed memory moves. For any other, a prefetch just takes its place in the order.
 pub fn prefetch(device: DeviceRef, address: Address, size: usize, to_host: bool) -> Result<Work> {
-    let moves = check(address, size)? == MemoryKind::Managed && device.gpu.migrates_memory();
+    let moves = check(address, size)? == MemoryKind::Managed && device.gpu.migrates_memory()?;
     Ok(if moves {
         Operation::Prefetch { range: address..address + size, to_host }
     } else {
@@ -200,7 +200,7 @@ pub fn advise(device: DeviceRef, address: Address, size: usize, flags: ur_usm_ad
         (UR_USM_ADVICE_FLAG_SET_NON_COHERENT_MEMORY, SetCoarseGrain, false),
         (UR_USM_ADVICE_FLAG_CLEAR_NON_COHERENT_MEMORY, ClearCoarseGrain, false),
     ];
-    if check(address, size)? != MemoryKind::Managed || !device.gpu.migrates_memory() {
+    if check(address, size)? != MemoryKind::Managed || !device.gpu.migrates_memory()? {
         return Ok(());
     }
     forbid_reuse(address);

@@ -168,11 +168,11 @@ impl<N: Native> Lanes<N> {
     }
 
     /// Whether all that has been submitted is done. Only the driver knows what a foreign stream holds.
-    pub fn is_idle(&self, ask_driver: impl Fn(&N::Stream) -> Result<bool>) -> Result<bool> {
+    pub fn is_idle(&self) -> Result<bool> {
         self.streams().filter(|stream| !stream.is_known_idle()).try_fold(true, |idle, stream| {
             Ok(idle
                 && if stream.is_foreign() {
-                    ask_driver(&stream.native)?
+                    N::is_idle(&stream.native)?
                 } else {
                     stream.end(EventKind::Plain)?.is_done()?
                 })

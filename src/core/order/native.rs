@@ -19,6 +19,7 @@ pub trait Native: Copy + 'static {
     fn record(stream: &Self::Stream, event: &Self::Event) -> Result;
     fn wait_for(stream: &Self::Stream, event: &Self::Event) -> Result;
     fn synchronize(stream: &Self::Stream) -> Result;
+    fn is_idle(stream: &Self::Stream) -> Result<bool>;
     fn is_done(event: &Self::Event) -> Result<bool>;
     /// `None` where the caller has to poll.
     fn wait_in_driver(event: &Self::Event, asleep: bool) -> Option<Result>;
@@ -57,6 +58,10 @@ impl Native for &'static Gpu {
 
     fn synchronize(stream: &Self::Stream) -> Result {
         stream.synchronize()
+    }
+
+    fn is_idle(stream: &Self::Stream) -> Result<bool> {
+        stream.is_idle()
     }
 
     fn is_done(event: &Self::Event) -> Result<bool> {

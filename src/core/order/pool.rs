@@ -98,6 +98,9 @@ impl<N: Native> StreamPool<N> {
 
     /// Takes a stream back from its queue, without waiting for it.
     pub fn release(&self, stream: Arc<Stream<N>>) {
+        if stream.is_foreign() && N::is_idle(&stream.native).unwrap_or(false) {
+            return self.forget(&stream);
+        }
         let mut state = self.state.lock();
         // A stream whose handle went out is never used again.
         let unwanted = if stream.is_foreign() {

@@ -160,6 +160,11 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
         Ok(())
     }
 
+    fn is_idle(&(gpu, stream): &Self::Stream) -> Result<bool> {
+        let machine = gpu.call();
+        Ok(machine.streams[stream].2.is_none_or(|last| machine.done.contains(&last)))
+    }
+
     /// As in HIP, an event that was never recorded is done.
     fn is_done(&(gpu, event): &Self::Event) -> Result<bool> {
         let machine = gpu.call();
