@@ -8,6 +8,7 @@ use std::process::Command;
 use urhip_conformance::{Run, compile, paths};
 
 const DECLINED: &str = "2025.1.1";
+const NEWEST: &str = "2026.2.1";
 
 macro_rules! releases {
     ($($module:ident: $release:literal,)*) => {$(
@@ -57,10 +58,55 @@ fn an_unknown_loader_survives_having_only_our_adapter() {
 #[test]
 fn dpctl_lists_the_gpus_and_copies_memory_on_one() {
     let script = source("dpctl_client.py");
-    let python = prefix("2026.2.1").join("bin/python");
+    let python = prefix(NEWEST).join("bin/python");
     let run = Run::new().gpus(2).env("ONEAPI_DEVICE_SELECTOR", "");
     let output = run.program(python, &[script.to_str().unwrap()]).succeeded().stdout;
     assert_eq!(output, "device hip:gpu:0\ndevice hip:gpu:1\nreceived there and back again\n");
+}
+
+/// The cases of `additions.cpp`.
+mod added_in_2026 {
+    use super::*;
+
+    fn passes(case: &str) {
+        let (source, prefix) = (source("additions.cpp"), prefix(NEWEST));
+        let program = compile::cached("additions", (fs::read(&source).unwrap(), &prefix), |program| {
+            let mut compiler = Command::new("g++");
+            compiler.args(["-std=c++20", "-pthread", "-I"]).arg(prefix.join("include")).arg(&source);
+            compile::succeed(compiler.arg(prefix.join("lib/libur_loader.so.0")).arg("-o").arg(program));
+        });
+        alone(under(NEWEST, Run::new())).program(program, &[case]).succeeded();
+    }
+
+    #[test]
+    fn a_host_task_runs_after_its_wait_list_and_before_later_commands() {
+        passes("host_task");
+    }
+
+    #[test]
+    fn recording_a_reusable_event_again_moves_its_point_but_not_earlier_waits() {
+        passes("reusable_event");
+    }
+
+    #[test]
+    fn captured_commands_run_at_each_replay_and_not_before() {
+        passes("graph_capture");
+    }
+
+    #[test]
+    fn another_process_reads_and_writes_memory_through_its_handle() {
+        passes("ipc_memory");
+    }
+
+    #[test]
+    fn a_copy_into_registered_host_memory_does_not_block() {
+        passes("host_registration");
+    }
+
+    #[test]
+    fn a_device_wait_covers_work_that_is_held_back() {
+        passes("device_wait");
+    }
 }
 
 fn client_runs_alone(release: &str) {
