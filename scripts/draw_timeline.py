@@ -11,7 +11,7 @@ from typing import Any
 
 Event = dict[str, Any]
 
-WIDTH, LEFT, RIGHT, TOP, ROW, BAR = 960, 130, 16, 16, 48, 24
+WIDTH, LEFT, RIGHT, TOP, ROW, BAR = 1040, 130, 28, 16, 48, 24
 LETTER = 6.4  # The usual width of one.
 COLOURS = {
     "kernel": "#f2b263",
