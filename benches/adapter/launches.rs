@@ -97,6 +97,19 @@ pub fn on_one_thread(bench: &Bench) {
         })
     };
     bench.case("cross-queue", "us", &handing_over, Some(&directly));
+
+    // What an event that is held at the next launch must cost, through any adapter.
+    let marks = [mark, driver.event()];
+    let recording = || {
+        microseconds(BATCH, || {
+            for mark in marks.into_iter().cycle().take(BATCH) {
+                counter.launch_directly(bench.stream);
+                driver.record.with(&[mark, bench.stream]);
+            }
+            bench.finish();
+        })
+    };
+    bench.case("launch+record-in-driver", "us", &recording, Some(&|| counter.direct_steps(BATCH)));
     counter.check();
 }
 

@@ -26,6 +26,11 @@ pub(crate) type Function<R = i32> = unsafe extern "C" fn(
 pub struct Call(Function);
 
 impl Call {
+    /// A function of the HIP that the adapter has opened.
+    pub fn in_hip(name: &str) -> Self {
+        find(loaded_driver(false), name)
+    }
+
     /// Gives the driver's result code. Pointers among the arguments must be valid for the call.
     pub fn result(self, arguments: &[usize]) -> i32 {
         let mut words = [0; 12];
@@ -102,13 +107,7 @@ impl Driver {
     /// The driver that the adapter has opened, with the first GPU current on this thread.
     pub fn open(gpu: &Gpu) -> Self {
         let is_nvidia = gpu.is_nvidia();
-        let names: &[&CStr] =
-            if is_nvidia { &[c"libcuda.so.1"] } else { &[c"libamdhip64.so.7", c"libamdhip64.so.6"] };
-        // SAFETY: only a library that is already loaded is opened, so no initialiser runs.
-        let open = |name: &&CStr| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD) };
-        let library =
-            names.iter().map(open).find(|library| !library.is_null()).expect("the adapter's driver");
-        let driver = Self::load(library as usize, is_nvidia);
+        let driver = Self::load(loaded_driver(is_nvidia), is_nvidia);
         driver.enter();
         driver
     }
@@ -154,6 +153,14 @@ impl Driver {
         let mut size = 0_usize;
         (Address(self.address_range.make(&[&raw mut size as usize, address.0])), size)
     }
+}
+
+fn loaded_driver(is_nvidia: bool) -> usize {
+    let names: &[&CStr] =
+        if is_nvidia { &[c"libcuda.so.1"] } else { &[c"libamdhip64.so.7", c"libamdhip64.so.6"] };
+    // SAFETY: only a library that is already loaded is opened, so no initialiser runs.
+    let open = |name: &&CStr| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD) };
+    names.iter().map(open).find(|library| !library.is_null()).expect("the adapter's driver") as usize
 }
 
 fn find(library: usize, name: &str) -> Call {

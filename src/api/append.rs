@@ -91,7 +91,10 @@ pub fn launch_with_arguments(
                 offset.get()?;
             }
             let range = nd_range(dimensions, offset, global, local)?;
-            let mut recipe = Recipe { dimensions, ..recipe(kernel, range, Default::default(), given.list(argument_count)?)? };
+            let mut recipe = Recipe {
+                dimensions,
+                ..recipe(kernel, range, Default::default(), given.list(argument_count)?)?
+            };
             ensure!(
                 choices.is_null() == (choice_count == 0),
                 UR_RESULT_ERROR_INVALID_VALUE,

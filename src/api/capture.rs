@@ -34,7 +34,8 @@ fn current(queue: &Queue) -> Result<Shared<Capture>> {
 
 pub fn end(queue: Handle<Queue>, graph: Out<Handle<Capture>>) -> Result {
     let (queue, graph) = (queue.get()?, graph.required()?);
-    let capture = current(queue).map_err(|cause| cause.with_code(UR_RESULT_ERROR_COMMAND_LIST_NOT_CAPTURING))?;
+    let capture =
+        current(queue).map_err(|cause| cause.with_code(UR_RESULT_ERROR_COMMAND_LIST_NOT_CAPTURING))?;
     capture.end();
     graph.set(if capture.is_held() { Handle::of(&capture) } else { Handle::retained(capture) })
 }

@@ -36,8 +36,7 @@ pub fn enqueue<const COMMAND: ur_command_t>(
     event: Out<Handle<Event>>,
 ) -> Result {
     let buffer = buffer.get()?;
-    Tail::new(queue, count, list, event)?
-        .submit(COMMAND, |queue, request| buffer.enqueue(queue, request))
+    Tail::new(queue, count, list, event)?.submit(COMMAND, |queue, request| buffer.enqueue(queue, request))
 }
 
 pub fn get_info(

@@ -30,7 +30,9 @@ pub fn get(
     let (vendor, (major, minor)) = (gpu.vendor(), gpu.driver.version);
     let read = |attribute| gpu.attribute(attribute);
     let has = |attribute| gpu.has(attribute);
-    let image_limit = |attribute| -> Result<usize> { Ok(if has(Attribute::Images)? { read(attribute)? as usize } else { 0 }) };
+    let image_limit = |attribute| -> Result<usize> {
+        Ok(if has(Attribute::Images)? { read(attribute)? as usize } else { 0 })
+    };
     match name {
         UR_DEVICE_INFO_TYPE => info.give(UR_DEVICE_TYPE_GPU),
         UR_DEVICE_INFO_PLATFORM => info.give(Handle::of(Platform::get()?)),
@@ -43,7 +45,9 @@ pub fn get(
         // libsycl finds the architecture from these, and does not know it with feature suffixes.
         UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => info.text(match vendor {
             Vendor::Amd => device.processor()?,
-            Vendor::Nvidia => format!("{}.{}", read(Attribute::ComputeMajor)?, read(Attribute::ComputeMinor)?),
+            Vendor::Nvidia => {
+                format!("{}.{}", read(Attribute::ComputeMajor)?, read(Attribute::ComputeMinor)?)
+            }
         }),
         UR_DEVICE_INFO_DRIVER_VERSION => info.text(format!("{} {major}.{minor}", vendor.pick("HIP", "CUDA"))),
         UR_DEVICE_INFO_PROFILE => info.text("FULL_PROFILE"),
@@ -62,7 +66,9 @@ pub fn get(
             info.give(device.limits()?.groups[0])
         }
         UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE => info.give(read(Attribute::MaxThreadsPerBlock)? as usize),
-        UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => info.give(read(Attribute::MaxThreadsPerBlock)?.div_ceil(read(Attribute::WarpSize)?)),
+        UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => {
+            info.give(read(Attribute::MaxThreadsPerBlock)?.div_ceil(read(Attribute::WarpSize)?))
+        }
         UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => info.give(read(Attribute::WarpSize)?),
         UR_DEVICE_INFO_MAX_REGISTERS_PER_WORK_GROUP => info.give(read(Attribute::MaxRegistersPerBlock)?),
         // Every GPU takes 4 KiB, of which the drivers use a little.
@@ -137,8 +143,7 @@ pub fn get(
         UR_DEVICE_INFO_MAX_COMPUTE_QUEUE_INDICES => info.give(1u32),
         UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION => info.give(1000usize),
         UR_DEVICE_INFO_PARENT_DEVICE | UR_DEVICE_INFO_COMPOSITE_DEVICE => info.give(Handle::<Device>::NULL),
-        UR_DEVICE_INFO_SUPPORTED_PARTITIONS
-| UR_DEVICE_INFO_PARTITION_TYPE => info.list::<u8>(&[]),
+        UR_DEVICE_INFO_SUPPORTED_PARTITIONS | UR_DEVICE_INFO_PARTITION_TYPE => info.list::<u8>(&[]),
         UR_DEVICE_INFO_QUEUE_ON_DEVICE_PROPERTIES
         | UR_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES
         | UR_DEVICE_INFO_PARTITION_AFFINITY_DOMAIN
@@ -174,7 +179,9 @@ pub fn get(
         UR_DEVICE_INFO_IMAGE3D_MAX_DEPTH => info.give(image_limit(Attribute::MaxImage3dDepth)?),
         // The widest row of the widest pixels.
         UR_DEVICE_INFO_MAX_IMAGE_LINEAR_PITCH_EXP => info.give(image_limit(Attribute::MaxImage2dWidth)? * 16),
-        UR_DEVICE_INFO_IMAGE_MAX_ARRAY_SIZE => info.give(if has(Attribute::Images)? { MAX_LAYERS } else { 0 }),
+        UR_DEVICE_INFO_IMAGE_MAX_ARRAY_SIZE => {
+            info.give(if has(Attribute::Images)? { MAX_LAYERS } else { 0 })
+        }
         UR_DEVICE_INFO_IMAGE_PITCH_ALIGN_EXP => info.give(read(Attribute::TexturePitchAlignment)?),
         // Each is an ordinary argument, so this is no limit of the GPU's.
         UR_DEVICE_INFO_MAX_READ_IMAGE_ARGS

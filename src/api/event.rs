@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 use super::layout::Release;
 use super::prelude::*;
 use crate::core::callbacks;
-use crate::core::object::Object;
+use crate::core::object::{Object, Shared};
 
 pub fn get_info(
     handle: Handle<Event>,
@@ -63,9 +63,42 @@ pub fn wait(count: u32, list: WaitList) -> Result {
     Ok(())
 }
 
-pub fn get_native(event: Handle<Event>, native: Out<usize>) -> Result {
-    let (event, native) = (event.get()?, native.required()?);
-    native.set(event.native()?)
+/// Events that can be found by a number, for as long as they live.
+struct Register(RwLock<BTreeMap<usize, Weak<Object<Event>>>>);
+
+impl Register {
+    const fn new() -> Self {
+        Self(RwLock::new(BTreeMap::new()))
+    }
+
+    fn add(&self, key: usize, event: &Shared<Event>) {
+        let mut all = self.0.write();
+        if all.len().is_power_of_two() {
+            all.retain(|_, event| event.strong_count() > 0);
+        }
+        let known = all.entry(key).or_default();
+        if known.strong_count() == 0 {
+            *known = Arc::downgrade(event);
+        }
+    }
+
+    fn find(&self, key: usize) -> Option<Shared<Event>> {
+        self.0.read().get(&key)?.upgrade()
+    }
+}
+
+/// Commands' events by their native handles, so that one which comes back is known again.
+static EXPORTED: Register = Register::new();
+/// Reusable events by their handles. A caller that knows none passes whatever its variable held.
+static REUSABLE: Register = Register::new();
+
+pub fn get_native(event: Handle<Event>, out: Out<usize>) -> Result {
+    let (event, out) = (event.shared()?, out.required()?);
+    let native = event.native()?;
+    if event.queue().is_some() {
+        EXPORTED.add(native, &event);
+    }
+    out.set(native)
 }
 
 /// The native event stays the application's. libsycl says that it is ours whatever the program wants, and programs
@@ -78,8 +111,10 @@ pub fn from_native(
 ) -> Result {
     let (context, event) = (context.shared()?, event.required()?);
     ensure!(native != 0, UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native event is null");
-
-    event.create(|| Event::imported(context, native))
+    match EXPORTED.find(native).filter(|ours| Arc::ptr_eq(ours.context(), &context)) {
+        Some(ours) => event.set(Handle::retained(ours)),
+        None => event.create(|| Event::imported(context, native)),
+    }
 }
 
 /// An event is submitted as soon as it exists, and only a profiled one could show when it starts to run. So
@@ -110,9 +145,6 @@ pub fn set_callback(
     Ok(())
 }
 
-/// Every reusable event, by its handle. A caller that knows none passes whatever its variable held.
-static REUSABLE: RwLock<BTreeMap<usize, Weak<Object<Event>>>> = RwLock::new(BTreeMap::new());
-
 pub fn create_reusable(
     context: Handle<Context>,
     device: Handle<Device>,
@@ -130,11 +162,7 @@ pub fn create_reusable(
     context.index_of(device)?;
     let wants_times = flags & UR_EXP_EVENT_FLAG_ENABLE_PROFILING != 0;
     let event = Object::shared(Event::movable(context, UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, wants_times));
-    let mut all = REUSABLE.write();
-    if all.len().is_power_of_two() {
-        all.retain(|_, event| event.strong_count() > 0);
-    }
-    all.insert(Arc::as_ptr(&event) as usize, Arc::downgrade(&event));
+    REUSABLE.add(Arc::as_ptr(&event) as usize, &event);
     out.set(Handle::retained(event))
 }
 
@@ -143,6 +171,6 @@ pub fn create_reusable(
 pub fn reusable<'call>(given: In<Handle<Event>>) -> Option<&'call Event> {
     let handle = *given.optional().filter(|_| Release::served() >= Release::V2026_2)?;
     let address = handle.raw::<u8>() as usize;
-    let known = address != 0 && REUSABLE.read().get(&address).is_some_and(|event| event.strong_count() > 0);
+    let known = address != 0 && REUSABLE.find(address).is_some();
     known.then(|| handle.optional())?.map(|event| &**event)
 }

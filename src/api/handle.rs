@@ -139,9 +139,9 @@ pub fn new_event(event: Event) -> Handle<Event> {
 pub fn release_event(handle: Handle<Event>) -> Result {
     let references = handle.get()?.references.load(Ordering::Acquire);
     // SAFETY: every handle comes from an `Arc`, and this one is not dropped.
-    let owners = Arc::strong_count(&ManuallyDrop::new(unsafe { Arc::from_raw(handle.0) }));
-    // Only a queue's own events are recycled: a reusable one is also known by a `Weak`.
-    if (references, owners) != (1, 1) || handle.get()?.queue().is_none() {
+    let event = ManuallyDrop::new(unsafe { Arc::from_raw(handle.0) });
+    // A register may know the event by a `Weak`, which it keeps for as long as the event has an owner.
+    if (references, Arc::strong_count(&event), Arc::weak_count(&event)) != (1, 1, 0) {
         return release(handle);
     }
     fence(Ordering::Acquire);

@@ -161,12 +161,8 @@ pub fn suggest_group_size(
 ) -> Result {
     let (kernel, device, _, local) = (kernel.get()?, queue.get()?.device, offset.get()?, local.required()?);
     let range = nd_range(dimensions, offset, global, In::NULL)?;
-    local.offer_list(
-        range
-            .suggest(&kernel.entry(device)?.plain.limits)
-            .into_iter()
-            .take(dimensions as usize),
-    );
+    local
+        .offer_list(range.suggest(&kernel.entry(device)?.plain.limits).into_iter().take(dimensions as usize));
     Ok(())
 }
 

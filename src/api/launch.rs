@@ -3,6 +3,7 @@
 use super::kernel::memory_argument;
 use super::prefetch;
 use super::prelude::*;
+use super::steady::{Steady, aside};
 use crate::core::command_buffer::{Command, Recipe};
 use crate::core::kernel::{Argument, Arguments, Kernel, LaunchOptions};
 use crate::core::memory::Sampler;
@@ -34,7 +35,6 @@ fn no_clusters() -> crate::error::Error {
 }
 
 /// The options of 2025's releases: a list.
-#[inline(always)]
 fn listed_options(properties: &[ur_kernel_launch_property_t]) -> Result<LaunchOptions<'static>> {
     let mut options = LaunchOptions::default();
     for property in properties {
@@ -129,7 +129,6 @@ pub fn recipe(
     Ok(Recipe { choices: vec![kernel.clone()], kernel, arguments, dimensions: 3, range, options })
 }
 
-#[inline(always)]
 fn submit(
     mut tail: Tail,
     handle: Handle<Kernel>,
@@ -141,19 +140,20 @@ fn submit(
     tail.kernel = Some(kernel);
     let hint = prefetch::take_for(tail.queue.device, options.cooperative)?;
     if let Some(capture) = tail.capture()? {
-        ensure!(hint.is_none(), UR_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED, "a captured launch cannot prefetch");
+        ensure!(
+            hint.is_none(),
+            UR_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
+            "a captured launch cannot prefetch"
+        );
         let describe = |device| Command::launching(device, recipe(handle, range, options, given)?);
         return tail.keep(&capture, UR_COMMAND_KERNEL_LAUNCH, describe);
     }
     let options = LaunchOptions { prefetch: hint.as_deref(), ..options };
-    let set = (!given.is_empty()).then_some(|arguments: &mut Arguments| set_arguments(arguments, given));
-    tail.run(
-        UR_COMMAND_KERNEL_LAUNCH,
-        #[inline(always)]
-        |queue, request| kernel.enqueue(queue, request, &range, &options, set),
-    )
+    let set = |arguments: &mut Arguments| set_arguments(arguments, given);
+    tail.run(UR_COMMAND_KERNEL_LAUNCH, |queue, request| kernel.enqueue(queue, request, &range, &options, set))
 }
 
+#[inline(always)]
 pub fn launch(
     queue: Handle<Queue>,
     kernel: Handle<Kernel>,
@@ -167,8 +167,17 @@ pub fn launch(
     list: WaitList,
     event: Out<Handle<Event>>,
 ) -> Result {
-    let (tail, range) = (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
-    submit(tail, kernel, range, listed_options(properties.list(property_count)?)?, &[])
+    if property_count == 0
+        && let Some(steady) = Steady::new(queue, count, list)
+        && let Some(outcome) = steady.launch(kernel, dimensions, [offset, global, local], &event)
+    {
+        return outcome;
+    }
+    aside(move || {
+        let (tail, range) =
+            (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
+        submit(tail, kernel, range, listed_options(properties.list(property_count)?)?, &[])
+    })
 }
 
 pub fn launch_2025_2<const COOPERATIVE: bool>(
@@ -182,8 +191,25 @@ pub fn launch_2025_2<const COOPERATIVE: bool>(
     list: WaitList,
     event: Out<Handle<Event>>,
 ) -> Result {
-    let (tail, range) = (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
-    submit(tail, kernel, range, LaunchOptions { cooperative: COOPERATIVE, ..LaunchOptions::default() }, &[])
+    let cooperative = ur_kernel_launch_property_t {
+        id: UR_KERNEL_LAUNCH_PROPERTY_ID_COOPERATIVE,
+        value: ur_kernel_launch_property_value_t { cooperative: 1 },
+    };
+    // SAFETY: it outlives the call.
+    let properties = unsafe { In::within(&raw const cooperative) };
+    launch(
+        queue,
+        kernel,
+        dimensions,
+        offset,
+        global,
+        local,
+        COOPERATIVE.into(),
+        properties,
+        count,
+        list,
+        event,
+    )
 }
 
 pub fn launch_2026(
@@ -228,6 +254,11 @@ pub fn launch_with_arguments(
     list: WaitList,
     event: Out<Handle<Event>>,
 ) -> Result {
+    if argument_count == 0
+        && properties.optional().is_none_or(|first| first.flags == 0 && first.pNext.is_null())
+    {
+        return launch(queue, kernel, dimensions, offset, global, local, 0, In::NULL, count, list, event);
+    }
     let (tail, range) = (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
     submit(tail, kernel, range, chained_options(properties)?, arguments.list(argument_count)?)
 }

@@ -29,6 +29,7 @@ mod pool;
 mod prefetch;
 mod program;
 mod queue;
+mod steady;
 mod tables;
 mod tail;
 mod usm;

@@ -1,6 +1,7 @@
 //! The commands that only order others: markers, barriers, timestamps, and the application's native work.
 
 use super::prelude::*;
+use super::steady::{Steady, aside};
 use crate::core::memory::Mem;
 use crate::core::order::Scope;
 use crate::core::work::Operation;
@@ -11,8 +12,12 @@ pub fn marker(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handl
     tail.mark(UR_COMMAND_EVENTS_WAIT)
 }
 
+#[inline(always)]
 pub fn barrier(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result {
-    submit_barrier(Tail::new(queue, count, list, event)?, count)
+    match Steady::new(queue, count, list) {
+        Some(steady) => steady.barrier(&event),
+        None => aside(move || submit_barrier(Tail::new(queue, count, list, event)?, count)),
+    }
 }
 
 pub fn barrier_ext(
@@ -23,19 +28,20 @@ pub fn barrier_ext(
     event: Out<Handle<Event>>,
 ) -> Result {
     let movable = super::event::reusable(event.incoming());
+    let flags = properties.optional().map_or(0, |properties| properties.flags);
+    if flags == 0 && movable.is_none() {
+        return barrier(queue, count, list, event);
+    }
     let mut tail = Tail::new(queue, count, list, event)?;
     (tail.movable, tail.options.timed) = (movable, movable.is_some_and(|event| event.wants_times));
-    let flags = check_flags(
-        properties.optional().map_or(0, |properties| properties.flags),
-        UR_EXP_ENQUEUE_EXT_FLAGS_MASK,
-    )?;
-    if flags & UR_EXP_ENQUEUE_EXT_FLAG_LOW_POWER_EVENTS_SUPPORT != 0 {
+    if check_flags(flags, UR_EXP_ENQUEUE_EXT_FLAGS_MASK)? & UR_EXP_ENQUEUE_EXT_FLAG_LOW_POWER_EVENTS_SUPPORT
+        != 0
+    {
         tail.queue.enter_low_power();
     }
     submit_barrier(tail, count)
 }
 
-#[inline(always)]
 fn submit_barrier(mut tail: Tail, count: u32) -> Result {
     tail.options.scope = Scope { joins: count == 0, bars: true };
     tail.mark(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER)

@@ -65,7 +65,6 @@ pub struct Tail<'call> {
 }
 
 impl Tail<'_> {
-    #[inline(always)]
     pub fn new(handle: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result<Self> {
         let options = Options { wants_signal: !event.is_null(), ..Options::default() };
         Ok(Self { queue: handle.get()?, options, kernel: None, movable: None, handle, count, list, event })
@@ -85,7 +84,6 @@ impl Tail<'_> {
     }
 
     /// Queues a command that only takes its place in the order.
-    #[inline(always)]
     pub fn mark(self, command: ur_command_t) -> Result {
         match self.capture()? {
             Some(capture) => self.keep(&capture, command, |_| Ok(Work::from(Operation::Nothing).into())),
@@ -108,7 +106,6 @@ impl Tail<'_> {
     }
 
     /// The graph that takes the command in place of the queue.
-    #[inline(always)]
     pub fn capture(&self) -> Result<Option<Shared<Capture>>> {
         if Detour::is_any() { find_capture(self.queue, self.count, self.list) } else { Ok(None) }
     }
@@ -127,11 +124,14 @@ impl Tail<'_> {
             "a captured command cannot block, be timed or signal a reusable event"
         );
         let node = Capture::add(capture, &queue, self.options.scope, waits, describe(queue.device)?)?;
-        if self.event.is_null() { Ok(()) } else { self.event.create(|| Ok(Event::captured(queue, command, node))) }
+        if self.event.is_null() {
+            Ok(())
+        } else {
+            self.event.create(|| Ok(Event::captured(queue, command, node)))
+        }
     }
 
     /// Queues a command that no graph takes.
-    #[inline(always)]
     pub fn run(
         self,
         command: ur_command_t,

@@ -82,7 +82,9 @@ impl Capture {
 
     /// Returns the queue's place among the members.
     fn admit(this: &Shared<Self>, state: &mut State, queue: &Shared<Queue>) -> Result<usize> {
-        if let Some(place) = state.members.iter().position(|member| member.queue.as_ptr() == Arc::as_ptr(queue)) {
+        if let Some(place) =
+            state.members.iter().position(|member| member.queue.as_ptr() == Arc::as_ptr(queue))
+        {
             return Ok(place);
         }
         ensure!(

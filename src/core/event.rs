@@ -24,6 +24,13 @@ pub struct Signal {
     pub manner: Manner,
 }
 
+impl From<Point> for Signal {
+    #[inline(always)]
+    fn from(end: Point) -> Self {
+        Self { end, profile: None, manner: Manner::default() }
+    }
+}
+
 #[derive(Clone)]
 pub struct Profile {
     pub submission: Submission,
@@ -64,10 +71,7 @@ impl Event {
     pub fn imported(context: Shared<Context>, native: usize) -> Result<Self> {
         context.expose()?;
         let end = Point::imported(hip::Event::import(context.host_member().device.gpu, native));
-        Ok(Self::of(
-            Body::Imported(context, Signal { end, profile: None, manner: Manner::default() }),
-            UR_COMMAND_EVENTS_WAIT,
-        ))
+        Ok(Self::of(Body::Imported(context, end.into()), UR_COMMAND_EVENTS_WAIT))
     }
 
     pub fn movable(context: Shared<Context>, command: ur_command_t, wants_times: bool) -> Self {
@@ -124,6 +128,15 @@ impl Event {
         }
     }
 
+    /// The end of a queue's command, unless that is known to have failed.
+    #[inline(always)]
+    pub fn fixed_end(&self) -> Option<&Point> {
+        match &self.body {
+            Body::Command(_, signal) if !self.failed.load(Ordering::Relaxed) => Some(&signal.end),
+            _ => None,
+        }
+    }
+
     /// Adds this event to what a command waits for.
     #[inline]
     pub fn add_to(&self, after: &mut Points) -> Result {
@@ -149,7 +162,9 @@ impl Event {
     }
 
     pub fn status(&self) -> Result<ur_event_status_t> {
-        let Some(signal) = self.signal() else { return self.check_happens().map(|()| UR_EVENT_STATUS_COMPLETE) };
+        let Some(signal) = self.signal() else {
+            return self.check_happens().map(|()| UR_EVENT_STATUS_COMPLETE);
+        };
         match self.noting_loss(signal.end.is_done()) {
             Ok(true) => Ok(UR_EVENT_STATUS_COMPLETE),
             Ok(false) => match &signal.profile {

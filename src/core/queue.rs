@@ -78,7 +78,7 @@ impl Manner {
 }
 
 /// Work that has no need of a stream.
-const NO_WORK: Option<fn(&hip::Stream) -> Result> = None;
+pub const NO_WORK: Option<fn(&hip::Stream) -> Result> = None;
 
 thread_local! {
     /// The queue whose native command this thread is in, and the stream that its event will cover.
@@ -178,7 +178,25 @@ impl Queue {
         self.low_power_barriers.fetch_add(1, Ordering::Relaxed);
     }
 
+    /// Whether its commands are neither timed nor waited for asleep.
     #[inline(always)]
+    pub fn is_steady(&self) -> bool {
+        self.flags & UR_QUEUE_FLAG_PROFILING_ENABLE == 0 && !self.manner().is_asleep()
+    }
+
+    /// All that is left of [`Self::submit`] on a queue that [`Self::is_steady`].
+    #[inline(always)]
+    pub fn submit_steadily(
+        &self,
+        after: &[Point],
+        scope: Scope,
+        work: Option<impl FnOnce(&hip::Stream) -> Result>,
+        wants_end: bool,
+    ) -> Result<Option<Point>> {
+        let want = if wants_end { Want::End(EventKind::Plain) } else { Want::Nothing };
+        Ok(self.lanes.submit(after, scope, work, want)?.1.end)
+    }
+
     pub fn submit(
         &self,
         request: Request,
@@ -201,7 +219,7 @@ impl Queue {
     #[inline(never)]
     fn submit_profiled(
         &self,
-        after: &mut Points,
+        after: &Points,
         options: Options,
         work: Option<impl FnOnce(&hip::Stream) -> Result>,
     ) -> Result<Option<Signal>> {

@@ -73,7 +73,15 @@ pub fn start() {
     match open(path) {
         Ok(file) => {
             let (pending, tracks, kernel_names) = Default::default();
-            *TRACE.lock() = Some(Trace { file, pending, tracks, kernel_names, numbers: 0, lost: 0, _detour: Detour::begin() });
+            *TRACE.lock() = Some(Trace {
+                file,
+                pending,
+                tracks,
+                kernel_names,
+                numbers: 0,
+                lost: 0,
+                _detour: Detour::begin(),
+            });
             hip::at_exit(end);
             ON.store(true, Ordering::Relaxed);
         }

@@ -7,12 +7,12 @@ use super::types::{ArrayDescriptor, Resource, TextureDescriptor};
 use super::{Address, Gpu};
 use crate::error::Result;
 
-const LAYERED: u32 = 1;
-const SURFACE_LOAD_STORE: u32 = 2;
-const READ_AS_INTEGER: u32 = 1;
-const NORMALIZED_COORDINATES: u32 = 2;
-const LINEAR_RESOURCE: u32 = 2;
-const PITCHED_RESOURCE: u32 = 3;
+pub(super) const LAYERED: u32 = 1;
+pub(super) const SURFACE_LOAD_STORE: u32 = 2;
+pub(super) const READ_AS_INTEGER: u32 = 1;
+pub(super) const NORMALIZED_COORDINATES: u32 = 2;
+pub(super) const LINEAR_RESOURCE: u32 = 2;
+pub(super) const PITCHED_RESOURCE: u32 = 3;
 
 #[derive(Clone, Copy)]
 pub struct ArrayShape {

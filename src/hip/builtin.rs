@@ -40,8 +40,8 @@ impl Builtins {
             Vendor::Nvidia => include_bytes!("builtin.ptx").to_vec(),
         };
         let module = Module::load(gpu, &image)?;
-        let threads =
-            gpu.attribute(Attribute::Multiprocessors)? * gpu.attribute(Attribute::MaxThreadsPerMultiprocessor)?;
+        let threads = gpu.attribute(Attribute::Multiprocessors)?
+            * gpu.attribute(Attribute::MaxThreadsPerMultiprocessor)?;
         Ok(Self {
             fill: module.function(c"urhip_fill")?,
             copy: module.function(c"urhip_copy")?,

@@ -176,3 +176,82 @@ fn bundle_entries(image: &[u8]) -> Option<Vec<(&str, &[u8])>> {
     }
     Some(entries)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    use super::*;
+
+    fn words<const N: usize>(words: [usize; N]) -> Vec<u8> {
+        words.map(usize::to_le_bytes).concat()
+    }
+
+    /// An ELF file with one kernel of two parameters, and no code.
+    fn elf(processor: &str) -> Vec<u8> {
+        let map = |pairs: Vec<(&str, Value)>| {
+            Value::Map(pairs.into_iter().map(|(key, value)| (key.into(), value)).collect())
+        };
+        let argument =
+            |size: u32, kind: &str| map(vec![(".size", size.into()), (".value_kind", kind.into())]);
+        let arguments =
+            vec![argument(8, "global_buffer"), argument(4, "by_value"), argument(4, "hidden_block_count_x")];
+        let kernel =
+            map(vec![(".name", "k".into()), (".args", arguments.into()), (".wavefront_size", 32.into())]);
+        let target = format!("amdgcn-amd-amdhsa--{processor}:xnack-");
+        let mut metadata = Vec::new();
+        let root = map(vec![("amdhsa.target", target.into()), ("amdhsa.kernels", vec![kernel].into())]);
+        rmpv::encode::write_value(&mut metadata, &root).unwrap();
+        let head = [7, metadata.len() as u32, AMDGPU_METADATA_NOTE].map(u32::to_le_bytes).concat();
+        let note = [&head[..], b"AMDGPU\0\0", &metadata].concat();
+        // Type, machine and version; no entry; one segment after the header; no sections.
+        let header = words([0, 3 | 224 << 16 | 1 << 32, 0, 64, 0, 64 << 32 | 56 << 48, 1]);
+        [b"\x7fELF\x02\x01\x01\x40", &header[..], &words([4, 120, 0, 0, note.len(), note.len(), 4]), &note]
+            .concat()
+    }
+
+    fn bundle(processor: &str) -> Vec<u8> {
+        let (target, code) = (format!("hipv4-amdgcn-amd-amdhsa--{processor}"), elf(processor));
+        let start = BUNDLE.len() + 32 + target.len();
+        [BUNDLE, &words([1, start, code.len(), target.len()]), target.as_bytes(), &code].concat()
+    }
+
+    #[test]
+    fn an_image_tells_its_processor_its_wave_size_and_its_kernels_own_parameters() {
+        for image in [elf("gfx1100"), bundle("gfx1100")] {
+            let code = CodeObject::read(Vendor::Amd, &image, "gfx1100").unwrap();
+            let expected =
+                KernelInfo { parameter_sizes: vec![8, 4], wave_size: Some(32), required_group_size: None };
+            assert_eq!((&code.processors[..], &code.kernels["k"]), (&["gfx1100".to_owned()][..], &expected));
+            assert!(!code.may_run_on("gfx90a"));
+        }
+    }
+
+    #[test]
+    fn an_image_that_is_cut_short_anywhere_is_refused() {
+        for image in [elf("gfx90a"), bundle("gfx90a")] {
+            for length in 0..image.len() {
+                let code =
+                    CodeObject::read(Vendor::Amd, &image[..length], "gfx90a").map_err(|cause| cause.code());
+                assert_eq!(code.err(), Some(ur_sys::UR_RESULT_ERROR_INVALID_BINARY), "{length} bytes");
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(50_000))]
+        #[test]
+        fn a_damaged_image_is_read_or_refused(
+            start in prop::sample::select(vec![elf("gfx90a"), bundle("gfx90a"), [COMPRESSED_BUNDLE, &[2; 32]].concat(), [FAT_BINARY, &[0; 32]].concat()]),
+            damage in prop::collection::vec((any::<Index>(), prop_oneof![any::<u8>(), Just(0xff), 0xdb..=0xdfu8]), 1..6),
+            vendor in prop_oneof![3 => Just(Vendor::Amd), 1 => Just(Vendor::Nvidia)],
+        ) {
+            let mut image = start;
+            damage.into_iter().for_each(|(at, byte)| *at.get_mut(&mut image) = byte);
+            if let Err(cause) = CodeObject::read(vendor, &image, "gfx90a") {
+                prop_assert_eq!(cause.code(), ur_sys::UR_RESULT_ERROR_INVALID_BINARY);
+            }
+        }
+    }
+}

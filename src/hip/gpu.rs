@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::builtin::Builtins;
 use super::symbols::Raw;
 use super::types::HipDeviceProperties;
-use super::{Driver, Vendor, status};
+use super::{Attribute, Driver, Vendor, status};
 use crate::error::{Result, error};
 
 pub struct Gpu {
@@ -20,78 +20,29 @@ pub struct Gpu {
     pub(super) builtins: OnceLock<Option<Builtins>>,
 }
 
-macro_rules! attributes {
-    ($($name:ident: $hip:literal | $cuda:literal,)*) => {
-        #[derive(Clone, Copy, Debug)]
-        pub enum Attribute { $($name,)* }
-
-        impl Attribute {
-            /// The vendor's number, or -1 where it has none.
-            pub(super) fn number(self, vendor: Vendor) -> i32 {
-                match self { $(Self::$name => vendor.pick($hip, $cuda),)* }
-            }
-        }
-    };
-}
-
-attributes! {
-    EccEnabled: 0 | 32,
-    ClockRate: 5 | 13,
-    ConcurrentManagedAccess: 9 | 89,
-    CooperativeLaunch: 10 | 95,
-    HostNativeAtomics: 15 | 86,
-    Integrated: 16 | 18,
-    L2CacheSize: 19 | 38,
-    ComputeMajor: 23 | 75,
-    ManagedMemory: 24 | 83,
-    MaxBlockX: 26 | 2,
-    MaxBlockY: 27 | 3,
-    MaxBlockZ: 28 | 4,
-    MaxGridX: 29 | 5,
-    MaxGridY: 30 | 6,
-    MaxGridZ: 31 | 7,
-    MaxImage1d: 39 | 21,
-    MaxImage2dWidth: 43 | 22,
-    MaxImage2dHeight: 44 | 23,
-    MaxImage3dWidth: 49 | 24,
-    MaxImage3dHeight: 50 | 25,
-    MaxImage3dDepth: 51 | 26,
-    MaxThreadsPerBlock: 56 | 1,
-    MaxThreadsPerMultiprocessor: 57 | 39,
-    MemoryBusWidth: 59 | 37,
-    MemoryClockRate: 60 | 36,
-    ComputeMinor: 61 | 76,
-    Multiprocessors: 63 | 16,
-    PciDevice: 68 | 34,
-    MaxRegistersPerBlock: 71 | 12,
-    MaxSharedMemory: 74 | 97,
-    ConstantMemory: 83 | 9,
-    TexturePitchAlignment: 82 | 51,
-    WarpSize: 87 | 10,
-    VirtualMemory: 89 | 102,
-    // Every NVIDIA GPU has images, so a limit on them stands for the attribute.
-    Images: 10014 | 21,
-    MaxPrefetchRegions: 10022 | -1,
-}
-
 /// Puts the thread's current device back as the application had it.
+#[derive(Default)]
 pub struct Entered {
-    driver: &'static Driver,
-    previous: Option<Raw>,
+    previous: Option<(&'static Driver, Raw)>,
 }
 
 impl Drop for Entered {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(previous) = self.previous {
-            let _ = self.driver.make_current(previous);
+        if let Some((driver, previous)) = self.previous {
+            driver.restore(previous);
         }
     }
 }
 
 impl Driver {
+    #[cold]
+    fn restore(&self, device: Raw) {
+        let _ = self.make_current(device);
+    }
+
     /// Takes a device's number on AMD, and a context on NVIDIA.
-    #[inline(never)]
+    #[cold]
     fn make_current(&self, device: Raw) -> Result {
         // SAFETY: it is one of our GPUs, or was current on this thread when the call began.
         unsafe {
@@ -167,7 +118,7 @@ impl Gpu {
                 }
             }
         }
-        Ok(Entered { driver, previous })
+        Ok(Entered { previous: previous.map(|previous| (driver, previous)) })
     }
 
     #[inline]
@@ -243,7 +194,8 @@ impl Gpu {
     /// The name that compilers use, with any feature suffixes: `gfx90a:sramecc+:xnack-` or `sm_90`.
     pub fn architecture(&self) -> Result<String> {
         if self.vendor() == Vendor::Nvidia {
-            let (major, minor) = (self.attribute(Attribute::ComputeMajor)?, self.attribute(Attribute::ComputeMinor)?);
+            let (major, minor) =
+                (self.attribute(Attribute::ComputeMajor)?, self.attribute(Attribute::ComputeMinor)?);
             return Ok(format!("sm_{major}{minor}"));
         }
         let mut properties = HipDeviceProperties { before: [0; _], architecture: [0; _], after: [0; _] };

@@ -30,9 +30,17 @@ fn kernel_node(vendor: Vendor, launch: &Launch, values: &Values) -> KernelNode {
         Vendor::Amd => {
             KernelNode { hip: HipKernelNode { block, extra: 0, function, grid, values, shared_bytes } }
         }
-        Vendor::Nvidia => {
-            KernelNode { cuda: CudaKernelNode { function, grid, block, shared_bytes, values, extra: 0 } }
-        }
+        Vendor::Nvidia => KernelNode {
+            cuda: CudaKernelNode {
+                function,
+                grid,
+                block,
+                shared_bytes,
+                values,
+                extra: 0,
+                kernel_and_context: [0; 2],
+            },
+        },
     }
 }
 

@@ -7,8 +7,8 @@ use super::{Address, Attribute, Driver, Gpu, Stream, Vendor};
 use crate::error::{Result, ensure};
 
 const PORTABLE_AND_MAPPED: u32 = 1 | 2;
-const ATTACH_GLOBAL: u32 = 1;
-const LAZY_PEER_ACCESS: u32 = 1;
+pub(super) const ATTACH_GLOBAL: u32 = 1;
+pub(super) const LAZY_PEER_ACCESS: u32 = 1;
 const THE_HOST: i32 = -1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

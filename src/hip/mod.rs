@@ -4,9 +4,12 @@
 //! allocations, or from a caller whom UR's contract binds to keep it valid.
 
 mod array;
+mod attribute;
 mod builtin;
 mod code_object;
 mod copy;
+#[cfg(test)]
+mod declarations;
 mod fill;
 mod gpu;
 mod graph;
@@ -24,10 +27,11 @@ mod virtual_memory;
 use std::path::PathBuf;
 
 pub use array::{Addressing, Array, ArrayShape, Pixels, Sampling, Texture};
+pub use attribute::Attribute;
 pub use code_object::{CodeObject, bare_processor};
 pub use copy::{Copy, Side};
 pub use fill::Fill;
-pub use gpu::{Attribute, Entered, Gpu};
+pub use gpu::{Entered, Gpu};
 pub use graph::{Executable, Graph, Node};
 pub use launch::{Launch, Values};
 pub use memory::{Advice, Allocation, MemoryKind};

@@ -6,9 +6,9 @@ use super::symbols::Raw;
 use super::{Gpu, Vendor, is_live, status};
 use crate::error::Result;
 
-const NON_BLOCKING: u32 = 1;
-const BLOCKING_SYNC: u32 = 1;
-const DISABLE_TIMING: u32 = 2;
+pub(super) const NON_BLOCKING: u32 = 1;
+pub(super) const BLOCKING_SYNC: u32 = 1;
+pub(super) const DISABLE_TIMING: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Priority {

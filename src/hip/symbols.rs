@@ -28,6 +28,11 @@ macro_rules! symbols {
             $($function: Option<unsafe extern "C" fn($($type),*) -> i32>,)*
         }
 
+        /// Each function's names, and for each parameter its size and that of what it points to.
+        #[cfg(test)]
+        pub const SIGNATURES: &[([&str; 2], &[super::declarations::Sizes])] =
+            &[$(([$hip, $cuda], &[$((size_of::<$type>(), <$type as super::declarations::Parameter>::POINTEE)),*]),)*];
+
         impl Symbols {
             pub fn load(library: &'static Library, vendor: Vendor) -> Self {
                 // SAFETY: the table below gives each function's type as the vendors' headers do.
@@ -131,13 +136,13 @@ symbols! {
     graph_create: "hipGraphCreate" | "cuGraphCreate" (graph: *mut Raw, flags: u32);
     graph_destroy: "hipGraphDestroy" | "cuGraphDestroy" (graph: Raw);
     graph_add_child: "hipGraphAddChildGraphNode" | "cuGraphAddChildGraphNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, child: Raw);
-    graph_add_kernel: "hipGraphAddKernelNode" | "cuGraphAddKernelNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, kernel: *const KernelNode);
+    graph_add_kernel: "hipGraphAddKernelNode" | "cuGraphAddKernelNode_v2" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, kernel: *const KernelNode);
     hip_graph_add_copy: "hipGraphAddMemcpyNode1D" | "" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, to: Address, from: Address, size: usize, direction: i32);
     cuda_graph_add_copy: "" | "cuGraphAddMemcpyNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, copy: *const CudaCopy3d, context: Raw);
     hip_graph_add_memset: "hipGraphAddMemsetNode" | "" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, memset: *const HipMemsetNode);
     cuda_graph_add_memset: "" | "cuGraphAddMemsetNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, memset: *const CudaMemsetNode, context: Raw);
     graph_instantiate: "hipGraphInstantiateWithFlags" | "cuGraphInstantiateWithFlags" (executable: *mut Raw, graph: Raw, flags: u64);
-    executable_set_kernel: "hipGraphExecKernelNodeSetParams" | "cuGraphExecKernelNodeSetParams" (executable: Raw, node: Raw, kernel: *const KernelNode);
+    executable_set_kernel: "hipGraphExecKernelNodeSetParams" | "cuGraphExecKernelNodeSetParams_v2" (executable: Raw, node: Raw, kernel: *const KernelNode);
     executable_launch: "hipGraphLaunch" | "cuGraphLaunch" (executable: Raw, stream: Raw);
     executable_destroy: "hipGraphExecDestroy" | "cuGraphExecDestroy" (executable: Raw);
 

@@ -154,7 +154,7 @@ pub struct HipKernelNode {
     pub shared_bytes: u32,
 }
 
-/// `CUDA_KERNEL_NODE_PARAMS_v1`.
+/// `CUDA_KERNEL_NODE_PARAMS_v2`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct CudaKernelNode {
@@ -164,6 +164,8 @@ pub struct CudaKernelNode {
     pub shared_bytes: u32,
     pub values: *const Address,
     pub extra: Address,
+    /// Read only if the function is null.
+    pub kernel_and_context: [Raw; 2],
 }
 
 #[repr(C)]

@@ -7,8 +7,8 @@ use super::types::{AccessDescriptor, PhysicalProperties};
 use super::{Address, Gpu};
 use crate::error::Result;
 
-const PINNED: u32 = 1;
-const ON_DEVICE: i32 = 1;
+pub(super) const PINNED: u32 = 1;
+pub(super) const ON_DEVICE: i32 = 1;
 
 /// Numbered as both drivers do.
 #[derive(Clone, Copy)]

@@ -176,12 +176,25 @@ mod on_virtual_gpu {
         const GROUPS: &str = "Adapter Platform Device Context Queue Event Enqueue Mem USM UsmP2P VirtualMem \
             PhysicalMem MemoryExport Sampler BindlessImages Program Kernel CommandBuffer";
         let group_of = |name: &str| {
-            GROUPS.split(' ').filter(|group| name[2..].starts_with(group)).max_by_key(|group| group.len()).unwrap()
+            GROUPS
+                .split(' ')
+                .filter(|group| name[2..].starts_with(group))
+                .max_by_key(|group| group.len())
+                .unwrap()
         };
         let row = |group| {
             let members: Vec<_> = supported.iter().filter(|(name, _)| group_of(name) == group).collect();
-            let missing: Vec<_> = members.iter().filter(|(_, supported)| !**supported).map(|(name, _)| format!("`{name}` ")).collect();
-            format!("| `ur{group}*` | {} of {} | {}|\n", members.len() - missing.len(), members.len(), missing.concat())
+            let missing: Vec<_> = members
+                .iter()
+                .filter(|(_, supported)| !**supported)
+                .map(|(name, _)| format!("`{name}` "))
+                .collect();
+            format!(
+                "| `ur{group}*` | {} of {} | {}|\n",
+                members.len() - missing.len(),
+                members.len(),
+                missing.concat()
+            )
         };
         let rows: String = GROUPS.split(' ').map(row).collect();
         format!("| entry points | supported | not supported |\n|---|---|---|\n{rows}")
@@ -267,7 +280,8 @@ mod on_virtual_gpu {
                     };
                     println!("{} with a bad {spoilt}", entry.name);
                     let code = call(&entry.name, &entry.parameters.iter().map(value).collect::<Vec<_>>());
-                    *supported.entry(entry.name.clone()).or_insert(true) &= code != UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
+                    *supported.entry(entry.name.clone()).or_insert(true) &=
+                        code != UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
                     if code == *expected {
                         refused += 1;
                     } else if code != UR_RESULT_ERROR_UNSUPPORTED_FEATURE {
@@ -278,7 +292,10 @@ mod on_virtual_gpu {
             assert!(wrong.is_empty(), "{}", wrong.join("\n"));
             assert!(refused > 450, "only {refused} rules were tried");
             let (table, page) = (table_of(&supported), paths::root().join("docs/conformance.md"));
-            assert!(std::fs::read_to_string(page).unwrap().contains(&table), "the page should hold:\n{table}");
+            assert!(
+                std::fs::read_to_string(page).unwrap().contains(&table),
+                "the page should hold:\n{table}"
+            );
         });
     }
 }

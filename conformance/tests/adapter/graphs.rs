@@ -57,8 +57,7 @@ fn a_graph_writes_fills_copies_and_reads_buffers() {
     let gpu = Gpu::open();
     let (queue, graph) = (gpu.queue(IN_ORDER), gpu.try_graph(true, false).unwrap());
     let [first, second] = [(); 2].map(|()| gpu.buffer(UR_MEM_FLAG_READ_WRITE, &[0; 64]));
-    let (input, output, pattern) =
-        (gpu.cells(16), gpu.allocate(Kind::Pageable, 64), [5_u32, 6]);
+    let (input, output, pattern) = (gpu.cells(16), gpu.allocate(Kind::Pageable, 64), [5_u32, 6]);
     append!(graph, urCommandBufferAppendMemBufferWriteExp(first.0, 0, 64, input.at(0).pointer()), &[])
         .unwrap();
     append!(graph, urCommandBufferAppendMemBufferFillExp(first.0, pattern.as_ptr().cast(), 8, 8, 16), &[])
@@ -132,4 +131,35 @@ fn a_graph_used_out_of_turn_is_refused() {
     assert_refused(graph.try_finalize(), UR_RESULT_ERROR_INVALID_OPERATION);
     assert_refused(graph.run(&nothing, &[]), UR_RESULT_ERROR_INVALID_OPERATION);
     queue.replay(&graph).event().wait();
+}
+
+#[test]
+fn a_native_node_runs_between_the_commands_around_it() {
+    let gpu = Gpu::open();
+    assert!(gpu.supports(UR_DEVICE_INFO_COMMAND_BUFFER_SUBGRAPH_SUPPORT_EXP));
+    let (driver, queue, graph) =
+        (native::Driver::open(&gpu), gpu.queue(IN_ORDER), gpu.try_graph(true, false).unwrap());
+    let (cells, stream, function) =
+        (gpu.cells(1), driver.stream(), driver.function(driver.module(&gpu), "multiply_add"));
+    let mut child = 0_usize;
+    driver.begin_capture.with(&[stream, 1]);
+    driver.run(stream, function, [cells.cell(0).0, 10, 2]);
+    driver.end_capture.with(&[stream, &raw mut child as usize]);
+    let add_child =
+        driver.named(if driver.is_nvidia { "cuGraphAddChildGraphNode" } else { "hipGraphAddChildGraphNode" });
+    let add: &dyn Fn() = &|| {
+        add_child.make(&[make!(urCommandBufferGetNativeHandleExp(graph.0)).unwrap(), 0, 0, child]);
+    };
+    unsafe extern "C" fn call(add: *mut std::ffi::c_void) {
+        // SAFETY: the pointer is to the closure above.
+        unsafe { (*add.cast::<&dyn Fn()>())() }
+    }
+    graph.run(&gpu.multiply_add(cells.cell(0), 10, 1), &[]).unwrap();
+    let data = (&raw const add).cast_mut().cast();
+    ur!(urCommandBufferAppendNativeCommandExp(graph.0, Some(call), data, null_mut(), 0, null(), null_mut()))
+        .unwrap();
+    graph.run(&gpu.multiply_add(cells.cell(0), 10, 3), &[]).unwrap();
+    graph.try_finalize().unwrap();
+    queue.replay(&graph).event().wait();
+    assert_eq!(cells.get(0), 123);
 }

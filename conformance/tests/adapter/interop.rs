@@ -194,6 +194,19 @@ fn the_drivers_modules_and_functions_become_programs_and_kernels_and_back() {
 }
 
 #[test]
+fn an_event_that_comes_back_as_a_native_handle_knows_its_queue() {
+    let gpu = Gpu::open();
+    let (queue, gate) = (gpu.queue(IN_ORDER), gpu.gate());
+    let event = queue.run(&gate.hold()).event();
+    let again = import_event(&gpu, make!(urEventGetNativeHandle(event.0)).unwrap(), false);
+    drop(event);
+    let owner: ur_queue_handle_t = info!(urEventGetInfo(again.0, UR_EVENT_INFO_COMMAND_QUEUE));
+    assert!(owner == queue.0 && !again.is_complete());
+    gate.open();
+    again.wait();
+}
+
+#[test]
 fn a_device_survives_the_round_trip_through_its_number() {
     let _gpu = Gpu::open();
     for (number, device) in devices().into_iter().enumerate() {

@@ -180,3 +180,13 @@ fn a_cooperative_launch_runs_as_many_groups_as_the_query_allows() {
     queue.finish();
     assert_bytes(&gpu.download(&y), &doubles(3.0), groups);
 }
+
+#[test]
+fn a_small_number_may_be_given_in_a_wider_type() {
+    let gpu = Gpu::open();
+    let (queue, cells) = (gpu.queue(IN_ORDER), gpu.cells(1));
+    let kernel = gpu.kernel("multiply_add", &[&cells.cell(0), &[1_u64], &[7_u64]]);
+    assert_refused([1_u64 << 32].set(&kernel, 2), UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE);
+    queue.run(&kernel).event().wait();
+    assert_eq!(cells.get(0), 7);
+}

@@ -22,10 +22,12 @@ mod kernels;
 mod lifetimes;
 mod low_power;
 mod packets;
+mod prefetch;
 mod profiling;
 mod queues;
 mod several_gpus;
 mod soak;
+mod steady_path;
 mod sycl;
 mod wait_lists;
 

@@ -116,7 +116,8 @@ impl Arguments {
         let room = self.values.size(index);
         // A small number that is given in a wider type loses nothing.
         let (value, surplus) = value.split_at(value.len().min(room));
-        let narrows = size <= size_of::<u64>() && !surplus.is_empty() && surplus.iter().all(|byte| *byte == 0);
+        let narrows =
+            size <= size_of::<u64>() && !surplus.is_empty() && surplus.iter().all(|byte| *byte == 0);
         ensure!(
             size <= room || narrows,
             UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,

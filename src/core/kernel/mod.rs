@@ -91,7 +91,6 @@ impl Kernel {
         Ok(kernel)
     }
 
-    #[inline(always)]
     pub fn entry(&self, device: DeviceRef) -> Result<&Entry> {
         self.entries[device.ordinal()].get().map_or_else(|| self.load_entry(device), Ok)
     }
@@ -124,7 +123,8 @@ impl Kernel {
         let max_threads = max_threads.min(max_linear_group_size.unwrap_or(usize::MAX));
         let local_bytes = function.allow_all_local_memory()? as usize;
         let limits = device.limits()?;
-        let group_size = [0, 1, 2].map(|axis| limits.group_size[axis].min(max_size.map_or(usize::MAX, |max| max[axis])));
+        let group_size =
+            [0, 1, 2].map(|axis| limits.group_size[axis].min(max_size.map_or(usize::MAX, |max| max[axis])));
         Ok(Variant { function, limits: Limits { max_threads, required, group_size, ..limits }, local_bytes })
     }
 
@@ -143,48 +143,23 @@ impl Kernel {
         Ok(entry.with_offset.get().and_then(Option::as_ref).unwrap_or(&entry.plain))
     }
 
-    /// Launches with the arguments as they stand, after `set` has changed them if it is given.
+    /// The plain function on a device that has it already.
     #[inline(always)]
+    pub fn loaded(&self, device: DeviceRef) -> Option<&Variant> {
+        Some(&self.entries.get(device.ordinal())?.get()?.plain)
+    }
+
+    /// Launches with the arguments as they stand once `set` has changed them.
     pub fn enqueue(
         &self,
         queue: &Queue,
         request: Request,
         range: &NdRange,
         options: &LaunchOptions,
-        set: Option<impl FnOnce(&mut Arguments) -> Result>,
-    ) -> Result<Option<Signal>> {
-        // The driver copies the values in the call, and threads that launch the same ones need not take turns.
-        if set.is_none() && options.prefetch.is_none() && range.is_plain() {
-            let arguments = self.arguments.read();
-            if arguments.are_settled() {
-                let launch = self.entry(queue.device)?.plain.launch(
-                    range,
-                    options,
-                    options.scratch_bytes,
-                )?;
-                return queue.submit(
-                    request,
-                    Some(
-                        #[inline(always)]
-                        |stream: &Stream| stream.launch(&launch, &arguments.values),
-                    ),
-                );
-            }
-        }
-        self.enqueue_resolving(queue, request, range, options, set)
-    }
-
-    #[inline(never)]
-    fn enqueue_resolving(
-        &self,
-        queue: &Queue,
-        request: Request,
-        range: &NdRange,
-        options: &LaunchOptions,
-        set: Option<impl FnOnce(&mut Arguments) -> Result>,
+        set: impl FnOnce(&mut Arguments) -> Result,
     ) -> Result<Option<Signal>> {
         let (mut uses, mut arguments) = (Uses::new(), self.arguments.write());
-        set.map_or(Ok(()), |set| set(&mut arguments))?;
+        set(&mut arguments)?;
         let Some(launch) = self.resolve(&mut arguments, queue.device, range, options, &mut uses)? else {
             return queue.mark(request);
         };
@@ -198,7 +173,13 @@ impl Kernel {
     }
 
     /// A launch that keeps its own copy of the arguments.
-    pub fn describe(&self, arguments: &mut Arguments, device: DeviceRef, range: &NdRange, options: &LaunchOptions) -> Result<Work> {
+    pub fn describe(
+        &self,
+        arguments: &mut Arguments,
+        device: DeviceRef,
+        range: &NdRange,
+        options: &LaunchOptions,
+    ) -> Result<Work> {
         let mut uses = Uses::new();
         let launch = self.resolve(arguments, device, range, options, &mut uses)?;
         Ok(Work {
@@ -223,10 +204,15 @@ impl Kernel {
         }
         let variant = if range.is_plain() { &entry.plain } else { self.with_offset(device, entry)? };
         // A bad range is reported before a missing argument.
-        let mut launch = variant.launch(range, options, 0)?;
-        launch.shared_bytes =
-            variant.check_local(arguments.resolve(device, range.offset, options.scratch_bytes, uses)?)?;
-        Ok(Some(launch))
+        let launch = variant.shaped(range)?;
+        let (bytes, room) =
+            (arguments.resolve(device, range.offset, options.scratch_bytes, uses)?, variant.local_bytes);
+        ensure!(
+            bytes <= room,
+            UR_RESULT_ERROR_OUT_OF_RESOURCES,
+            "the launch needs {bytes} bytes of local memory, and the GPU has {room} for it"
+        );
+        Ok(Some(Launch { shared_bytes: bytes as u32, cooperative: options.cooperative, ..launch }))
     }
 
     /// How many groups of this size can run at once, as a cooperative launch needs them to.
@@ -242,25 +228,14 @@ impl Kernel {
 
 impl Variant {
     #[inline(always)]
-    fn launch(
-        &self,
-        range: &NdRange,
-        options: &LaunchOptions,
-        local_bytes: usize,
-    ) -> Result<Launch> {
+    fn shaped(&self, range: &NdRange) -> Result<Launch> {
         let (grid, block) = range.shape(&self.limits)?;
-        let shared_bytes = self.check_local(local_bytes)?;
-        Ok(Launch { function: self.function, grid, block, shared_bytes, cooperative: options.cooperative })
+        Ok(Launch { function: self.function, grid, block, shared_bytes: 0, cooperative: false })
     }
 
+    /// The launch of a good range that has work-items and no offset.
     #[inline(always)]
-    fn check_local(&self, bytes: usize) -> Result<u32> {
-        let room = self.local_bytes;
-        ensure!(
-            bytes <= room,
-            UR_RESULT_ERROR_OUT_OF_RESOURCES,
-            "the launch needs {bytes} bytes of local memory, and the GPU has {room} for it"
-        );
-        Ok(bytes as u32)
+    pub fn plain_launch(&self, range: &NdRange) -> Option<Launch> {
+        if range.is_plain() { self.shaped(range).ok() } else { None }
     }
 }

@@ -35,7 +35,11 @@ impl ImageType {
             UR_MEM_TYPE_IMAGE2D => ([width, height, 0], [flat[0], flat[1], 0]),
             UR_MEM_TYPE_IMAGE3D => (
                 [width, height, depth],
-                [limit(Attribute::MaxImage3dWidth)?, limit(Attribute::MaxImage3dHeight)?, limit(Attribute::MaxImage3dDepth)?],
+                [
+                    limit(Attribute::MaxImage3dWidth)?,
+                    limit(Attribute::MaxImage3dHeight)?,
+                    limit(Attribute::MaxImage3dDepth)?,
+                ],
             ),
             UR_MEM_TYPE_IMAGE1D_ARRAY => ([width, 0, layers], [flat[0], 0, MAX_LAYERS]),
             UR_MEM_TYPE_IMAGE2D_ARRAY => ([width, height, layers], [flat[0], flat[1], MAX_LAYERS]),

@@ -1,5 +1,6 @@
 //! A queue's streams: one if it is in order, and up to four if not.
 
+use std::slice;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -86,47 +87,74 @@ impl<N: Native> Lanes<N> {
     #[inline(always)]
     pub fn submit(
         &self,
-        after: &mut Points<N>,
+        after: &[Point<N>],
         scope: Scope,
         work: Option<impl FnOnce(&N::Stream) -> Result>,
-        mut want: Want,
+        want: Want,
     ) -> Result<(&Arc<Stream<N>>, Marks<N>)> {
-        let mut turn = None;
-        let stream = if self.single {
-            self.first()?
-        } else {
-            self.place(&mut **turn.insert(self.state.lock()), after, scope)?
-        };
-        if turn.is_some() && scope.bars && want == Want::Nothing {
-            want = Want::End(EventKind::Plain);
+        if self.single {
+            let stream = self.first()?;
+            return Ok((stream, stream.submit(after, work, want)?));
         }
-        let marks = stream.submit(after, work, want)?;
-        if let Some(state) = turn.as_mut().filter(|_| scope.bars) {
+        let state = &mut *self.state.lock();
+        let want = if scope.bars && want == Want::Nothing { Want::End(EventKind::Plain) } else { want };
+        let (stream, marks) = match self.continued(state, after, scope) {
+            Some(stream) => (stream, stream.submit(after, work, want)?),
+            None => self.submit_placing(state, after, scope, work, want)?,
+        };
+        state.just_barred = scope.bars;
+        if scope.bars {
             state.barrier.clone_from(&marks.end);
-            state.just_barred = true;
         }
         Ok((stream, marks))
     }
 
+    /// The last stream, if the command stays there and the queue has nothing elsewhere to order it after.
+    #[inline(always)]
+    fn continued(&self, state: &State<N>, after: &[Point<N>], scope: Scope) -> Option<&Arc<Stream<N>>> {
+        let stream = self.open_lane(state.last)?;
+        let stays = if scope.joins {
+            self.busy_beside(stream).next().is_none()
+        } else {
+            state.just_barred || matches!(after, [only] if only.position() == Some(stream.tip()))
+        };
+        (stays
+            && state.barrier.as_ref().is_none_or(|barrier| stream.owns(barrier) || barrier.is_known_done()))
+        .then_some(stream)
+    }
+
+    #[inline(always)]
+    fn busy_beside(&self, stream: &Arc<Stream<N>>) -> impl Iterator<Item = &Arc<Stream<N>>> {
+        self.streams().filter(move |other| !Arc::ptr_eq(other, stream) && !other.is_known_idle())
+    }
+
     /// Chooses an out-of-order queue's stream for a command, and adds what the queue itself orders it after.
-    fn place(&self, state: &mut State<N>, after: &mut Points<N>, scope: Scope) -> Result<&Arc<Stream<N>>> {
-        let lane = if scope.joins { state.last } else { self.choose(state, after) };
+    #[inline(never)]
+    fn submit_placing(
+        &self,
+        state: &mut State<N>,
+        listed: &[Point<N>],
+        scope: Scope,
+        work: Option<impl FnOnce(&N::Stream) -> Result>,
+        want: Want,
+    ) -> Result<(&Arc<Stream<N>>, Marks<N>)> {
+        let mut after = Points::default();
+        listed.iter().for_each(|point| after.add(point));
+        let lane = if scope.joins { state.last } else { self.choose(state, &after) };
         let stream = self.lane(lane)?;
         if scope.joins {
-            for other in self.streams().filter(|other| !Arc::ptr_eq(other, stream)) {
-                if !other.is_known_idle() && !stream.follows_all_of(other) {
-                    after.add(&other.end(EventKind::Plain)?);
-                }
+            for other in self.busy_beside(stream).filter(|other| !stream.follows_all_of(other)) {
+                after.add(&other.end(EventKind::Plain)?);
             }
         }
         if let Some(barrier) = state.barrier.as_ref().filter(|barrier| !stream.owns(barrier)) {
             after.add(barrier);
         }
-        (state.last, state.just_barred) = (lane, false);
-        Ok(stream)
+        state.last = lane;
+        Ok((stream, stream.submit(&after, work, want)?))
     }
 
-    fn choose(&self, state: &State<N>, after: &Points<N>) -> usize {
+    fn choose(&self, state: &State<N>, after: &[Point<N>]) -> usize {
         let lane = |index: usize| {
             self.streams[index]
                 .get()
@@ -135,10 +163,14 @@ impl<N: Native> Lanes<N> {
         plan::choose_lane(lane, state.last, state.just_barred, after.iter().filter_map(Point::position))
     }
 
-    #[inline]
+    #[inline(always)]
+    fn open_lane(&self, index: usize) -> Option<&Arc<Stream<N>>> {
+        self.streams.get(index)?.get().filter(|_| !self.closed.load(Ordering::Acquire))
+    }
+
+    #[inline(always)]
     fn first(&self) -> Result<&Arc<Stream<N>>> {
-        let ready = self.streams[0].get().filter(|_| !self.closed.load(Ordering::Acquire));
-        ready.map_or_else(|| self.acquire_first(), Ok)
+        self.open_lane(0).map_or_else(|| self.acquire_first(), Ok)
     }
 
     #[cold]
@@ -153,7 +185,7 @@ impl<N: Native> Lanes<N> {
         let stream = self.lane(0)?;
         self.pool.export(stream)?;
         if let Some(barrier) = &state.barrier {
-            stream.submit(&barrier.into(), None::<fn(&N::Stream) -> Result>, Want::Nothing)?;
+            stream.submit(slice::from_ref(barrier), None::<fn(&N::Stream) -> Result>, Want::Nothing)?;
         }
         Ok(stream)
     }

@@ -9,6 +9,7 @@ mod native;
 mod plan;
 mod point;
 mod pool;
+mod slots;
 mod stream;
 #[cfg(test)]
 mod tests;

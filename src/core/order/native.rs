@@ -9,8 +9,8 @@ pub trait Native: Copy + 'static {
     type Stream;
     type Event;
     type Lock: RawMutex;
-    /// Keeps the GPU current on this thread.
-    type Entered;
+    /// Keeps the GPU current on this thread. The default one does nothing.
+    type Entered: Default;
 
     fn enter(self) -> Result<Self::Entered>;
     fn create_stream(self, kind: StreamKind) -> Result<Self::Stream>;
@@ -48,6 +48,7 @@ impl Native for &'static Gpu {
         Gpu::streams_share_hardware(self, by_priority)
     }
 
+    #[inline(always)]
     fn record(stream: &Self::Stream, event: &Self::Event) -> Result {
         stream.record(event)
     }

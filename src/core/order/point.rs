@@ -1,5 +1,6 @@
 //! A point on a stream, and the host's questions and waits about it.
 
+use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -18,7 +19,7 @@ const SHORTEST_NAP: Duration = Duration::from_micros(50);
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 
 /// Holding one obliges its stream to record it before later work.
-pub struct Point<N: Native>(pub(super) Arc<Slot<N>>);
+pub struct Point<N: Native>(pub(super) triomphe::Arc<Slot<N>>);
 
 /// The stream reuses a slot, with its native events, once nobody else holds it.
 pub(super) struct Slot<N: Native> {
@@ -63,7 +64,7 @@ impl<N: Native> Point<N> {
     pub fn imported(event: N::Event) -> Self {
         let slot = Slot { recorded: AtomicBool::new(true), ..Slot::new(None) };
         slot.event().get_or_init(|| event);
-        Self(Arc::new(slot))
+        Self(triomphe::Arc::new(slot))
     }
 
     pub fn stream(&self) -> Option<&Arc<Stream<N>>> {
@@ -155,16 +156,20 @@ impl<N: Native> Points<N> {
         }
     }
 
-    pub fn iter(&self) -> std::slice::Iter<'_, Point<N>> {
-        self.0.iter()
-    }
-
     pub fn are_done(&self) -> Result<bool> {
         self.iter().try_fold(true, |all, point| Ok(all && point.is_done()?))
     }
 
     pub fn wait(&self, asleep: bool) -> Result {
         self.iter().try_for_each(|point| point.wait(asleep))
+    }
+}
+
+impl<N: Native> Deref for Points<N> {
+    type Target = [Point<N>];
+
+    fn deref(&self) -> &[Point<N>] {
+        &self.0
     }
 }
 

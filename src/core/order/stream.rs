@@ -1,18 +1,15 @@
 //! One native stream, and the rule that makes its records cheap: a point is recorded only when it is needed, or
 //! when it is still held at the stream's next submission. A record never lands behind later work.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::clock::{Clock, Position};
 use super::point::Slot;
-use super::{Mutex, Native, Point, Points, plan};
+use super::slots::Slots;
+use super::{Mutex, Native, Point, plan};
 use crate::error::Result;
 use crate::hip::{EventKind, StreamKind};
-
-/// A stream gives back slots beyond this many, once they are free.
-const SPARE_SLOTS: usize = 256;
 
 pub struct Stream<N: Native> {
     pub native: N::Stream,
@@ -30,8 +27,7 @@ pub struct Stream<N: Native> {
 
 struct State<N: Native> {
     clock: Clock,
-    /// Every slot of this stream, the newest last. Only that one can be held, unrecorded and not yet done.
-    slots: VecDeque<Arc<Slot<N>>>,
+    slots: Slots<N>,
     /// A point of another stream that is the very same moment as this stream's tip.
     twin: Option<Point<N>>,
     /// A record that was put off could land behind somebody else's work, so none is.
@@ -55,7 +51,7 @@ pub struct Marks<N: Native> {
 impl<N: Native> Stream<N> {
     pub(super) fn new(gpu: N, native: N::Stream, kind: StreamKind, records_at_once: bool) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let state = State { clock: Clock::default(), slots: VecDeque::new(), twin: None, records_at_once };
+        let state = State { clock: Clock::default(), slots: Slots::default(), twin: None, records_at_once };
         Arc::new(Self {
             native,
             gpu,
@@ -98,7 +94,7 @@ impl<N: Native> Stream<N> {
     #[inline(always)]
     pub fn submit(
         self: &Arc<Self>,
-        after: &Points<N>,
+        after: &[Point<N>],
         work: Option<impl FnOnce(&N::Stream) -> Result>,
         want: Want,
     ) -> Result<Marks<N>> {
@@ -109,7 +105,7 @@ impl<N: Native> Stream<N> {
         let state = &mut *self.state.lock();
         let is_bare_mark = work.is_none() && !waits && !state.records_at_once;
         let calls_driver = !(is_bare_mark && matches!(want, Want::Nothing | Want::End(EventKind::Plain)));
-        let _entered = if calls_driver { Some(self.gpu.enter()?) } else { None };
+        let _entered = if calls_driver { self.gpu.enter()? } else { N::Entered::default() };
         if waits {
             self.wait_for_all(state, after)?;
         }
@@ -154,14 +150,16 @@ impl<N: Native> Stream<N> {
     }
 
     /// Other streams' records come before this stream's lock, so that only one such lock is held at a time.
-    fn record_elsewhere(&self, points: &Points<N>) -> Result {
+    #[inline(never)]
+    fn record_elsewhere(&self, points: &[Point<N>]) -> Result {
         points
             .iter()
             .filter(|point| !self.owns(point) && !point.is_known_done())
             .try_for_each(|point| point.event().map(drop))
     }
 
-    fn wait_for_all(&self, state: &mut State<N>, points: &Points<N>) -> Result {
+    #[inline(never)]
+    fn wait_for_all(&self, state: &mut State<N>, points: &[Point<N>]) -> Result {
         points.iter().try_for_each(|point| self.wait_for(state, point))
     }
 
@@ -194,15 +192,14 @@ impl<N: Native> Stream<N> {
 
     #[inline(always)]
     fn record_pending(&self, state: &State<N>) -> Result {
-        match state.slots.back() {
-            Some(slot) if Arc::strong_count(slot) > 1 && !self.has_reached(slot.position.sequence) => {
-                self.record(slot)
-            }
+        match state.slots.newest() {
+            Some(slot) if !slot.is_unique() && !self.has_reached(slot.position.sequence) => self.record(slot),
             _ => Ok(()),
         }
     }
 
     /// Needs the lock, and the GPU current.
+    #[inline(always)]
     fn record(&self, slot: &Slot<N>) -> Result {
         if !slot.is_recorded() {
             N::record(&self.native, self.event_of(slot)?)?;
@@ -211,6 +208,7 @@ impl<N: Native> Stream<N> {
         Ok(())
     }
 
+    #[inline(always)]
     fn event_of<'a>(&self, slot: &'a Slot<N>) -> Result<&'a N::Event> {
         slot.event().get().map_or_else(|| self.create_event(slot), Ok)
     }
@@ -226,14 +224,14 @@ impl<N: Native> Stream<N> {
     pub(super) fn record_held(&self, slot: &Slot<N>) -> Result {
         let _entered = self.gpu.enter()?;
         let _state = self.state.lock();
-        if self.has_reached(slot.position.sequence) {
+        if self.has_reached(slot.position.sequence) && slot.kind != EventKind::Timed {
             self.event_of(slot).map(drop)
         } else {
             self.record(slot)
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(self: &Arc<Self>, state: &mut State<N>, kind: EventKind) -> Result<Point<N>> {
         let serves =
             |slot: &Slot<N>| kind != EventKind::Timed && (kind == EventKind::Plain || kind == slot.kind);
@@ -241,7 +239,7 @@ impl<N: Native> Stream<N> {
             return Ok(twin.clone());
         }
         let tip = self.tip();
-        let newest = state.slots.back().filter(|slot| slot.position == tip);
+        let newest = state.slots.newest().filter(|slot| slot.position == tip);
         let slot = match newest {
             Some(slot) if serves(slot) && !self.is_foreign() => slot.clone(),
             _ => {
@@ -253,24 +251,21 @@ impl<N: Native> Stream<N> {
             }
         };
         if kind == EventKind::Timed || state.records_at_once && !self.has_reached(slot.position.sequence) {
-            self.record(&slot)?;
+            // Its command is queued by now, and must not be reported as refused. The record is tried again when it
+            // is needed, and a lasting fault shows then.
+            let _ = self.record(&slot);
         }
         Ok(Point(slot))
     }
 
-    #[inline]
-    fn new_slot(self: &Arc<Self>, state: &mut State<N>, kind: EventKind) -> Arc<Slot<N>> {
-        let mut slot = free_slot(&mut state.slots).unwrap_or_else(|| self.allocate_slot());
-        let fresh = Arc::get_mut(&mut slot).expect("a free slot is shared only under the stream's lock");
-        (fresh.position, fresh.clock, fresh.kind) = (self.tip(), state.clock, kind);
+    #[inline(always)]
+    fn new_slot(self: &Arc<Self>, state: &mut State<N>, kind: EventKind) -> triomphe::Arc<Slot<N>> {
+        let slot = state.slots.renew(|| Slot::new(Some(self.clone())));
+        let fresh = triomphe::Arc::get_mut(slot).expect("a free slot is shared only under the stream's lock");
+        fresh.clock = state.clock;
+        (fresh.position, fresh.kind) = (self.tip(), kind);
         *fresh.recorded.get_mut() = false;
-        state.slots.push_back(slot.clone());
-        slot
-    }
-
-    #[cold]
-    fn allocate_slot(self: &Arc<Self>) -> Arc<Slot<N>> {
-        Arc::new(Slot::new(Some(self.clone())))
+        slot.clone()
     }
 
     /// Records the point that is held at the tip, if that was put off.
@@ -315,23 +310,4 @@ impl<N: Native> Stream<N> {
         let _ended = (std::mem::take(&mut state.slots), state.twin.take());
         drop(state);
     }
-}
-
-/// Takes out a slot that nobody holds: the newest, whose event is warm, or one of the two oldest.
-#[inline]
-fn free_slot<N: Native>(slots: &mut VecDeque<Arc<Slot<N>>>) -> Option<Arc<Slot<N>>> {
-    let is_free = |slot: Option<&Arc<Slot<N>>>| slot.is_some_and(|slot| Arc::strong_count(slot) == 1);
-    if slots.len() > SPARE_SLOTS && is_free(slots.front()) {
-        slots.pop_front();
-    }
-    if is_free(slots.back()) {
-        return slots.pop_back();
-    }
-    for _ in 0..slots.len().min(2) {
-        if is_free(slots.front()) {
-            return slots.pop_front();
-        }
-        slots.rotate_left(1);
-    }
-    None
 }

@@ -185,11 +185,11 @@ impl<const THREADED: bool> Host<THREADED> {
             Ok(())
         };
         let end = if command == Command::UnlockedWork {
-            let (stream, _) = lanes.submit(&mut points, scope, None::<fn(&_) -> _>, Want::Nothing).unwrap();
+            let (stream, _) = lanes.submit(&points, scope, None::<fn(&_) -> _>, Want::Nothing).unwrap();
             stream.run_unlocked(issue).unwrap().unwrap();
             (want != Want::Nothing).then(|| stream.end(EventKind::Plain).unwrap())
         } else {
-            lanes.submit(&mut points, scope, is_work.then_some(issue), want).unwrap().1.end
+            lanes.submit(&points, scope, is_work.then_some(issue), want).unwrap().1.end
         };
         covers.extend(work);
         let mut books = self.books();

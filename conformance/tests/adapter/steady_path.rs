@@ -1,0 +1,52 @@
+//! The launch path allocates nothing once it is warm.
+//!
+//! This program's `malloc` takes the C library's place in the whole process, and counts.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+use crate::prelude::*;
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn malloc(size: usize) -> *mut c_void {
+    unsafe extern "C" {
+        safe fn __libc_malloc(size: usize) -> *mut c_void;
+    }
+    ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+    __libc_malloc(size)
+}
+
+mod on_virtual_gpu {
+    use super::*;
+
+    /// HIP allocates in each call, so the spy answers in its place.
+    #[test]
+    fn launches_events_barriers_and_arguments_allocate_nothing() {
+        Run::new().spied().isolated(|| {
+            let gpu = Gpu::open();
+            let (kernel, queues) =
+                (gpu.multiply_add(Address::NULL, 1, 1), BOTH_ORDERS.map(|flags| gpu.queue(flags)));
+            let silenced = ["hipModuleLaunchKernel", "hipEventRecord", "hipStreamWaitEvent"];
+            spy::intercept(move |call| silenced.contains(&call.name).then_some(0));
+            let mut last = queues[0].marker().event();
+            let mut round = || {
+                let before = ALLOCATIONS.get();
+                for queue in queues.iter().flat_map(|queue| [queue; 3]).cycle().take(600) {
+                    2_u32.set(&kernel, 1).unwrap();
+                    let launch =
+                        make!(urEnqueueKernelLaunch(queue.0, kernel.0, 1, &0, &1, &1, 0, null(), 1, &last.0));
+                    last = Event(launch.unwrap());
+                    last =
+                        Event(make!(urEnqueueEventsWaitWithBarrierExt(queue.0, null(), 0, null())).unwrap());
+                }
+                ALLOCATIONS.get() - before
+            };
+            assert!(round() > 0, "the adapter's allocations are not seen");
+            assert_eq!(round(), 0);
+        });
+    }
+}

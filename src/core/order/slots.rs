@@ -1,0 +1,61 @@
+//! The memory and native events behind a stream's points, used again once nobody else holds them.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use triomphe::Arc;
+
+use super::Native;
+use super::point::Slot;
+
+/// Free slots beyond this many are given back.
+const SPARE: usize = 256;
+
+/// Two slots serve a program that lets each event go when it has the next.
+pub(super) struct Slots<N: Native> {
+    newest: Option<Arc<Slot<N>>>,
+    previous: Option<Arc<Slot<N>>>,
+    older: VecDeque<Arc<Slot<N>>>,
+}
+
+impl<N: Native> Default for Slots<N> {
+    fn default() -> Self {
+        Self { newest: None, previous: None, older: VecDeque::new() }
+    }
+}
+
+impl<N: Native> Slots<N> {
+    /// Only this one can be held, unrecorded and not yet done.
+    #[inline(always)]
+    pub fn newest(&self) -> Option<&Arc<Slot<N>>> {
+        self.newest.as_ref()
+    }
+
+    /// Makes a slot that nobody holds the newest, and returns it.
+    #[inline(always)]
+    pub fn renew(&mut self, make: impl FnOnce() -> Slot<N>) -> &mut Arc<Slot<N>> {
+        if !self.newest.as_ref().is_some_and(Arc::is_unique) {
+            mem::swap(&mut self.newest, &mut self.previous);
+        }
+        if !self.newest.as_ref().is_some_and(Arc::is_unique) {
+            self.newest = exchange(&mut self.older, self.newest.take());
+        }
+        self.newest.get_or_insert_with(|| Arc::new(make()))
+    }
+}
+
+/// Keeps a slot that is held, and takes out one of the two oldest if it is free.
+#[inline(never)]
+fn exchange<T>(older: &mut VecDeque<Arc<T>>, held: Option<Arc<T>>) -> Option<Arc<T>> {
+    if older.len() > SPARE && older.front().is_some_and(Arc::is_unique) {
+        older.pop_front();
+    }
+    older.extend(held);
+    for _ in 0..older.len().min(2) {
+        if older.front().is_some_and(Arc::is_unique) {
+            return older.pop_front();
+        }
+        older.rotate_left(1);
+    }
+    None
+}
