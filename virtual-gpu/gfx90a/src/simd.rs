@@ -74,14 +74,17 @@ impl Row {
     /// The lanes that have any of `bits` set.
     #[inline(always)]
     pub fn to_mask(self, bits: u32) -> u64 {
-        let (mut low, mut high) = (0u32, 0u32);
-        for bit in 0..32 {
-            low |= if self[bit] & bits != 0 { 1 << bit } else { 0 };
+        let mut flags = [0u8; WAVE_SIZE];
+        for lane in 0..WAVE_SIZE {
+            flags[lane] = u8::from(self[lane] & bits != 0);
         }
-        for bit in 0..32 {
-            high |= if self[32 + bit] & bits != 0 { 1 << bit } else { 0 };
+        // The compiler must not see through the bytes, or it builds the mask one bit at a time.
+        let mut mask = 0;
+        for (index, eight) in std::hint::black_box(&flags).as_chunks().0.iter().enumerate() {
+            // The product has the eight flags in its top byte.
+            mask |= u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56 << (8 * index);
         }
-        join(low, high)
+        mask
     }
 
     /// Takes the lanes of `mask` from `source`.
@@ -113,6 +116,17 @@ pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
             lane
         })
     })
+}
+
+/// Starts to bring `length` bytes into the host's cache, if they exist.
+#[inline(always)]
+pub fn prefetch(start: *const u8, length: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..length / 64 {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction, and it never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(64 * line).cast()) };
+    }
 }
 
 /// The best vector instructions of this host.

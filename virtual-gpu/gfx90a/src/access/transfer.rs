@@ -7,7 +7,7 @@ use crate::WAVE_SIZE;
 use crate::decode::{Execute, Handler, Outcome};
 use crate::fault::Access;
 use crate::memory::PRIVATE_APERTURE;
-use crate::simd::{ALL_LANES, Row, join, lanes_of, vectorised};
+use crate::simd::{ALL_LANES, Row, join, lanes_of, prefetch, vectorised};
 use crate::wave::Wave;
 
 /// Which part of a register a byte or short comes from or goes to.
@@ -193,6 +193,9 @@ fn classify(wave: &mut Wave, context: &mut Context<'_>, bytes: u32, access: Acce
             strays |= addresses[lane].wrapping_sub(lane as u64 * stride) ^ first;
         }
         if let (0, Some(pointer)) = (strays, window.pointer(first, bytes * WAVE_SIZE as u32)) {
+            // The next waves will want what follows, and the host's prefetcher does not see that far.
+            let length = bytes as usize * WAVE_SIZE;
+            prefetch(pointer.wrapping_add(2 * length), length);
             return Pattern::Contiguous(pointer);
         }
     }
