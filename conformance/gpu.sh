@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# What scripts/bench, scripts/conformance and scripts/soak share. They set `root` first.
+# What scripts/bench, conformance, memcheck and soak share. They set `root` first.
 
 product=${URHIP_TEST_PRODUCT:-${CARGO_TARGET_DIR:-$root/target}/release}
 

@@ -190,6 +190,38 @@ void graph_capture() {
   REQUIRE(destructions == 1);
 }
 
+void graph_of_two_queues() {
+  const ur_queue_handle_t origin = in_order_queue(), branch = in_order_queue();
+  int *first = device_cell(), *second = device_cell(), *seen = host_cell(0), value;
+  ur_event_handle_t fork, join;
+  ur_exp_graph_handle_t graph;
+  bool capturing;
+  CALL(urGraphCreateExp(context, &graph));
+  CALL(urQueueBeginCaptureIntoGraphExp(origin, graph));
+  fill(origin, first, 9);
+  CALL(urEnqueueEventsWaitWithBarrier(origin, 0, nullptr, &fork));
+  copy(branch, second, first, {fork}, &join);
+  CALL(urQueueIsGraphCaptureEnabledExp(branch, &capturing));
+  REQUIRE(capturing && urEventWait(1, &join) == UR_RESULT_ERROR_GRAPH_INTERNAL_EVENT);
+  REQUIRE(urEnqueueUSMMemcpy(branch, true, &value, second, sizeof value, 0, nullptr, nullptr) ==
+          UR_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED);
+  copy(origin, seen, second, {join});
+  const auto twice = [](void* cell) { *static_cast<int*>(cell) *= 2; };
+  CALL(urEnqueueHostTaskExp(origin, twice, seen, nullptr, 0, nullptr, nullptr));
+  CALL(urQueueEndGraphCaptureExp(origin, &graph));
+  CALL(urQueueIsGraphCaptureEnabledExp(branch, &capturing));
+  REQUIRE(!capturing && urQueueBeginCaptureIntoGraphExp(origin, graph) == UR_RESULT_ERROR_INVALID_ARGUMENT);
+  REQUIRE(urEnqueueEventsWait(branch, 1, &join, nullptr) == UR_RESULT_ERROR_GRAPH_INTERNAL_EVENT);
+  CALL(urGraphDumpContentsExp(graph, "/dev/stdout"));
+
+  ur_exp_executable_graph_handle_t executable;
+  CALL(urGraphInstantiateGraphExp(graph, &executable));
+  REQUIRE(*seen == 0);
+  CALL(urEnqueueGraphExp(branch, executable, 0, nullptr, nullptr));
+  CALL(urQueueFinish(branch));
+  REQUIRE(*seen == 18);
+}
+
 void ipc_memory() {
   REQUIRE(advertises(UR_DEVICE_INFO_IPC_MEMORY_SUPPORT_EXP));
   const ur_queue_handle_t queue = in_order_queue();
@@ -262,7 +294,7 @@ int main(int argc, char** argv) {
       {"host_task", host_task},         {"reusable_event", reusable_event},
       {"graph_capture", graph_capture}, {"ipc_memory", ipc_memory},
       {"ipc_peer", ipc_peer},           {"host_registration", host_registration},
-      {"device_wait", device_wait}};
+      {"device_wait", device_wait},     {"graph_of_two_queues", graph_of_two_queues}};
   REQUIRE(argc == 2 && cases.contains(argv[1]));
   own_path = argv[0];
   open_gpu();

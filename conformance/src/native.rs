@@ -1,6 +1,8 @@
 //! The driver behind the adapter, called directly: AMD's HIP, or NVIDIA's CUDA driver.
 
 use std::ffi::{CStr, CString, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use crate::{Address, Gpu, Kernel};
 
@@ -152,6 +154,22 @@ impl Driver {
     pub fn allocation(&self, address: Address) -> (Address, usize) {
         let mut size = 0_usize;
         (Address(self.address_range.make(&[&raw mut size as usize, address.0])), size)
+    }
+}
+
+/// A function of the library at `path`, which is loaded if it is not yet.
+///
+/// # Safety
+/// `F` is the function's type.
+pub unsafe fn function_of<F>(path: &Path, name: &CStr) -> F {
+    let path = CString::new(path.as_os_str().as_bytes()).unwrap();
+    // SAFETY: the library is one of the project's, and the caller vouches for the type.
+    unsafe {
+        let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW);
+        assert!(!library.is_null(), "{:?}", CStr::from_ptr(libc::dlerror()));
+        let address = libc::dlsym(library, name.as_ptr());
+        assert!(!address.is_null(), "{path:?} has no {name:?}");
+        std::mem::transmute_copy(&address)
     }
 }
 

@@ -16,6 +16,8 @@ const INSIDE: &str = "URHIP_TEST_INSIDE";
 const CASE: &str = "URHIP_TEST_CASE";
 /// A program that needs longer is taken to hang.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
+/// Streams that share a hardware queue hold each other up, and the tests make many between them.
+const HARDWARE_QUEUES: (&str, &str) = ("GPU_MAX_HW_QUEUES", "24");
 /// What a child takes over from this process's environment, by the start of the name.
 const INHERITED: [&str; 8] =
     ["PATH", "HOME", "TMPDIR", "RUST_", "URHIP_TEST_", "URHIP_TRACE", "UR_LOG_", "AMD_LOG_"];
@@ -27,12 +29,20 @@ pub fn on_own_gpu() -> bool {
 
 /// Replaces this process by itself on two virtual GPUs, so that its tests share one HIP.
 pub fn restart_on_virtual_gpu() {
+    if on_own_gpu() {
+        // CUDA would load a kernel at its first use, and wait there for a gate that the caller has yet to open.
+        for (name, value) in
+            [("CUDA_MODULE_LOADING", "EAGER"), ("CUDA_DEVICE_MAX_CONNECTIONS", "32"), HARDWARE_QUEUES]
+        {
+            // SAFETY: this runs before `main`, on the only thread.
+            unsafe { env::set_var(name, value) };
+        }
+    }
     if on_own_gpu() || env::var_os(INSIDE).is_some() {
         return;
     }
-    // Streams that share a hardware queue hold each other up, and the tests make many between them.
     // The allocation cache is on, as it is on hardware.
-    let run = Run::new().gpus(2).env("GPU_MAX_HW_QUEUES", "24").env("URHIP_CACHE_MB", "64");
+    let run = Run::new().gpus(2).env(HARDWARE_QUEUES.0, HARDWARE_QUEUES.1).env("URHIP_CACHE_MB", "64");
     let test = env::current_exe().expect("the test's own path");
     let error = run.command(&test, None).args(env::args_os().skip(1)).exec();
     panic!("cannot start urhip: {error}");

@@ -68,14 +68,15 @@ fn dpctl_lists_the_gpus_and_copies_memory_on_one() {
 mod added_in_2026 {
     use super::*;
 
-    fn passes(case: &str) {
+    /// Gives what the case printed.
+    fn passes(case: &str) -> String {
         let (source, prefix) = (source("additions.cpp"), prefix(NEWEST));
         let program = compile::cached("additions", (fs::read(&source).unwrap(), &prefix), |program| {
             let mut compiler = Command::new("g++");
             compiler.args(["-std=c++20", "-pthread", "-I"]).arg(prefix.join("include")).arg(&source);
             compile::succeed(compiler.arg(prefix.join("lib/libur_loader.so.0")).arg("-o").arg(program));
         });
-        alone(under(NEWEST, Run::new())).program(program, &[case]).succeeded();
+        alone(under(NEWEST, Run::new())).program(program, &[case]).succeeded().stdout
     }
 
     #[test]
@@ -91,6 +92,15 @@ mod added_in_2026 {
     #[test]
     fn captured_commands_run_at_each_replay_and_not_before() {
         passes("graph_capture");
+    }
+
+    #[test]
+    fn a_queue_that_waits_for_a_captured_event_joins_the_capture() {
+        let drawing = passes("graph_of_two_queues");
+        assert!(
+            ["0 -> 1", "1 -> 2", "2 -> 3", "3 -> 4"].iter().all(|edge| drawing.contains(edge)),
+            "{drawing}"
+        );
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Devices, and access between them.
 
+use std::cell::Cell;
+
 use super::adapter::give_list;
 use super::prelude::*;
 use crate::core::platform::{Adapter, Platform};
@@ -38,6 +40,11 @@ pub fn retain_or_release(device: Handle<Device>) -> Result {
     device.get().map(drop)
 }
 
+thread_local! {
+    /// Whether this thread's last choice of an image was made without seeing it.
+    pub static CHOSE_UNSEEN: Cell<bool> = const { Cell::new(false) };
+}
+
 /// Picks an image for this vendor: one for this very processor, where libsycl shows the images.
 pub fn select_binary(
     device: Handle<Device>,
@@ -59,6 +66,7 @@ pub fn select_binary(
         let code = image
             .optional()
             .map(|image| CodeObject::read(vendor, image.bytes.bytes(image.size)?, &processor));
+        CHOSE_UNSEEN.set(code.is_none());
         if code.is_none_or(|code| code.is_ok_and(|code| code.may_run_on(&processor))) {
             return selected.set(index);
         }

@@ -3,10 +3,12 @@
 use std::ffi::CString;
 use std::sync::Arc;
 
+use super::device::CHOSE_UNSEEN;
 use super::prelude::*;
+use crate::core::binary::Binary;
 use crate::core::memory::usm;
 use crate::core::object::Object;
-use crate::core::program::{Image, MAX_IMAGE_BYTES, Metadata, Program};
+use crate::core::program::{MAX_IMAGE_BYTES, Metadata, Program};
 use crate::hip::Address;
 
 pub fn create(
@@ -22,7 +24,7 @@ pub fn create(
     program.create(|| {
         let metadata = properties.optional().map_or(Ok(Metadata::default()), read_metadata)?;
         ensure!(count > 0, UR_RESULT_ERROR_INVALID_SIZE, "a program needs at least one device");
-        let mut images: Vec<Image> = Vec::new();
+        let mut images: Vec<Binary> = Vec::new();
         for ((device, &length), binary) in
             devices.list(count)?.iter().zip(lengths.list(count)?).zip(binaries.list(count)?)
         {
@@ -33,7 +35,8 @@ pub fn create(
             );
             let bytes = binary.bytes(length)?;
             let same = images.last().map(|image| &image.bytes).filter(|earlier| ***earlier == *bytes);
-            images.push(Image::new(device.device()?, same.cloned().unwrap_or_else(|| Arc::from(bytes)))?);
+            let bytes = same.cloned().unwrap_or_else(|| Arc::from(bytes));
+            images.push(Binary::new(device.device()?, bytes, CHOSE_UNSEEN.get())?);
         }
         Program::new(context, images, metadata)
     })

@@ -84,6 +84,7 @@ impl Steady<'_> {
 }
 
 /// Keeps the general way out of the short one's code.
+#[cold]
 #[inline(never)]
 pub fn aside(general: impl FnOnce() -> Result) -> Result {
     general()

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod binary;
 pub mod callbacks;
 pub mod capture;
 pub mod command_buffer;

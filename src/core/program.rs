@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use ur_sys::*;
 
+use super::binary::Binary;
 use super::context::Context;
 use super::device::DeviceRef;
 use super::object::Shared;
 use crate::error::{Result, ensure, error};
-use crate::hip::{Address, CodeObject, Module};
+use crate::hip::{Address, Module};
 
 /// The largest image that a program takes.
 pub const MAX_IMAGE_BYTES: usize = 4 << 30;
@@ -33,14 +34,6 @@ pub struct KernelMetadata {
     pub sub_group_size: Option<u32>,
 }
 
-/// A program's code for one device.
-pub struct Image {
-    pub device: DeviceRef,
-    pub bytes: Arc<[u8]>,
-    pub code: CodeObject,
-    module: OnceLock<Module>,
-}
-
 #[derive(Clone)]
 pub struct Build {
     pub status: ur_program_build_status_t,
@@ -52,49 +45,13 @@ pub struct Build {
 pub struct Program {
     pub context: Shared<Context>,
     /// A linked program has the images of all its parts, and looks in each.
-    pub images: Vec<Image>,
+    pub images: Vec<Binary>,
     pub metadata: Metadata,
     pub build: Mutex<Build>,
 }
 
-impl Image {
-    pub fn new(device: DeviceRef, bytes: Arc<[u8]>) -> Result<Self> {
-        let code = CodeObject::read(device.gpu.vendor(), &bytes, &device.processor()?)?;
-        Ok(Self { device, bytes, code, module: OnceLock::new() })
-    }
-
-    fn check_processor(&self) -> Result {
-        let processor = self.device.processor()?;
-        ensure!(
-            self.code.may_run_on(&processor),
-            UR_RESULT_ERROR_INVALID_BINARY,
-            "the program was built for {}, but the GPU is a {processor}: \
-             compile it with -Xsycl-target-backend --offload-arch={processor}",
-            self.code.processors.join(" and ")
-        );
-        Ok(())
-    }
-
-    pub fn module(&self) -> Result<&Module> {
-        if let Some(module) = self.module.get() {
-            return Ok(module);
-        }
-        self.check_processor()?;
-        let module = Module::load(self.device.gpu, &self.bytes)?;
-        Ok(self.module.get_or_init(|| module))
-    }
-}
-
-impl Drop for Image {
-    fn drop(&mut self) {
-        if let Some(module) = self.module.take() {
-            self.device.retire(module);
-        }
-    }
-}
-
 impl Program {
-    pub fn new(context: Shared<Context>, images: Vec<Image>, metadata: Metadata) -> Result<Self> {
+    pub fn new(context: Shared<Context>, images: Vec<Binary>, metadata: Metadata) -> Result<Self> {
         images.iter().try_for_each(|image| context.index_of(image.device).map(drop))?;
         let (status, binary_type) = (UR_PROGRAM_BUILD_STATUS_NONE, UR_PROGRAM_BINARY_TYPE_NONE);
         let build = Mutex::new(Build { status, binary_type, options: String::new(), log: String::new() });
@@ -104,8 +61,7 @@ impl Program {
     /// Wraps the application's module, which belongs to the device that the context uses.
     pub fn imported(context: Shared<Context>, native: usize, owned: bool) -> Result<Self> {
         let device = context.host_member().device;
-        let module = Module::import(device.gpu, native, owned).into();
-        let image = Image { device, bytes: Arc::default(), code: CodeObject::default(), module };
+        let image = Binary::of_module(device, Module::import(device.gpu, native, owned));
         let program = Self::new(context, vec![image], Metadata::default())?;
         program.build(UR_PROGRAM_BINARY_TYPE_EXECUTABLE, "")?;
         Ok(program)
@@ -117,7 +73,7 @@ impl Program {
         let (mut images, mut metadata) = (Vec::new(), Metadata::default());
         for part in parts {
             for image in &part.images {
-                images.push(Image::new(image.device, image.bytes.clone())?);
+                images.push(Binary::new(image.device, image.bytes.clone(), image.unseen)?);
             }
             metadata.globals.extend(part.metadata.globals.clone());
             metadata.kernels.extend(part.metadata.kernels.clone());
@@ -129,7 +85,7 @@ impl Program {
         self.context.devices().filter(|device| self.images_for(device).next().is_some()).collect()
     }
 
-    pub fn images_for(&self, device: DeviceRef) -> impl Iterator<Item = &Image> {
+    pub fn images_for(&self, device: DeviceRef) -> impl Iterator<Item = &Binary> {
         self.images.iter().filter(move |image| Arc::ptr_eq(image.device, device))
     }
 
@@ -140,8 +96,8 @@ impl Program {
 
     /// Checks every image, and loads those of one device. The rest wait, so that an unused GPU stays untouched.
     pub fn build(&self, binary_type: ur_program_binary_type_t, options: &str) -> Result {
-        let outcome = (self.images.iter().try_for_each(Image::check_processor))
-            .and_then(|()| self.images_for(self.any_device()).try_for_each(|image| image.module().map(drop)));
+        let first = self.any_device();
+        let outcome = self.images.iter().try_for_each(|image| image.build(Arc::ptr_eq(image.device, first)));
         let (status, binary_type, log) = match &outcome {
             Ok(()) => (UR_PROGRAM_BUILD_STATUS_SUCCESS, binary_type, String::new()),
             Err(cause) => (UR_PROGRAM_BUILD_STATUS_ERROR, UR_PROGRAM_BINARY_TYPE_NONE, cause.to_string()),
@@ -154,7 +110,7 @@ impl Program {
     }
 
     /// The first success of `look_up` among the device's images, or else its last failure.
-    pub fn find<T>(&self, device: DeviceRef, look_up: impl Fn(&Image) -> Result<T>) -> Result<T> {
+    pub fn find<T>(&self, device: DeviceRef, look_up: impl Fn(&Binary) -> Result<T>) -> Result<T> {
         let built = self.build.lock().status == UR_PROGRAM_BUILD_STATUS_SUCCESS;
         ensure!(built, UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE, "the program has not been built");
         let mut outcome = None;

@@ -49,7 +49,8 @@ impl CodeObject {
                     let Some((_, built_for)) = target.split_once("amdhsa-") else { continue };
                     let built_for =
                         bare_processor(built_for.trim_start_matches("unknown").trim_start_matches('-'));
-                    if Self::suits(built_for, processor) {
+                    // Where no entry suits, the first one names the kernels.
+                    if Self::suits(built_for, processor) || code.processors.is_empty() {
                         code.read_amd_elf(entry)?;
                     }
                     code.processors.push(built_for.into());

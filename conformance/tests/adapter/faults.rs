@@ -191,14 +191,21 @@ mod on_virtual_gpu {
                 drop(gpu);
                 (sweep, spy::counts().alive())
             };
-            let ((_, before), (sweep, after)) = (round(), round());
-            println!(
-                "failed {} calls; streams, events and blocks went from {before:?} to {after:?}",
-                sweep.injected
-            );
-            assert!(sweep.injected > 200);
-            let leaked: isize = after.iter().zip(before).map(|(after, before)| (after - before).max(0)).sum();
-            assert!(leaked <= sweep.undestroyed, "{before:?} became {after:?}");
+            // A pool may still grow in a later round, but a leak would in every one.
+            let mut before = round().1;
+            let levels_off = (0..10).any(|_| {
+                let (sweep, after) = round();
+                println!(
+                    "failed {} calls; streams, events and blocks went from {before:?} to {after:?}",
+                    sweep.injected
+                );
+                assert!(sweep.injected > 200);
+                let kept: isize =
+                    after.iter().zip(before).map(|(after, before)| (after - before).max(0)).sum();
+                before = after;
+                kept <= sweep.undestroyed
+            });
+            assert!(levels_off);
         });
     }
 }

@@ -21,6 +21,7 @@ mod interop;
 mod kernels;
 mod lifetimes;
 mod low_power;
+mod messages;
 mod packets;
 mod prefetch;
 mod profiling;

@@ -2,7 +2,6 @@
 //! regions, reads each launch's attribute with cubecl-hip-sys's types, and forwards the launch to the real HIP.
 
 mod on_virtual_gpu {
-    use std::ffi::{CStr, CString, c_void};
     use std::sync::{Arc, Mutex};
 
     use cubecl_hip_sys as hip;
@@ -12,6 +11,7 @@ mod on_virtual_gpu {
     const REGULAR: u32 = hip::hipExtDynDataPrefetchTemporal_hipExtDynDataPrefetchTemporalRegular;
     const HIGH: u32 = hip::hipExtDynDataPrefetchTemporal_hipExtDynDataPrefetchTemporalHigh;
     const LAUNCH: &str = "hipDrvLaunchKernelEx";
+    const ADAPTER: &str = "libur_adapter_hip.so";
     const COUNT: usize = 1024;
 
     /// `urhip_prefetch_region_t`: an address, a width, a height and a stride.
@@ -61,32 +61,18 @@ mod on_virtual_gpu {
         seen
     }
 
-    fn extension(name: &CStr) -> *mut c_void {
-        let adapter = CString::new(paths::product("libur_adapter_hip.so").to_str().unwrap()).unwrap();
-        // SAFETY: only a library that is already loaded is opened.
-        let library = unsafe { libc::dlopen(adapter.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD) };
-        assert!(!library.is_null());
-        // SAFETY: the library is open.
-        unsafe { libc::dlsym(library, name.as_ptr()) }
-    }
-
     fn max_regions(device: i32) -> Result<u32> {
-        type Get = extern "C" fn(i32, &mut u32) -> ur_result_t;
         // SAFETY: this is its type in the header.
-        let (get, mut count) = (
-            unsafe {
-                std::mem::transmute::<*mut c_void, Get>(extension(c"urhipDeviceGetMaxPrefetchRegions"))
-            },
-            99,
-        );
+        let get: extern "C" fn(i32, &mut u32) -> ur_result_t =
+            unsafe { native::function_of(&paths::product(ADAPTER), c"urhipDeviceGetMaxPrefetchRegions") };
+        let mut count = 99;
         Error::check(get(device, &mut count)).map(|()| count)
     }
 
     fn set_next(regions: &[Region], temporal: u32) {
-        type Set = extern "C" fn(u32, *const Region, u32) -> ur_result_t;
         // SAFETY: this is its type in the header.
-        let set =
-            unsafe { std::mem::transmute::<*mut c_void, Set>(extension(c"urhipSetNextLaunchPrefetch")) };
+        let set: extern "C" fn(u32, *const Region, u32) -> ur_result_t =
+            unsafe { native::function_of(&paths::product(ADAPTER), c"urhipSetNextLaunchPrefetch") };
         Error::check(set(regions.len() as u32, regions.as_ptr(), temporal)).unwrap();
     }
 
@@ -199,14 +185,9 @@ mod on_virtual_gpu {
         let include = format!("-I{}", paths::root().join("include").display());
         let library = compile::sycl(&source, &["-O1", "-shared", "-fPIC", &include]);
         with_newer_hip().isolated(|| {
-            let (seen, path) = (play_newer_hip(), CString::new(library.to_str().unwrap()).unwrap());
-            type Program = extern "C" fn() -> f64;
-            // SAFETY: the library is ours, and this is its function's type.
-            let program = unsafe {
-                let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW);
-                assert!(!library.is_null(), "{:?}", CStr::from_ptr(libc::dlerror()));
-                std::mem::transmute::<*mut c_void, Program>(libc::dlsym(library, c"daxpy".as_ptr()))
-            };
+            let seen = play_newer_hip();
+            // SAFETY: this is its type.
+            let program: extern "C" fn() -> f64 = unsafe { native::function_of(&library, c"daxpy") };
             assert_eq!(program(), 7.0 * COUNT as f64);
             let [(HIGH, regions)] = &seen.lock().unwrap()[..] else {
                 panic!("not one launch with a high hint")

@@ -78,14 +78,19 @@ fn sixteen_threads_lose_no_ordering_and_resources_level_off() {
                         scope.spawn(|| wander(&gpu, &shared, random, commands / ROUNDS / THREADS));
                     }
                 });
+                // A surplus stream is destroyed once it is idle, at the next release of a queue.
+                shared.iter().for_each(Queue::finish);
+                thread::sleep(Duration::from_millis(50));
+                gpu.queue(IN_ORDER).marker().submit();
                 let [streams, events, _] = spy::counts().alive();
                 [resident_mebibytes() as isize, streams, events]
             });
             println!("soak: seed {seed}, {commands} commands; MiB, streams and events after each tenth: {levels:?}");
             // Pools grow to the busiest moment so far, which comes ever more seldom.
-            let (middle, end) = (levels[ROUNDS / 2 - 1], levels[ROUNDS - 1]);
-            for (name, (middle, end)) in ["memory", "streams", "events"].into_iter().zip(middle.into_iter().zip(end)) {
-                assert!(end <= middle + middle / 4 + 16, "{name} grew from {middle} to {end}");
+            for (index, name) in ["memory", "streams", "events"].into_iter().enumerate() {
+                let early = levels[..ROUNDS / 2].iter().map(|level| level[index]).max().unwrap();
+                let end = levels[ROUNDS - 1][index];
+                assert!(end <= early + early / 4 + 16, "{name} grew from {early} to {end}");
             }
         });
         outcome

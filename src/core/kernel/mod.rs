@@ -102,8 +102,10 @@ impl Kernel {
 
     fn add_entry(&self, device: DeviceRef, function: Function) -> Result<&Entry> {
         let name = self.name.to_string_lossy();
-        let built_with =
-            self.program.images_for(device).find_map(|image| image.code.kernels.get(&*name)?.wave_size);
+        let built_with = self
+            .program
+            .images_for(device)
+            .find_map(|image| image.usable().ok()?.code.kernels.get(&*name)?.wave_size);
         let plain = self.variant(device, function)?;
         let wave_size = built_with.unwrap_or(plain.limits.wave as u32);
         let required = self.metadata.sub_group_size.unwrap_or(wave_size);

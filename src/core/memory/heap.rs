@@ -12,7 +12,7 @@ use ur_sys::*;
 
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
-use crate::core::{Points, Stream};
+use crate::core::{Point, Points, Stream};
 use crate::error::{Result, ensure};
 use crate::hip::{Address, Allocation, Fill, MemoryKind};
 use crate::settings;
@@ -20,6 +20,8 @@ use crate::settings;
 const SMALLEST_CLASS: usize = 512;
 /// Large sizes are rounded to the drivers' own page.
 const LARGEST_STEP: usize = 2 << 20;
+/// The driver is asked about the oldest fences only when there are more than these.
+const UNASKED_FENCES: usize = 8;
 
 static HEAPS: Mutex<Vec<Weak<Heap>>> = Mutex::new(Vec::new());
 /// Some heap holds more than its limit, because a stream-ordered free may not wait.
@@ -63,6 +65,9 @@ pub struct State {
     /// The oldest of each class first.
     classes: BTreeMap<Class, VecDeque<Cached>>,
     frees: u64,
+    /// For those cached blocks that work may still use, by when they were freed. They are kept apart so that they
+    /// can go once they are done: each holds native events, and their streams.
+    fences: BTreeMap<u64, Points>,
 }
 
 /// A device's number, a kind and a size.
@@ -70,7 +75,6 @@ type Class = (usize, MemoryKind, usize);
 
 struct Cached {
     allocation: Allocation,
-    fences: Points,
     freed: u64,
 }
 
@@ -94,6 +98,7 @@ impl Heap {
             usage: Usage::default(),
             classes: BTreeMap::new(),
             frees: 0,
+            fences: BTreeMap::new(),
         })));
         let mut heaps = HEAPS.lock();
         heaps.retain(|heap| heap.strong_count() > 0);
@@ -196,19 +201,24 @@ impl Heap {
 impl State {
     fn take(&mut self, class: Class, stream: Option<&Arc<Stream>>) -> Result<Option<Allocation>> {
         let Some(blocks) = self.classes.get_mut(&class) else { return Ok(None) };
-        let on_stream = |block: &Cached| {
-            let mut fences = block.fences.iter().map(|fence| fence.stream().zip(stream));
-            fences.all(|pair| pair.is_some_and(|(theirs, ours)| Arc::ptr_eq(theirs, ours)))
+        let fences = |block: &Cached| self.fences.get(&block.freed);
+        let is_ours = |fence: &Point| {
+            fence.stream().zip(stream).is_some_and(|(theirs, ours)| Arc::ptr_eq(theirs, ours))
         };
-        let block = if blocks.back().is_some_and(on_stream) {
-            blocks.pop_back()
-        } else if blocks.front().map_or(Ok(false), |oldest| oldest.fences.are_done())? {
-            blocks.pop_front()
-        } else {
-            None
-        };
-        self.usage.cached -= block.as_ref().map_or(0, |block| block.allocation.size);
-        Ok(block.map(|block| block.allocation))
+        let block =
+            if blocks.back().is_some_and(|newest| fences(newest).is_none_or(|all| all.iter().all(is_ours))) {
+                blocks.pop_back()
+            } else if blocks.front().and_then(fences).map_or(Ok(true), Points::are_done)? {
+                blocks.pop_front()
+            } else {
+                None
+            };
+        Ok(block.map(|block| self.remove(block).1))
+    }
+
+    fn remove(&mut self, block: Cached) -> (Points, Allocation) {
+        self.usage.cached -= block.allocation.size;
+        (self.fences.remove(&block.freed).unwrap_or_default(), block.allocation)
     }
 
     fn evict_beyond(&mut self, keep: usize) -> Option<Doomed> {
@@ -217,8 +227,8 @@ impl State {
         }
         self.classes.retain(|_, blocks| !blocks.is_empty());
         let oldest = self.classes.values_mut().min_by_key(|blocks| blocks[0].freed)?.pop_front()?;
-        self.usage.cached -= oldest.allocation.size;
-        Some(Doomed { fences: oldest.fences, _allocation: oldest.allocation })
+        let (fences, _allocation) = self.remove(oldest);
+        Some(Doomed { fences, _allocation })
     }
 }
 
@@ -285,7 +295,20 @@ impl State {
         self.usage.cached += allocation.size;
         self.frees += 1;
         let class = self.classes.entry((device.ordinal(), allocation.kind, allocation.size)).or_default();
-        class.push_back(Cached { allocation, fences, freed: self.frees });
+        class.push_back(Cached { allocation, freed: self.frees });
+        if !fences.is_empty() {
+            self.fences.insert(self.frees, fences);
+        }
+        self.drop_old_fences();
         self.usage.cached > self.options.limit
+    }
+
+    fn drop_old_fences(&mut self) {
+        while let Some((_, oldest)) = self.fences.first_key_value()
+            && (oldest.iter().all(Point::is_known_done)
+                || self.fences.len() > UNASKED_FENCES && oldest.are_done().unwrap_or(false))
+        {
+            self.fences.pop_first();
+        }
     }
 }

@@ -129,6 +129,7 @@ impl<N: Native> Lanes<N> {
     }
 
     /// Chooses an out-of-order queue's stream for a command, and adds what the queue itself orders it after.
+    #[cold]
     #[inline(never)]
     fn submit_placing(
         &self,

@@ -10,6 +10,8 @@ use super::point::Slot;
 
 /// Free slots beyond this many are given back.
 const SPARE: usize = 256;
+/// So many are searched whole for a free one. Of more, only the two oldest are tried.
+const FEW: usize = 32;
 
 /// Two slots serve a program that lets each event go when it has the next.
 pub(super) struct Slots<N: Native> {
@@ -44,14 +46,15 @@ impl<N: Native> Slots<N> {
     }
 }
 
-/// Keeps a slot that is held, and takes out one of the two oldest if it is free.
+/// Keeps a slot that is held, and takes out the oldest that is free, if one is soon found.
+#[cold]
 #[inline(never)]
 fn exchange<T>(older: &mut VecDeque<Arc<T>>, held: Option<Arc<T>>) -> Option<Arc<T>> {
     if older.len() > SPARE && older.front().is_some_and(Arc::is_unique) {
         older.pop_front();
     }
     older.extend(held);
-    for _ in 0..older.len().min(2) {
+    for _ in 0..if older.len() <= FEW { older.len() } else { 2 } {
         if older.front().is_some_and(Arc::is_unique) {
             return older.pop_front();
         }

@@ -11,6 +11,9 @@ use super::{Mutex, Native, Point, plan};
 use crate::error::Result;
 use crate::hip::{EventKind, StreamKind};
 
+/// Just below 2^32, so that nearly every program passes it, and no counter could be too narrow unnoticed.
+const FIRST_SEQUENCE: u64 = (1 << 32) - 8;
+
 pub struct Stream<N: Native> {
     pub native: N::Stream,
     pub(super) gpu: N,
@@ -57,8 +60,8 @@ impl<N: Native> Stream<N> {
             gpu,
             kind,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            submitted: AtomicU64::new(0),
-            reached: AtomicU64::new(0),
+            submitted: AtomicU64::new(FIRST_SEQUENCE),
+            reached: AtomicU64::new(FIRST_SEQUENCE),
             foreign: AtomicBool::new(false),
             state: Mutex::<N, _>::new(state),
         })
@@ -150,6 +153,7 @@ impl<N: Native> Stream<N> {
     }
 
     /// Other streams' records come before this stream's lock, so that only one such lock is held at a time.
+    #[cold]
     #[inline(never)]
     fn record_elsewhere(&self, points: &[Point<N>]) -> Result {
         points
@@ -158,6 +162,7 @@ impl<N: Native> Stream<N> {
             .try_for_each(|point| point.event().map(drop))
     }
 
+    #[cold]
     #[inline(never)]
     fn wait_for_all(&self, state: &mut State<N>, points: &[Point<N>]) -> Result {
         points.iter().try_for_each(|point| self.wait_for(state, point))
