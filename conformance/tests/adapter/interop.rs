@@ -9,6 +9,8 @@ fn open() -> (Gpu, Driver, usize) {
     let gpu = Gpu::open();
     let driver = Driver::open(&gpu);
     let hold = driver.function(driver.module(&gpu), "hold");
+    // CUDA waits for running kernels when it loads a module.
+    gpu.program();
     (gpu, driver, hold)
 }
 
