@@ -8,6 +8,7 @@ mod core;
 mod error;
 mod hip;
 mod log;
+mod rare;
 mod settings;
 #[cfg(test)]
 mod switching_lock;

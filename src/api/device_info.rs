@@ -242,7 +242,7 @@ pub fn get(
         | UR_DEVICE_INFO_BINDLESS_IMAGES_GATHER_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLE_1D_USM_SUPPORT_EXP => info.give(false),
         // Each release adds queries, all of them below this.
-        ..0x10000 => info.unsupported(name),
+        _ if name < 0x10000 => info.unsupported(name),
         _ => info.unknown(name),
     }
 }

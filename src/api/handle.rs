@@ -1,17 +1,20 @@
 //! Handles, and retain and release for every type of them.
 
-use std::cell::RefCell;
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 use std::{any, ptr};
 
+use ur_sys::ur_command_t;
+
 use super::argument::Out;
 use crate::core::device::{Device, DeviceRef};
-use crate::core::event::Event;
+use crate::core::event::{Event, Signal};
 use crate::core::object::{Object, Shared};
 use crate::core::platform::Platform;
+use crate::core::queue::Queue;
 use crate::error::{Result, error};
+use crate::rare::{rarely, usually};
 
 /// Null, or an object that the caller keeps alive for the length of the call.
 #[repr(transparent)]
@@ -117,20 +120,15 @@ pub fn release<T>(handle: Handle<T>) -> Result {
     handle.release().map(drop)
 }
 
-/// How many released events' memory a thread keeps, so that its next launches allocate nothing.
+/// How many released events' memory a queue keeps.
 const SPARE_EVENTS: usize = 256;
 
-thread_local! {
-    static SPARE: RefCell<Vec<Arc<MaybeUninit<Object<Event>>>>> = const { RefCell::new(Vec::new()) };
-}
-
 #[inline(always)]
-pub fn new_event(event: Event) -> Handle<Event> {
-    let memory =
-        SPARE.try_with(|spare| spare.borrow_mut().pop()).ok().flatten().unwrap_or_else(Arc::new_uninit);
-    let raw = Arc::into_raw(memory).cast_mut();
+pub fn new_event(queue: Shared<Queue>, command: ur_command_t, signal: Signal) -> Handle<Event> {
+    let spare = queue.spare_events.lock().pop();
+    let raw = Arc::into_raw(usually(spare).unwrap_or_else(Arc::new_uninit)).cast_mut();
     // SAFETY: spare memory has one owner, whose count now stands for the application's reference.
-    let object = unsafe { &mut *raw }.write(Object::new(event));
+    let object = unsafe { &mut *raw }.write(Object::new(Event::new(queue, command, signal)));
     *object.references.get_mut() = 1;
     Handle(raw.cast())
 }
@@ -141,21 +139,18 @@ pub fn release_event(handle: Handle<Event>) -> Result {
     // SAFETY: every handle comes from an `Arc`, and this one is not dropped.
     let event = ManuallyDrop::new(unsafe { Arc::from_raw(handle.0) });
     // A register may know the event by a `Weak`, which it keeps for as long as the event has an owner.
-    if (references, Arc::strong_count(&event), Arc::weak_count(&event)) != (1, 1, 0) {
+    if rarely((references, Arc::strong_count(&event), Arc::weak_count(&event)) != (1, 1, 0)) {
         return release(handle);
     }
     fence(Ordering::Acquire);
-    // SAFETY: the caller had the only reference, so no other thread can make one.
-    // `MaybeUninit` has the layout of the value that is dropped here.
-    let memory = unsafe {
-        handle.0.cast_mut().drop_in_place();
-        Arc::from_raw(handle.0.cast())
-    };
-    let _ = SPARE.try_with(|spare| {
-        let mut spare = spare.borrow_mut();
-        if spare.len() < SPARE_EVENTS {
+    // SAFETY: the caller had the only reference, so no other thread can make one. `MaybeUninit` has the layout of
+    // the value that is moved out.
+    let (event, memory) = unsafe { (ptr::read::<Event>(&***event), Arc::from_raw(handle.0.cast())) };
+    if let Some(queue) = usually(event.into_queue()) {
+        let mut spare = queue.spare_events.lock();
+        if !rarely(spare.len() >= SPARE_EVENTS) {
             spare.push(memory);
         }
-    });
+    }
     Ok(())
 }

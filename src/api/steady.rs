@@ -11,11 +11,11 @@ use super::launch::nd_range;
 use super::prelude::*;
 use crate::core::Point;
 use crate::core::detour::Detour;
-use crate::core::event::Signal;
 use crate::core::kernel::Kernel;
 use crate::core::order::Scope;
 use crate::core::queue::NO_WORK;
 use crate::hip::Stream;
+use crate::rare::{rarely, usually};
 
 /// A command's queue and what it waits for.
 pub struct Steady<'call> {
@@ -27,10 +27,13 @@ pub struct Steady<'call> {
 impl Steady<'_> {
     #[inline(always)]
     pub fn new(handle: Handle<Queue>, count: u32, list: WaitList) -> Option<Self> {
-        let queue = handle.optional().filter(|queue| queue.is_steady() && !Detour::is_any())?;
+        let queue = usually(handle.optional())?;
+        if rarely(!queue.is_steady()) || rarely(Detour::is_any()) {
+            return None;
+        }
         let after = match (count, list.optional()) {
             (0, None) => &[][..],
-            (1, Some(event)) => slice::from_ref(event.optional()?.fixed_end()?),
+            (1, Some(event)) => slice::from_ref(usually(event.optional()?.fixed_end())?),
             _ => return None,
         };
         Some(Self { handle, queue, after })
@@ -44,18 +47,21 @@ impl Steady<'_> {
         [offset, global, local]: [In<usize>; 3],
         event: &Out<Handle<Event>>,
     ) -> Option<Result> {
-        let kernel = kernel.optional()?;
-        let variant = kernel.loaded(self.queue.device)?;
-        let launch = match dimensions {
+        let kernel = usually(kernel.optional())?;
+        let variant = usually(kernel.loaded(self.queue.device))?;
+        let launch = usually(match dimensions {
             // As a constant, it spares the work on the other two.
             1 => variant.plain_launch(&nd_range(1, offset, global, local).ok()?),
             _ => variant.plain_launch(&nd_range(dimensions, offset, global, local).ok()?),
-        }?;
+        })?;
         // The driver copies the values in the call, and threads that launch the same ones need not take turns.
-        let arguments = Some(kernel.arguments.read()).filter(|arguments| arguments.are_settled())?;
+        let arguments = kernel.arguments.read();
+        if rarely(!arguments.are_settled()) {
+            return None;
+        }
         let issue = Some(
             #[inline(always)]
-            |stream: &Stream| stream.launch(&launch, &arguments.values),
+            move |stream: &Stream| stream.launch(&launch, &{ arguments }.values),
         );
         Some(self.submit(UR_COMMAND_KERNEL_LAUNCH, Scope::default(), issue, event))
     }
@@ -76,7 +82,7 @@ impl Steady<'_> {
     ) -> Result {
         match self.queue.submit_steadily(self.after, scope, work, !event.is_null())? {
             Some(end) if !event.is_null() => {
-                event.reborrow().set(new_event(Event::new(self.handle.shared()?, command, Signal::from(end))))
+                event.reborrow().set(new_event(self.handle.shared()?, command, end.into()))
             }
             _ => Ok(()),
         }

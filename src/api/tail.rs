@@ -150,7 +150,7 @@ impl Tail<'_> {
         if let Some(movable) = self.movable {
             movable.move_to(Some(signal));
         } else if !self.event.is_null() {
-            self.event.set(handle::new_event(Event::new(self.handle.shared()?, command, signal)))?;
+            self.event.set(handle::new_event(self.handle.shared()?, command, signal))?;
         }
         Ok(())
     }

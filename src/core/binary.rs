@@ -13,8 +13,11 @@ use super::device::DeviceRef;
 use crate::error::{Error, Result, error};
 use crate::hip::{CodeObject, Module};
 
-/// The images that fit, by their device's number and a hash of their kernels' names.
-static FITTING: Mutex<Vec<((usize, u64), Weak<[u8]>)>> = Mutex::new(Vec::new());
+/// A device's number, and a hash of an image's kernels' names.
+type Family = (usize, u64);
+
+/// The images that fit their device.
+static FITTING: Mutex<Vec<(Family, Weak<[u8]>)>> = Mutex::new(Vec::new());
 
 pub struct Binary {
     pub device: DeviceRef,
@@ -55,7 +58,7 @@ impl Binary {
         Self { device, bytes, code, misfit: None, unseen: false, sibling, module: module.into() }
     }
 
-    fn family(&self) -> (usize, u64) {
+    fn family(&self) -> Family {
         let names = Vec::from_iter(self.code.kernels.keys());
         (self.device.ordinal(), BuildHasherDefault::<DefaultHasher>::new().hash_one(names))
     }

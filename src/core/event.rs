@@ -15,6 +15,7 @@ use super::{Point, Points};
 use crate::error::{Result, ensure, error};
 use crate::hip;
 use crate::log::{self, Level};
+use crate::rare::rarely;
 
 /// A submitted command's completion.
 #[derive(Clone)]
@@ -126,6 +127,16 @@ impl Event {
             Body::Command(queue, _) | Body::Captured(queue, _) => &queue.context,
             Body::Imported(context, _) | Body::Movable(context, _) => context,
         }
+    }
+
+    /// Lets go of all but its queue.
+    #[inline(always)]
+    pub fn into_queue(self) -> Option<Shared<Queue>> {
+        let Body::Command(queue, Signal { end: _end, profile, .. }) = self.body else { return None };
+        if rarely(profile.is_some()) {
+            drop(profile);
+        }
+        Some(queue)
     }
 
     /// The end of a queue's command, unless that is known to have failed.

@@ -1,6 +1,7 @@
 //! A queue: turns commands into submissions, and makes their events.
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,9 +12,9 @@ use ur_sys::*;
 use super::capture::Membership;
 use super::context::Context;
 use super::device::DeviceRef;
-use super::event::{Profile, Signal};
+use super::event::{Event, Profile, Signal};
 use super::memory::Heap;
-use super::object::Shared;
+use super::object::{Object, Shared};
 use super::order::{Lanes, Scope, Want};
 use super::timing::Submission;
 use super::work::{Operation, Use, Work};
@@ -27,6 +28,8 @@ pub struct Queue {
     pub flags: ur_queue_flags_t,
     /// Counts the process's queues from 1.
     pub number: u64,
+    /// The memory of released events, so that launches allocate none.
+    pub spare_events: Mutex<Vec<Arc<MaybeUninit<Object<Event>>>>>,
     pub(super) capture: Mutex<Option<Membership>>,
     lanes: Lanes<&'static Gpu>,
     /// Host waits sleep from a low-power barrier until one of them has outlasted it. These count the barriers
@@ -121,6 +124,7 @@ impl Queue {
             device,
             flags,
             number,
+            spare_events: Mutex::default(),
             capture: Mutex::default(),
             lanes,
             low_power_barriers: AtomicU64::new(1),

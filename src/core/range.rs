@@ -1,6 +1,7 @@
 //! A launch's shape: checks its sizes, and chooses a work-group size where none is given.
 
 use crate::error::{Error, Result, error};
+use crate::rare::rarely;
 
 /// Groups of this size keep every compute unit busy, and leave room for others beside them.
 const PREFERRED_GROUP_SIZE: usize = 256;
@@ -54,7 +55,7 @@ impl NdRange {
             }
         }
         if local[0] * local[1] * local[2] > limits.max_threads
-            || limits.required.is_some_and(|required| required != local)
+            || rarely(limits.required.is_some()) && limits.required != Some(local)
         {
             return Err(self.refusal(local, limits));
         }

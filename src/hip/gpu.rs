@@ -10,6 +10,7 @@ use super::symbols::Raw;
 use super::types::HipDeviceProperties;
 use super::{Attribute, Driver, Vendor, status};
 use crate::error::{Result, error};
+use crate::rare::rarely;
 
 pub struct Gpu {
     pub driver: &'static Driver,
@@ -74,9 +75,9 @@ impl Gpu {
         self.in_use.load(Ordering::Relaxed)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note_use(&self) {
-        if !self.is_in_use() {
+        if rarely(!self.is_in_use()) {
             self.in_use.store(true, Ordering::Relaxed);
         }
     }
@@ -123,7 +124,8 @@ impl Gpu {
 
     #[inline]
     fn context(&self) -> Result<Raw> {
-        self.context.get().copied().map_or_else(|| self.retain_context(), Ok)
+        let Some(context) = self.context.get() else { return self.retain_context() };
+        Ok(*context)
     }
 
     #[cold]

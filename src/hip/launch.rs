@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::types::{HostFunction, LAUNCH_ATTRIBUTE_PREFETCH, LaunchAttribute, LaunchConfig, Prefetch};
 use super::{Address, Function, Stream};
 use crate::error::Result;
+use crate::rare::rarely;
 
 /// Queued work may now write to pageable memory, which copies can therefore no longer read early.
 pub(super) static HOST_FUNCTIONS_USED: AtomicBool = AtomicBool::new(false);
@@ -80,7 +81,7 @@ impl Stream {
         let (driver, function, values) = (self.gpu.driver, function.native(), values.addresses());
         // SAFETY: the handles are live, and there is a whole value for each parameter.
         unsafe {
-            if cooperative {
+            if rarely(cooperative) {
                 driver.launch_cooperative(function, gx, gy, gz, bx, by, bz, shared, self.raw, values)
             } else {
                 driver.launch(function, gx, gy, gz, bx, by, bz, shared, self.raw, values, ptr::null())

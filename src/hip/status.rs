@@ -21,7 +21,7 @@ impl Driver {
         self.symbols.forget_last_error();
         let [name, words] = self.symbols.describe(status).map(|text| {
             // SAFETY: the driver describes its errors in static C strings.
-            (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy()).unwrap_or_default()
+            if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } }.to_string_lossy()
         });
         Error::from_driver(
             ur_code(status),

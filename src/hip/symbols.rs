@@ -44,7 +44,7 @@ macro_rules! symbols {
         impl Driver {$(
             #[inline(always)]
             pub(super) unsafe fn $function(&self, $($argument: $type),*) -> Result {
-                let Some(function) = self.symbols.$function.filter(|_| process::is_live()) else {
+                let (Some(function), true) = (self.symbols.$function, process::is_live()) else {
                     return self.uncallable(stringify!($function), &[$hip, $cuda]);
                 };
                 // SAFETY: the caller meets the function's contract.

@@ -16,6 +16,9 @@ use crate::core::work::Operation;
 use crate::error::{Result, ensure, error};
 use crate::hip::{Array, Copy, MemoryKind, Pixels, Side, Texture};
 
+/// A texture, and the image that it keeps alive unless it reads USM.
+type Sampled = (Texture, Option<Arc<ImageMemory>>);
+
 pub struct ImageMemory {
     device: DeviceRef,
     pub kind: ImageType,
@@ -24,7 +27,7 @@ pub struct ImageMemory {
 
 /// A copy names image memory and linear memory by the same kind of pointer, and only this table tells them apart.
 static MEMORIES: RwLock<BTreeMap<usize, Arc<ImageMemory>>> = RwLock::new(BTreeMap::new());
-static TEXTURES: RwLock<BTreeMap<usize, (Texture, Option<Arc<ImageMemory>>)>> = RwLock::new(BTreeMap::new());
+static TEXTURES: RwLock<BTreeMap<usize, Sampled>> = RwLock::new(BTreeMap::new());
 
 fn unknown(what: &str, handle: usize) -> crate::error::Error {
     error!(UR_RESULT_ERROR_INVALID_VALUE, "{handle:#x} is no live {what}")

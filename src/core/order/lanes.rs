@@ -10,6 +10,7 @@ use super::plan::{self, MAX_LANES};
 use super::{Marks, Mutex, Native, Point, Points, Stream, StreamPool, Want};
 use crate::error::{Result, ensure};
 use crate::hip::{EventKind, StreamKind};
+use crate::rare::{rarely, usually};
 
 /// How a command is ordered against the rest of an out-of-order queue.
 #[derive(Clone, Copy, Default)]
@@ -166,12 +167,14 @@ impl<N: Native> Lanes<N> {
 
     #[inline(always)]
     fn open_lane(&self, index: usize) -> Option<&Arc<Stream<N>>> {
-        self.streams.get(index)?.get().filter(|_| !self.closed.load(Ordering::Acquire))
+        let stream = usually(self.streams.get(index)?.get())?;
+        (!rarely(self.closed.load(Ordering::Acquire))).then_some(stream)
     }
 
     #[inline(always)]
     fn first(&self) -> Result<&Arc<Stream<N>>> {
-        self.open_lane(0).map_or_else(|| self.acquire_first(), Ok)
+        let Some(stream) = self.open_lane(0) else { return self.acquire_first() };
+        Ok(stream)
     }
 
     #[cold]

@@ -18,12 +18,14 @@ pub struct StreamPool<N: Native> {
     state: Mutex<N, State<N>>,
 }
 
+/// A stream to destroy, once its last point is done.
+type Leaving<N> = (Option<Point<N>>, Arc<Stream<N>>);
+
 struct State<N: Native> {
     all: Vec<Arc<Stream<N>>>,
     /// Those that no queue has, the longest unused first. They may still be busy.
     spare: Vec<Arc<Stream<N>>>,
-    /// Those to destroy, each once its last point is done.
-    leaving: Vec<(Option<Point<N>>, Arc<Stream<N>>)>,
+    leaving: Vec<Leaving<N>>,
     /// Streams may share hardware queues, where a record that was put off could land behind another's work.
     crowded: bool,
 }

@@ -40,25 +40,23 @@ impl<N: Native> Slots<N> {
             mem::swap(&mut self.newest, &mut self.previous);
         }
         if !self.newest.as_ref().is_some_and(Arc::is_unique) {
-            self.newest = exchange(&mut self.older, self.newest.take());
+            self.exchange(make);
         }
-        self.newest.get_or_insert_with(|| Arc::new(make()))
+        self.newest.as_mut().expect("the exchange leaves a slot")
     }
-}
 
-/// Keeps a slot that is held, and takes out the oldest that is free, if one is soon found.
-#[cold]
-#[inline(never)]
-fn exchange<T>(older: &mut VecDeque<Arc<T>>, held: Option<Arc<T>>) -> Option<Arc<T>> {
-    if older.len() > SPARE && older.front().is_some_and(Arc::is_unique) {
-        older.pop_front();
-    }
-    older.extend(held);
-    for _ in 0..if older.len() <= FEW { older.len() } else { 2 } {
-        if older.front().is_some_and(Arc::is_unique) {
-            return older.pop_front();
+    /// Keeps the newest slot, which is held. In its place comes the oldest that is free, if one is soon found.
+    #[cold]
+    #[inline(never)]
+    fn exchange(&mut self, make: impl FnOnce() -> Slot<N>) {
+        let older = &mut self.older;
+        if older.len() > SPARE && older.front().is_some_and(Arc::is_unique) {
+            older.pop_front();
         }
-        older.rotate_left(1);
+        older.extend(self.newest.take());
+        let tries = if older.len() <= FEW { older.len() } else { 2 };
+        let free = older.iter().take(tries).position(Arc::is_unique);
+        older.rotate_left(free.unwrap_or(tries));
+        self.newest = free.and_then(|_| older.pop_front()).or_else(|| Some(Arc::new(make())));
     }
-    None
 }

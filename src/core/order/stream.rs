@@ -10,6 +10,7 @@ use super::slots::Slots;
 use super::{Mutex, Native, Point, plan};
 use crate::error::Result;
 use crate::hip::{EventKind, StreamKind};
+use crate::rare::rarely;
 
 /// Just below 2^32, so that nearly every program passes it, and no counter could be too narrow unnoticed.
 const FIRST_SEQUENCE: u64 = (1 << 32) - 8;
@@ -190,7 +191,9 @@ impl<N: Native> Stream<N> {
     #[inline(always)]
     fn advance(&self, state: &mut State<N>) -> Result {
         self.record_pending(state)?;
-        state.twin = None;
+        if rarely(state.twin.is_some()) {
+            state.twin = None;
+        }
         self.submitted.store(self.tip().sequence + 1, Ordering::Release);
         Ok(())
     }
@@ -206,7 +209,7 @@ impl<N: Native> Stream<N> {
     /// Needs the lock, and the GPU current.
     #[inline(always)]
     fn record(&self, slot: &Slot<N>) -> Result {
-        if !slot.is_recorded() {
+        if !rarely(slot.is_recorded()) {
             N::record(&self.native, self.event_of(slot)?)?;
             slot.recorded.store(true, Ordering::Release);
         }
@@ -215,7 +218,8 @@ impl<N: Native> Stream<N> {
 
     #[inline(always)]
     fn event_of<'a>(&self, slot: &'a Slot<N>) -> Result<&'a N::Event> {
-        slot.event().get().map_or_else(|| self.create_event(slot), Ok)
+        let Some(event) = slot.event().get() else { return self.create_event(slot) };
+        Ok(event)
     }
 
     #[cold]
@@ -240,22 +244,26 @@ impl<N: Native> Stream<N> {
     fn mark(self: &Arc<Self>, state: &mut State<N>, kind: EventKind) -> Result<Point<N>> {
         let serves =
             |slot: &Slot<N>| kind != EventKind::Timed && (kind == EventKind::Plain || kind == slot.kind);
-        if let Some(twin) = state.twin.as_ref().filter(|twin| serves(&twin.0)) {
+        if rarely(state.twin.is_some())
+            && let Some(twin) = state.twin.as_ref().filter(|twin| serves(&twin.0))
+        {
             return Ok(twin.clone());
         }
         let tip = self.tip();
         let newest = state.slots.newest().filter(|slot| slot.position == tip);
         let slot = match newest {
-            Some(slot) if serves(slot) && !self.is_foreign() => slot.clone(),
+            Some(slot) if rarely(serves(slot) && !self.is_foreign()) => slot.clone(),
             _ => {
                 // A point of its own must not be taken for done with an earlier one.
-                if newest.is_some() || self.is_foreign() || kind == EventKind::Timed {
+                if rarely(newest.is_some() || self.is_foreign() || kind == EventKind::Timed) {
                     self.advance(state)?;
                 }
                 self.new_slot(state, kind)
             }
         };
-        if kind == EventKind::Timed || state.records_at_once && !self.has_reached(slot.position.sequence) {
+        if rarely(
+            kind == EventKind::Timed || state.records_at_once && !self.has_reached(slot.position.sequence),
+        ) {
             // Its command is queued by now, and must not be reported as refused. The record is tried again when it
             // is needed, and a lasting fault shows then.
             let _ = self.record(&slot);
