@@ -105,13 +105,15 @@ pub fn get_group_info(
     size: Out<usize>,
 ) -> Result {
     let (kernel, device, info) = (kernel.get()?, device.device()?, Info::new(room, value, size)?);
-    let (entry, limits) = (kernel.entry(device)?, device.limits()?);
+    // libsycl asks at every launch.
+    let entry = kernel.entry(device)?;
+    let limits = &entry.plain.limits;
     let bytes = |attribute| entry.plain.function.attribute(attribute).map(|bytes| bytes as usize);
     match name {
         UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE => info.give(
             [0, 1, 2].map(|axis| (limits.groups[axis] * limits.group_size[axis]).min(limits.global_size)),
         ),
-        UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => info.give(entry.plain.limits.max_threads),
+        UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => info.give(limits.max_threads),
         UR_KERNEL_GROUP_INFO_COMPILE_WORK_GROUP_SIZE => {
             info.give(kernel.metadata.group_size.unwrap_or_default())
         }

@@ -84,7 +84,7 @@ fn chained_options(chain: In<ur_kernel_launch_ext_properties_t>) -> Result<Launc
 
 /// Sets the arguments that come with a launch.
 #[inline]
-fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_properties_t]) -> Result {
+pub fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_properties_t]) -> Result {
     for argument in given {
         let value = &argument.value;
         // SAFETY: the type tells which of the value's fields is set.
@@ -169,7 +169,7 @@ pub fn launch(
 ) -> Result {
     if property_count == 0
         && let Some(steady) = Steady::new(queue, count, list)
-        && let Some(outcome) = steady.launch(kernel, dimensions, [offset, global, local], &event)
+        && let Some(outcome) = steady.launch(kernel, dimensions, [offset, global, local], &[], &event)
     {
         return outcome;
     }
@@ -254,10 +254,11 @@ pub fn launch_with_arguments(
     list: WaitList,
     event: Out<Handle<Event>>,
 ) -> Result {
-    if argument_count == 0
-        && properties.optional().is_none_or(|first| first.flags == 0 && first.pNext.is_null())
+    if properties.optional().is_none_or(|first| first.flags == 0 && first.pNext.is_null())
+        && let (Some(steady), Ok(given)) = (Steady::new(queue, count, list), arguments.list(argument_count))
+        && let Some(outcome) = steady.launch(kernel, dimensions, [offset, global, local], given, &event)
     {
-        return launch(queue, kernel, dimensions, offset, global, local, 0, In::NULL, count, list, event);
+        return outcome;
     }
     let (tail, range) = (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
     submit(tail, kernel, range, chained_options(properties)?, arguments.list(argument_count)?)

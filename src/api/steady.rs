@@ -2,12 +2,14 @@
 //! one event to wait for.
 //!
 //! Between two driver calls little of the adapter is left in the processor's caches, so its cost is the length of
-//! its path. Anything rare or wrong is declined with `None` before it has an effect, and goes the general way.
+//! its path. Anything rare or wrong is declined with `None` before it is queued, and goes the general way.
 
 use std::slice;
 
+use parking_lot::RwLockWriteGuard;
+
 use super::handle::new_event;
-use super::launch::nd_range;
+use super::launch::{nd_range, set_arguments};
 use super::prelude::*;
 use crate::core::Point;
 use crate::core::detour::Detour;
@@ -45,6 +47,7 @@ impl Steady<'_> {
         kernel: Handle<Kernel>,
         dimensions: u32,
         [offset, global, local]: [In<usize>; 3],
+        given: &[ur_exp_kernel_arg_properties_t],
         event: &Out<Handle<Event>>,
     ) -> Option<Result> {
         let kernel = usually(kernel.optional())?;
@@ -55,7 +58,13 @@ impl Steady<'_> {
             _ => variant.plain_launch(&nd_range(dimensions, offset, global, local).ok()?),
         })?;
         // The driver copies the values in the call, and threads that launch the same ones need not take turns.
-        let arguments = kernel.arguments.read();
+        let arguments = if given.is_empty() {
+            kernel.arguments.read()
+        } else {
+            let mut arguments = kernel.arguments.write();
+            set_arguments(&mut arguments, given).ok()?;
+            RwLockWriteGuard::downgrade(arguments)
+        };
         if rarely(!arguments.are_settled()) {
             return None;
         }

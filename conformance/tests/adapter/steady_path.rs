@@ -1,4 +1,4 @@
-//! The launch path allocates nothing once it is warm.
+//! The launch path allocates nothing once it is warm, and asks HIP nothing.
 //!
 //! This program's `malloc` takes the C library's place in the whole process, and counts.
 
@@ -22,6 +22,26 @@ extern "C" fn malloc(size: usize) -> *mut c_void {
 
 mod on_virtual_gpu {
     use super::*;
+
+    /// libsycl asks the same at every launch.
+    #[test]
+    fn a_launch_and_the_question_of_its_required_size_make_one_call_to_hip() {
+        Run::new().spied().isolated(|| {
+            spy::start();
+            let gpu = Gpu::open();
+            let (kernel, queue) = (gpu.kernel("idle", &[]), gpu.queue(IN_ORDER));
+            queue.run(&kernel).submit();
+            let calls = spy::during(|| {
+                let _: [usize; 3] = info!(urKernelGetGroupInfo(
+                    kernel.0,
+                    gpu.device,
+                    UR_KERNEL_GROUP_INFO_COMPILE_WORK_GROUP_SIZE
+                ));
+                queue.run(&kernel).submit();
+            });
+            assert_eq!((calls.of("hip"), calls.of("hipModuleLaunchKernel")), (1, 1), "{calls:?}");
+        });
+    }
 
     /// HIP allocates in each call, so the spy answers in its place.
     #[test]
