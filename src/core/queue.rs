@@ -366,6 +366,7 @@ impl Queue {
 
     /// Gives the streams back, when the application has let go. Its events may keep the rest for longer.
     pub fn close(&self) {
+        let _ended = self.capture.lock().take();
         self.lanes.close(|stream| !stream.is_owned());
     }
 }

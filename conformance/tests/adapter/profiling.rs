@@ -142,4 +142,25 @@ mod on_virtual_gpu {
             assert!(calls.of("hipEventRecord") <= 100 && calls.of("hipEventElapsedTime") == 0, "{calls:?}");
         });
     }
+
+    #[test]
+    fn a_trace_keeps_a_bounded_number_of_unfinished_commands_and_counts_the_rest() {
+        const KEPT: usize = 65_536;
+        const COMMANDS: usize = KEPT + 5000;
+        let file = tempfile::NamedTempFile::new().unwrap();
+        Run::new().spied().env("URHIP_TRACE", file.path()).isolated(|| {
+            let gpu = Gpu::open();
+            let queue = gpu.queue(IN_ORDER);
+            queue.marker().event().wait();
+            spy::intercept(|call| match call.name {
+                "hipEventRecord" => Some(0),
+                "hipEventQuery" => Some(native::NOT_READY),
+                _ => None,
+            });
+            (0..COMMANDS).for_each(|_| queue.marker().submit());
+            assert!(spy::counts().of("hipEventCreate") < KEPT + 100);
+        });
+        let trace: serde_json::Value = serde_json::from_reader(std::io::BufReader::new(&file)).unwrap();
+        assert_eq!(trace.as_array().unwrap().last().unwrap()["args"]["commands_left_out"], COMMANDS);
+    }
 }
