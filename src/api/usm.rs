@@ -122,8 +122,17 @@ pub fn pin(context: Handle<Context>, memory: Pointer, size: usize) -> Result {
     context.host_member().device.gpu.pin(address..end)
 }
 
+/// This one also promises that kernels can use the memory.
 pub fn pin_with_properties(context: Handle<Context>, memory: Pointer, size: usize, _: In<c_void>) -> Result {
-    pin(context, memory, size)
+    pin(context, memory, size)?;
+    if usm::find(memory.0)?.kind == MemoryKind::Pageable {
+        context.get()?.host_member().device.gpu.unpin(memory.0)?;
+        return Err(error!(
+            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            "the driver gives registered memory another address on the GPU"
+        ));
+    }
+    Ok(())
 }
 
 pub fn unpin(context: Handle<Context>, memory: Pointer) -> Result {

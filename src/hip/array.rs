@@ -26,6 +26,10 @@ pub struct ArrayShape {
 }
 
 impl ArrayShape {
+    pub fn is_row_of_layers(&self) -> bool {
+        self.layered && self.size[1] == 0
+    }
+
     /// Bytes in a row, rows and slices.
     pub fn extent(&self) -> [usize; 3] {
         [self.size[0] * self.pixel_bytes, self.size[1].max(1), self.size[2].max(1)]

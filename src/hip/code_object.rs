@@ -50,7 +50,8 @@ impl CodeObject {
                     let built_for =
                         bare_processor(built_for.trim_start_matches("unknown").trim_start_matches('-'));
                     // Where no entry suits, the first one names the kernels.
-                    if Self::suits(built_for, processor) || code.processors.is_empty() {
+                    let names_kernels = Self::suits(built_for, processor) || code.processors.is_empty();
+                    if names_kernels && !built_for.contains("spirv") {
                         code.read_amd_elf(entry)?;
                     }
                     code.processors.push(built_for.into());

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering;
 use super::launch::HOST_FUNCTIONS_USED;
 use super::symbols::Raw;
 use super::types::{Copy3d, Copy3dSide};
-use super::{Address, Gpu, MemoryKind, Stream, Vendor};
-use crate::error::Result;
+use super::{Address, ArrayShape, Gpu, MemoryKind, Stream, Vendor};
+use crate::error::{Result, ensure};
 
 pub(super) const HIP_INFER_DIRECTION: i32 = 4;
 /// Both drivers refuse a rectangle whose pitch is this or more.
@@ -19,7 +19,7 @@ pub enum Side {
     /// `pitch` is the distance between rows, then between slices.
     Linear { address: Address, pitch: [usize; 2], kind: MemoryKind },
     /// `origin` counts bytes, rows and slices.
-    Array { array: Raw, origin: [usize; 3] },
+    Array { array: Raw, shape: ArrayShape, origin: [usize; 3] },
 }
 
 #[derive(Clone, std::marker::Copy)]
@@ -28,6 +28,11 @@ pub struct Copy {
     pub to: Side,
     /// Bytes in a row, rows and slices.
     pub extent: [usize; 3],
+}
+
+/// HIP keeps the layers of a 1D array as its rows, and CUDA as its slices.
+fn has_layers_for_rows(vendor: Vendor, shape: ArrayShape) -> bool {
+    vendor == Vendor::Amd && shape.is_row_of_layers()
 }
 
 impl Side {
@@ -48,15 +53,29 @@ impl Side {
         ((rows == 1 || pitch[0] == width) && (slices == 1 || pitch[1] == width * rows)).then_some(address)
     }
 
-    /// The axis (1 for rows, 2 for slices) whose pitch the driver's descriptor cannot express.
-    fn awkward_axis(&self, [width, rows, slices]: [usize; 3]) -> Option<usize> {
-        let Self::Linear { pitch, .. } = *self else { return None };
+    /// The axis (1 for rows, 2 for slices) that the driver's descriptor cannot express. It takes pitches in
+    /// multiples of `unit`.
+    fn awkward_axis(&self, vendor: Vendor, unit: usize, [width, rows, slices]: [usize; 3]) -> Option<usize> {
+        let pitch = match *self {
+            Self::Linear { pitch, .. } => pitch,
+            Self::Array { shape, .. } => {
+                return (slices > 1 && has_layers_for_rows(vendor, shape)).then_some(2);
+            }
+        };
         let row_pitch = pitch[0].max(width);
-        if slices > 1 && (pitch[1] % row_pitch != 0 || row_pitch >= PITCH_LIMIT) {
+        let joined = vendor == Vendor::Amd && self.kind() == MemoryKind::Joined;
+        let awkward_rows = joined || row_pitch >= PITCH_LIMIT || row_pitch % unit != 0;
+        if slices > 1 && (pitch[1] % row_pitch != 0 || awkward_rows) {
             Some(2)
         } else {
-            (rows > 1 && row_pitch >= PITCH_LIMIT).then_some(1)
+            (rows > 1 && awkward_rows).then_some(1)
         }
+    }
+
+    /// Whether every row starts at a multiple of `unit`.
+    fn is_aligned(&self, unit: usize, [_, rows, slices]: [usize; 3]) -> bool {
+        let Self::Linear { address, pitch, .. } = *self else { return true };
+        address % unit == 0 && (rows == 1 || pitch[0] % unit == 0) && (slices == 1 || pitch[1] % unit == 0)
     }
 
     fn stepped(mut self, axis: usize, steps: usize) -> Self {
@@ -74,7 +93,8 @@ impl Side {
     ) -> Copy3dSide<Reserved> {
         let blank = Copy3dSide::default();
         match *self {
-            Self::Array { array, origin } => {
+            Self::Array { array, shape, origin: origin @ [x, _, layer] } => {
+                let origin = if has_layers_for_rows(vendor, shape) { [x, layer, 0] } else { origin };
                 Copy3dSide { memory_type: vendor.pick(10, 3), array, origin, ..blank }
             }
             Self::Linear { address, pitch: [row_pitch, slice_pitch], kind } => {
@@ -108,10 +128,33 @@ impl Copy {
         on_host(&self.from) && on_host(&self.to)
     }
 
+    /// Between GPUs that cannot reach each other, HIP copies through the host, on the calling thread.
+    pub(super) fn is_staged(&self, gpu: &Gpu) -> bool {
+        let is_elsewhere = |side: &Side| match *side {
+            Side::Linear { address, kind: MemoryKind::Device | MemoryKind::Joined, .. } => {
+                gpu.driver.classify(address).1 != gpu.ordinal
+            }
+            _ => false,
+        };
+        gpu.vendor() == Vendor::Amd
+            && !gpu.reaches_every_peer()
+            && [self.from, self.to].iter().any(is_elsewhere)
+    }
+
+    /// HIP's image kernels count a pitch in whole pixels.
+    fn pitch_unit(&self, vendor: Vendor) -> usize {
+        match (self.from, self.to) {
+            (Side::Array { shape, .. }, _) | (_, Side::Array { shape, .. }) => {
+                vendor.pick(shape.pixel_bytes, 1)
+            }
+            _ => 1,
+        }
+    }
+
     /// Whether the driver would wait for the stream before it returns from this copy.
     pub fn stalls(&self, gpu: &'static Gpu) -> bool {
         if !self.touches_pageable_memory() {
-            return self.is_within_host(gpu.vendor()) && gpu.builtins().is_none();
+            return self.is_within_host(gpu.vendor()) && gpu.builtins().is_none() || self.is_staged(gpu);
         }
         let small = self.extent[0] <= CUDA_INLINE_BYTES && self.extent[1..] == [1, 1];
         let to_device = matches!(self.to, Side::Linear { kind: MemoryKind::Device, .. });
@@ -172,7 +215,16 @@ impl Stream {
         if let Some((to, from)) = flat {
             return self.copy_bytes(to, from, size);
         }
-        if let Some(axis) = copy.to.awkward_axis(copy.extent).max(copy.from.awkward_axis(copy.extent)) {
+        // HIP's image kernels round an address down to their word without an error.
+        let (sides, unit) = ([copy.from, copy.to], copy.pitch_unit(vendor));
+        let word = unit.min(4);
+        ensure!(
+            sides.iter().all(|side| side.is_aligned(word, copy.extent)),
+            UR_RESULT_ERROR_INVALID_VALUE,
+            "each row of these pixels must start at a multiple of {word} bytes"
+        );
+        if let Some(axis) = sides.iter().filter_map(|side| side.awkward_axis(vendor, unit, copy.extent)).max()
+        {
             return copy.layers(axis).try_for_each(|layer| self.copy(&layer));
         }
         // SAFETY: the sides hold the extent. HIP writes to its descriptor, so that one is fresh and mutable.

@@ -35,7 +35,7 @@ impl Fill {
         Self { address, kind, pitch, width, rows, pattern: SmallVec::from_slice(&pattern[..period]) }
     }
 
-    /// HIP's memset fills the host's memory on the calling thread, once the stream is idle.
+    /// HIP's memset fills the host's memory on the calling thread, once the stream is idle. It refuses joined mappings.
     fn memset_stalls(&self, gpu: &Gpu) -> bool {
         gpu.vendor() == Vendor::Amd && self.kind != MemoryKind::Device
     }

@@ -18,6 +18,7 @@ pub struct Gpu {
     /// NVIDIA's primary context. Retaining it puts the process on the GPU, so that waits for first use.
     context: OnceLock<Raw>,
     in_use: AtomicBool,
+    reaches_every_peer: OnceLock<bool>,
     pub(super) builtins: OnceLock<Option<Builtins>>,
 }
 
@@ -62,6 +63,7 @@ impl Gpu {
             ordinal,
             context: OnceLock::new(),
             in_use: AtomicBool::new(false),
+            reaches_every_peer: OnceLock::new(),
             builtins: OnceLock::new(),
         }
     }
@@ -229,13 +231,15 @@ impl Gpu {
     }
 
     /// Whether so many streams of each priority must share hardware queues, and so can hold each other up.
-    pub fn streams_share_hardware(&self, by_priority: [usize; 3]) -> bool {
+    pub fn streams_share_hardware(&self, [low, normal, high]: [usize; 3]) -> bool {
         let (variable, default) =
             self.vendor().pick(("GPU_MAX_HW_QUEUES", 4), ("CUDA_DEVICE_MAX_CONNECTIONS", 8));
         let queues = env::var(variable).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(default);
         match self.vendor() {
-            Vendor::Amd => by_priority.iter().any(|streams| *streams > queues),
-            Vendor::Nvidia => by_priority.iter().sum::<usize>() > queues,
+            // HIP makes its default stream for graphs and mappings, among others. From 7.17 it has no priorities.
+            Vendor::Amd if self.driver.version < (7, 17) => low.max(normal + 1).max(high) > queues,
+            Vendor::Amd => low + normal + 1 + high > queues,
+            Vendor::Nvidia => low + normal + high > queues,
         }
     }
 
@@ -251,6 +255,14 @@ impl Gpu {
             }
         }
         Ok(support)
+    }
+
+    pub(super) fn reaches_every_peer(&self) -> bool {
+        let reaches = |ordinal| {
+            ordinal == self.ordinal
+                || matches!(self.peer_support(&Self::new(self.driver, ordinal)), Ok([true, _]))
+        };
+        *self.reaches_every_peer.get_or_init(|| (0..self.driver.gpu_count).all(reaches))
     }
 
     pub fn set_peer_access(&self, peer: &Self, enabled: bool) -> Result {

@@ -86,7 +86,7 @@ impl Graph {
     }
 
     pub fn takes_copy(gpu: &Gpu, copy: &Copy) -> bool {
-        copy.as_transfer(gpu.vendor()).is_some()
+        copy.as_transfer(gpu.vendor()).is_some() && !copy.is_staged(gpu)
     }
 
     pub fn takes_fill(gpu: &Gpu, fill: &Fill) -> bool {

@@ -14,6 +14,8 @@ const THE_HOST: i32 = -1;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MemoryKind {
     Device,
+    /// Device memory that runs from one virtual mapping into the next. HIP 6 takes it only for a plain copy.
+    Joined,
     Pinned,
     Managed,
     /// Ordinary host memory, of which the driver knows nothing.
@@ -37,7 +39,7 @@ impl Allocation {
         // SAFETY: each call writes one address.
         unsafe {
             match kind {
-                MemoryKind::Device => gpu.driver.allocate_device(&mut address, size),
+                MemoryKind::Device | MemoryKind::Joined => gpu.driver.allocate_device(&mut address, size),
                 MemoryKind::Managed => gpu.driver.allocate_managed(&mut address, size, ATTACH_GLOBAL),
                 MemoryKind::Pinned | MemoryKind::Pageable => gpu
                     .driver
@@ -70,7 +72,9 @@ impl Drop for Allocation {
         // SAFETY: the allocation is ours.
         let _ = self.gpu.enter().and_then(|_entered| unsafe {
             match self.kind {
-                MemoryKind::Device | MemoryKind::Managed => self.gpu.driver.free_device(self.address),
+                MemoryKind::Device | MemoryKind::Joined | MemoryKind::Managed => {
+                    self.gpu.driver.free_device(self.address)
+                }
                 MemoryKind::Pinned | MemoryKind::Pageable => self.gpu.driver.free_host(self.address),
             }
         });
@@ -100,7 +104,10 @@ impl Driver {
             match self.vendor {
                 Vendor::Amd => {
                     let mut found = HipPointerAttributes::default();
-                    if self.hip_pointer_attributes(&mut found, address).is_ok() {
+                    // Registered memory that the GPU knows by another address is of no use to our kernels.
+                    if self.hip_pointer_attributes(&mut found, address).is_ok()
+                        && (found.memory_type != 1 || found.device_pointer == address)
+                    {
                         (memory_type, managed, device) =
                             (found.memory_type, found.is_managed as u32, found.device);
                     }

@@ -189,6 +189,55 @@ fn prefetch_and_advice_leave_the_data_alone() {
     }
 }
 
+/// Reserves three pages, and maps one and then two.
+pub fn grow(gpu: &Gpu, before_second: impl FnOnce(usize, usize)) -> (Address, usize) {
+    let context = gpu.context.0;
+    let page: usize = info!(urVirtualMemGranularityGetInfo(
+        context,
+        gpu.device,
+        1,
+        UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM
+    ));
+    let reserved: *mut c_void = make!(urVirtualMemReserve(context, null(), 3 * page)).unwrap();
+    let map = |offset, size| {
+        let physical = make!(urPhysicalMemCreate(context, gpu.device, size, null())).unwrap();
+        let start = reserved.wrapping_byte_add(offset);
+        ur!(urVirtualMemMap(context, start, size, physical, 0, UR_VIRTUAL_MEM_ACCESS_FLAG_READ_WRITE))
+            .unwrap();
+    };
+    map(0, page);
+    before_second(reserved as usize, 3 * page);
+    map(page, 2 * page);
+    (Address(reserved as usize), 3 * page)
+}
+
+#[test]
+fn fills_and_copies_cross_from_one_mapping_to_the_next() {
+    let gpu = Gpu::open();
+    let (queue, (start, size)) = (gpu.queue(IN_ORDER), grow(&gpu, |_, _| ()));
+    let across = Address(start.0 + size / 3 - 128);
+    for (kind, in_graph) in Kind::ALL.into_iter().flat_map(|kind| [(kind, false), (kind, true)]) {
+        let (mut expected, graph) = (noise(512), gpu.try_graph(true, false).unwrap());
+        let [source, result] = [&expected, &vec![0; 512]].map(|bytes| gpu.upload(kind, bytes));
+        let middle = Address(across.0 + 64);
+        if in_graph {
+            graph.copy(across, source.at(0), 512, &[]).unwrap();
+            graph.fill(middle, &[1, 2, 3, 4], 128, &[]).unwrap();
+            graph.copy(result.at(0), across, 512, &[]).unwrap();
+            graph.try_finalize().unwrap();
+            queue.replay(&graph).submit();
+        } else {
+            queue.copy(across, source.at(0), 512).submit();
+            queue.fill(middle, &[1, 2, 3, 4], 128).submit();
+            queue.copy(result.at(0), across, 512).submit();
+            queue.copy_2d((result.at(0), 128), (across, 128), [96, 4]).submit();
+        }
+        queue.finish();
+        expected[64..192].copy_from_slice(&[1, 2, 3, 4].repeat(32));
+        assert_bytes(&gpu.download(&result), &expected, (kind, in_graph));
+    }
+}
+
 #[test]
 fn physical_memory_keeps_its_bytes_when_it_is_mapped_elsewhere() {
     let gpu = Gpu::open();

@@ -201,6 +201,59 @@ fn regions_of_bindless_images_of_every_format_match_the_model() {
 }
 
 #[test]
+fn each_layer_of_a_layered_image_is_its_own() {
+    let gpu = Gpu::open();
+    let (queue, shape) = (gpu.queue(IN_ORDER), ImageShape::rgba8(8, 1));
+    // UR counts the layers of a 1D image as rows, and those of a 2D one as slices.
+    for (type_, height, axis) in [(UR_MEM_TYPE_IMAGE1D_ARRAY, 0, 1), (UR_MEM_TYPE_IMAGE2D_ARRAY, 1, 2)] {
+        let description = ur_image_desc_t { type_, height, arraySize: 4, ..shape.description() };
+        let [image, other] = [(); 2].map(|()| {
+            Image(
+                make!(urMemImageCreate(gpu.context.0, 1, &shape.format(), &description, null_mut())).unwrap(),
+            )
+        });
+        let along = |mut point: [usize; 3], layers| {
+            point[axis] = layers;
+            point
+        };
+        let (pixels, result) = (noise(128), gpu.cells(16));
+        let source = gpu.upload(Kind::Device, &pixels);
+        queue.write_image((&image, CORNER), (source.at(0), PACKED), along(shape.size, 4), false).submit();
+        queue
+            .copy_image((&other, along(CORNER, 1)), (&image, along(CORNER, 2)), along(shape.size, 2))
+            .submit();
+        queue
+            .read_image((result.at(0), PACKED), (&other, along(CORNER, 1)), along(shape.size, 2), true)
+            .submit();
+        assert_bytes(&gpu.download(&result), &pixels[64..], type_);
+    }
+}
+
+#[test]
+fn rows_that_are_not_whole_pixels_apart_are_copied_rightly_or_refused() {
+    let gpu = Gpu::open();
+    let shape = ImageShape { channel: UR_IMAGE_CHANNEL_TYPE_FLOAT, ..ImageShape::rgba8(2, 3) };
+    let (queue, image, bytes, result) =
+        (gpu.queue(IN_ORDER), gpu.try_image(shape).unwrap(), noise(256), gpu.cells(24));
+    for kind in Kind::ALL {
+        for (offset, pitch) in [(0, 40), (4, 36), (1, 32), (0, 33)] {
+            let source = gpu.upload(kind, &bytes);
+            let written = queue
+                .write_image((&image, CORNER), (source.at(offset), [pitch, 0]), shape.size, true)
+                .try_submit();
+            if written.is_err() && (offset | pitch) % 4 != 0 {
+                assert_refused(written, UR_RESULT_ERROR_INVALID_VALUE);
+                continue;
+            }
+            written.unwrap();
+            queue.read_image((result.at(0), PACKED), (&image, CORNER), shape.size, true).submit();
+            let expected = [0, 1, 2].map(|row| &bytes[offset + row * pitch..][..32]).concat();
+            assert_bytes(&gpu.download(&result), &expected, (kind, offset, pitch));
+        }
+    }
+}
+
+#[test]
 fn the_event_of_a_bindless_copy_behind_held_work_covers_every_pixel() {
     let gpu = Gpu::open();
     let (queue, shape, pixels) = (gpu.queue(IN_ORDER), ImageShape::rgba8(16, 16), noise(1024));

@@ -22,6 +22,7 @@ mod kernels;
 mod lifetimes;
 mod low_power;
 mod messages;
+mod other_machines;
 mod packets;
 mod prefetch;
 mod profiling;

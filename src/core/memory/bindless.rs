@@ -107,7 +107,9 @@ impl Place {
         let kind = usm::check(self.pointer, region.end)?;
         Ok((
             region.side(self.pointer, kind),
-            usm::find(self.pointer)?.device.filter(|_| kind == MemoryKind::Device),
+            usm::find(self.pointer)?
+                .device
+                .filter(|_| matches!(kind, MemoryKind::Device | MemoryKind::Joined)),
         ))
     }
 }

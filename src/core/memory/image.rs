@@ -97,17 +97,13 @@ impl ImageType {
             UR_RESULT_ERROR_INVALID_SIZE,
             "{extent:?} bytes, rows and slices at {origin:?} are not whole pixels within an image of {whole:?}"
         );
-        Ok(Side::Array { array, origin })
+        Ok(Side::Array { array, shape: self.shape, origin })
     }
 
     /// An origin or extent of an image object in bytes, rows and slices. UR counts a 1D array's layers as rows.
     fn in_bytes(&self, [x, y, z]: [usize; 3]) -> [usize; 3] {
         let x = x.saturating_mul(self.shape.pixel_bytes);
-        if self.is_row_of_layers() { [x, z, y] } else { [x, y, z] }
-    }
-
-    fn is_row_of_layers(&self) -> bool {
-        self.shape.layered && self.shape.size[1] == 0
+        if self.shape.is_row_of_layers() { [x, z, y] } else { [x, y, z] }
     }
 }
 

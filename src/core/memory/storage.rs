@@ -191,7 +191,7 @@ impl Storage {
         let native = self.native(device)?;
         Ok(match self.layout {
             Layout::Linear { kind, .. } => Side::flat(native, kind),
-            Layout::Image(_) => Side::Array { array: native, origin: [0; 3] },
+            Layout::Image(kind) => Side::Array { array: native, shape: kind.shape, origin: [0; 3] },
         })
     }
 

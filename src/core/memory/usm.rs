@@ -7,8 +7,8 @@ use std::sync::{Arc, Weak};
 use parking_lot::RwLock;
 use ur_sys::*;
 
-use super::Pool;
 use super::heap::Block;
+use super::{Pool, virtual_memory};
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
 use crate::core::event::Signal;
@@ -125,13 +125,16 @@ pub fn find(address: Address) -> Result<Found> {
 pub fn check(address: Address, size: usize) -> Result<MemoryKind> {
     ensure!(size > 0, UR_RESULT_ERROR_INVALID_SIZE, "the size is zero");
     let found = find(address)?;
+    let is_foreign = found.range.is_none();
     let room = found.range.map_or(isize::MAX as usize, |range| range.end).saturating_sub(address);
     ensure!(
         size <= room,
         UR_RESULT_ERROR_INVALID_SIZE,
         "{size} bytes from {address:#x} pass the end of the allocation, which has {room} left"
     );
-    Ok(found.kind)
+    let joined =
+        is_foreign && found.kind == MemoryKind::Device && virtual_memory::leaves_its_mapping(address, size);
+    Ok(if joined { MemoryKind::Joined } else { found.kind })
 }
 
 /// The bytes from the start of a pitched region to its end.

@@ -157,7 +157,12 @@ pub fn set_access(
     for Mapping { range, memory, .. } in mappings(context, start, size)? {
         for device in context.devices().filter(|device| device.gpu.is_in_use()) {
             if std::ptr::eq(device, memory.device) || device.gpu.peer_support(memory.device.gpu)?[0] {
-                device.gpu.set_access(range.clone(), access)?;
+                device.gpu.set_access(range.clone(), access).or_else(|cause| {
+                    // HIP 7.0 to 7.2 refuse some sizes where a reservation's mappings differ, but never their sum.
+                    let whole = uniform_span(&range, flags)
+                        .filter(|whole| *whole != range && cause.code() == UR_RESULT_ERROR_INVALID_VALUE);
+                    device.gpu.set_access(whole.ok_or(cause)?, access)
+                })?;
             }
         }
         MAPPED.lock().entry(range.start).and_modify(|mapping| mapping.access = flags);
@@ -165,11 +170,29 @@ pub fn set_access(
     Ok(())
 }
 
-pub fn access(address: Address) -> Result<ur_virtual_mem_access_flags_t> {
+/// All that is mapped in the reservation of `mapping`, if that is one run and the rest of it has this access.
+fn uniform_span(mapping: &Range<Address>, flags: ur_virtual_mem_access_flags_t) -> Option<Range<Address>> {
+    let reservation = RESERVED.lock().range(..=mapping.start).next_back().map(|(start, end)| *start..*end)?;
     let mapped = MAPPED.lock();
-    let mapping =
-        mapped.range(..=address).next_back().filter(|(_, mapping)| mapping.range.contains(&address));
-    mapping
-        .map(|(_, mapping)| mapping.access)
-        .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "{address:#x} is not mapped"))
+    let start = *mapped.range(reservation.clone()).next()?.0;
+    let end = mapped.range(reservation).try_fold(start, |next, (_, other)| {
+        (other.range.start == next && (other.range == *mapping || other.access == flags))
+            .then_some(other.range.end)
+    })?;
+    Some(start..end)
+}
+
+fn mapping_at(address: Address) -> Option<Mapping> {
+    let mapped = MAPPED.lock();
+    let (_, mapping) = mapped.range(..=address).next_back()?;
+    mapping.range.contains(&address).then(|| mapping.clone())
+}
+
+pub fn leaves_its_mapping(address: Address, size: usize) -> bool {
+    mapping_at(address).is_some_and(|mapping| size > mapping.range.end - address)
+}
+
+pub fn access(address: Address) -> Result<ur_virtual_mem_access_flags_t> {
+    let unmapped = || error!(UR_RESULT_ERROR_INVALID_VALUE, "{address:#x} is not mapped");
+    Ok(mapping_at(address).ok_or_else(unmapped)?.access)
 }

@@ -106,7 +106,7 @@ fn every_field_lies_where_the_vendors_put_it() {
     }
     structs! {
         HipDeviceProperties = "hipDeviceProp_tR0600" | "" { architecture: gcnArchName }
-        HipPointerAttributes = "hipPointerAttribute_t" | "" { memory_type: type_, device: device, is_managed: isManaged }
+        HipPointerAttributes = "hipPointerAttribute_t" | "" { memory_type: type_, device: device, device_pointer: devicePointer, is_managed: isManaged }
         HipCopy3d = "HIP_MEMCPY3D" | "" {
             from.origin: srcXInBytes, from.memory_type: srcMemoryType, from.host: srcHost, from.device: srcDevice,
             from.array: srcArray, from.pitch: srcPitch, from.height: srcHeight, to.origin: dstXInBytes,

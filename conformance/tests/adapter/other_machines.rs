@@ -1,0 +1,82 @@
+//! What other releases of HIP and other machines do, by their source. The spy plays their part.
+
+mod on_virtual_gpu {
+    use std::ffi::c_void;
+    use std::thread;
+
+    use crate::allocation::grow;
+    use crate::prelude::*;
+
+    const INVALID_VALUE: i32 = 1;
+
+    #[test]
+    fn a_mapping_of_another_size_gets_access_where_hip_takes_only_the_sum() {
+        Run::new().spied().isolated(|| {
+            let (gpu, (asked, whole)) = (Gpu::open(), std::sync::mpsc::channel());
+            let (start, size) = grow(&gpu, |start, size| {
+                spy::intercept(move |call| match (call.name, &call.arguments[..2]) {
+                    ("hipMemSetAccess", range) if range == [start, size] => asked.send(()).ok().map(|()| 0),
+                    ("hipMemSetAccess", _) => Some(INVALID_VALUE),
+                    _ => None,
+                })
+            });
+            whole.try_recv().unwrap();
+            let last = Address(start.0 + size - 1).pointer();
+            let access: u32 =
+                info!(urVirtualMemGetInfo(gpu.context.0, last, 1, UR_VIRTUAL_MEM_INFO_ACCESS_MODE));
+            assert_eq!(access, UR_VIRTUAL_MEM_ACCESS_FLAG_READ_WRITE);
+        });
+    }
+
+    #[test]
+    fn registered_memory_with_another_address_on_the_gpu_never_reaches_our_kernels() {
+        Run::new().spied().isolated(|| {
+            let gpu = Gpu::open();
+            let (queue, own, pinned) =
+                (gpu.queue(IN_ORDER), gpu.upload(Kind::Pageable, &[7; 4]), gpu.cells(1));
+            spy::intercept(|call| {
+                (call.name == "hipPointerGetAttributes").then(|| {
+                    // SAFETY: the first argument is where the caller wants the answer.
+                    let answer =
+                        unsafe { &mut *(call.arguments[0] as *mut cubecl_hip_sys::hipPointerAttribute_t) };
+                    answer.type_ = cubecl_hip_sys::hipMemoryType_hipMemoryTypeHost;
+                    answer.devicePointer = (call.arguments[1] + 4096) as *mut c_void;
+                    0
+                })
+            });
+            // A kernel that touched this memory would fault.
+            queue.blocking_copy(pinned.at(0), own.at(0), 4).submit();
+            assert_eq!(pinned.get(0), 0x0707_0707);
+            assert_refused(
+                queue.fill_words(own.at(0), 1, 1).try_submit(),
+                UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+            );
+        });
+    }
+
+    #[test]
+    fn a_copy_between_gpus_that_cannot_reach_each_other_waits_outside_hip_with_no_lock() {
+        Run::new().gpus(2).spied().isolated(|| {
+            spy::intercept(|call| {
+                // SAFETY: the first argument is where the caller wants the answer.
+                (call.name == "hipDeviceGetP2PAttribute")
+                    .then(|| unsafe { (call.arguments[0] as *mut i32).write(0) })
+                    .map(|()| 0)
+            });
+            let gpu = Gpu::open();
+            let (queue, gate, other) = (gpu.queue(IN_ORDER), gpu.gate(), gpu.sibling(1));
+            let (from, to) = (other.upload(Kind::Device, &[5; 4]), gpu.allocate(Kind::Device, 4));
+            queue.run(&gate.hold()).submit();
+            let before = spy::counts().of("hipMemcpy");
+            thread::scope(|scope| {
+                scope.spawn(|| queue.copy(to.at(0), from.at(0), 4).submit());
+                assert!(stays(
+                    || spy::counts().of("hipMemcpy") == before && !queue.marker().event().is_complete()
+                ));
+                gate.open();
+            });
+            queue.finish();
+            assert_eq!(gpu.download(&to), [5; 4]);
+        });
+    }
+}
