@@ -109,6 +109,15 @@ void a_fill_takes_a_value_of_any_type(sycl::queue& queue) {
   sycl::free(doubles, queue);
 }
 
+void a_2d_fill_counts_elements(sycl::queue& queue) {
+  auto* cells = sycl::malloc_device<int>(10, queue);
+  queue.fill(cells, 0, 10).wait();
+  queue.ext_oneapi_fill2d(cells, 5, 70000, 4, 2).wait();
+  CHECK((download(queue, cells, 10) ==
+         std::vector{70000, 70000, 70000, 70000, 0, 70000, 70000, 70000, 70000, 0}));
+  sycl::free(cells, queue);
+}
+
 void a_host_task_runs_between_its_kernels(sycl::queue& queue) {
   auto* value = sycl::malloc_host<int>(1, queue);
   auto first = queue.single_task([=] { *value = 2; });
@@ -166,6 +175,7 @@ int main(int, char** arguments) {
                                       SCENARIO(a_global_offset_shifts_the_ids),
                                       SCENARIO(specialization_constants_take_each_value),
                                       SCENARIO(a_fill_takes_a_value_of_any_type),
+                                      SCENARIO(a_2d_fill_counts_elements),
                                       SCENARIO(a_host_task_runs_between_its_kernels),
                                       SCENARIO(required_sizes_are_reported_and_enforced),
                                   });

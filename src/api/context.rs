@@ -28,7 +28,11 @@ pub fn get_info(
         UR_CONTEXT_INFO_NUM_DEVICES => info.give(context.devices().len() as u32),
         UR_CONTEXT_INFO_DEVICES => info.list(&Vec::from_iter(context.devices().map(Handle::of))),
         UR_CONTEXT_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
-        UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT | UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => info.give(true),
+        UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT => info.give(true),
+        // libsycl would pass the pitch and the width in elements, where the spec has bytes. Told no, it uses a kernel.
+        UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => {
+            info.give(!["libsycl.so.8", "libsycl.so.9"].into_iter().any(crate::hip::is_loaded))
+        }
         _ => info.unknown(name),
     }
 }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::adapter::give_list;
 use super::prelude::*;
+use crate::core::memory::virtual_memory;
 use crate::core::platform::{Adapter, Platform};
 use crate::hip::{CodeObject, host_nanoseconds};
 
@@ -111,7 +112,9 @@ pub fn wait(device: Handle<Device>) -> Result {
 }
 
 pub fn set_peer_access<const ENABLED: bool>(device: Handle<Device>, peer: Handle<Device>) -> Result {
-    device.get()?.gpu.set_peer_access(peer.get()?.gpu, ENABLED)
+    let (device, peer) = (device.device()?, peer.device()?);
+    device.gpu.set_peer_access(peer.gpu, ENABLED)?;
+    if ENABLED { virtual_memory::share(peer, device) } else { Ok(()) }
 }
 
 pub fn get_peer_info(

@@ -159,8 +159,9 @@ pub fn get(
         | UR_DEVICE_INFO_BINDLESS_IMAGES_1D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_IMAGES_2D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLE_2D_USM_SUPPORT_EXP
-        | UR_DEVICE_INFO_BINDLESS_UNIQUE_ADDRESSING_PER_DIM_SUPPORT_EXP
         | UR_DEVICE_INFO_IMAGE_ARRAY_SUPPORT_EXP => info.give(has(Attribute::Images)?),
+        // HIP's samplers have one addressing mode.
+        UR_DEVICE_INFO_BINDLESS_UNIQUE_ADDRESSING_PER_DIM_SUPPORT_EXP => info.give(vendor == Vendor::Nvidia),
         // The compiler's device library fetches from sampled images on NVIDIA alone.
         UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_1D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_2D_USM_SUPPORT_EXP

@@ -62,7 +62,12 @@ pub fn from_native(
     queue: Out<Handle<Queue>>,
 ) -> Result {
     let context = context.shared()?;
-    let device = device.optional().map_or_else(|| Ok(context.host_member().device), |_| device.device())?;
+    // libsycl names no device. The default stream is on every one.
+    let owner =
+        || context.devices().find(|device| native != 0 && device.gpu.has_stream(native).unwrap_or(false));
+    let device = device
+        .optional()
+        .map_or_else(|| Ok(owner().unwrap_or(context.host_member().device)), |_| device.device())?;
     let owned = properties.optional().is_some_and(|properties| properties.isNativeHandleOwned);
     // SAFETY: the struct has a chain, and that is the type's struct.
     let described =

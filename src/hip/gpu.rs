@@ -157,6 +157,22 @@ impl Gpu {
         exists && self.native_context().is_ok_and(|context| context == native)
     }
 
+    /// Whether one of the application's streams is this GPU's.
+    pub fn has_stream(&self, stream: Raw) -> Result<bool> {
+        let (mut device, mut context) = (0, 0);
+        // SAFETY: the stream is taken on trust, and each call writes one value.
+        unsafe {
+            match self.vendor() {
+                Vendor::Amd => {
+                    self.driver.stream_device(stream, &mut device).map(|()| device == self.ordinal)
+                }
+                Vendor::Nvidia => {
+                    self.driver.stream_context(stream, &mut context).map(|()| self.has_context(context))
+                }
+            }
+        }
+    }
+
     /// An attribute's value. One that this driver is too old to know reads as 0.
     pub fn attribute(&self, attribute: Attribute) -> Result<u32> {
         let (mut value, number) = (0, attribute.number(self.vendor()));

@@ -25,6 +25,11 @@ pub fn own_path() -> Option<PathBuf> {
     }
 }
 
+pub fn is_loaded(name: &str) -> bool {
+    // SAFETY: a library that is already loaded runs no initialiser.
+    unsafe { Library::open(Some(name), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_ok()
+}
+
 pub fn open_driver(vendor: Vendor) -> Result<(&'static Library, PathBuf)> {
     match vendor {
         Vendor::Nvidia => open_first("NVIDIA's driver", ["libcuda.so.1".into()]),
@@ -37,8 +42,7 @@ pub fn open_driver(vendor: Vendor) -> Result<(&'static Library, PathBuf)> {
             }
             // Loading HIP takes tens of milliseconds. Its HSA runtime reaches GPUs through these files, unless
             // the program has brought one of its own.
-            let reachable =
-                DEVICE_FILES.iter().any(|file| Path::new(file).exists()) || loaded(&HSA_NAME).is_some();
+            let reachable = DEVICE_FILES.iter().any(|file| Path::new(file).exists()) || is_loaded(HSA_NAME);
             ensure!(
                 reachable,
                 UR_RESULT_ERROR_DEVICE_NOT_FOUND,

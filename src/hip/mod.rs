@@ -34,6 +34,7 @@ pub use fill::Fill;
 pub use gpu::{Entered, Gpu};
 pub use graph::{Executable, Graph, Node};
 pub use launch::{Launch, Values};
+pub use library::is_loaded;
 pub use memory::{Advice, Allocation, MemoryKind};
 pub use module::{Function, FunctionAttribute, Module};
 pub use process::{at_exit, host_nanoseconds, is_live};

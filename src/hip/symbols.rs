@@ -84,6 +84,8 @@ symbols! {
     priority_range: "hipDeviceGetStreamPriorityRange" | "cuCtxGetStreamPriorityRange" (least: *mut i32, greatest: *mut i32);
     stream_create: "hipStreamCreateWithPriority" | "cuStreamCreateWithPriority" (stream: *mut Raw, flags: u32, priority: i32);
     stream_destroy: "hipStreamDestroy" | "cuStreamDestroy_v2" (stream: Raw);
+    stream_device: "hipStreamGetDevice" | "" (stream: Raw, device: *mut i32);
+    stream_context: "" | "cuStreamGetCtx" (stream: Raw, context: *mut Raw);
     stream_synchronize: "hipStreamSynchronize" | "cuStreamSynchronize" (stream: Raw);
     stream_query: "hipStreamQuery" | "cuStreamQuery" (stream: Raw);
     stream_wait_event: "hipStreamWaitEvent" | "cuStreamWaitEvent" (stream: Raw, event: Raw, flags: u32);

@@ -103,6 +103,32 @@ mod on_virtual_gpu {
     }
 
     #[test]
+    fn peer_access_reaches_virtual_memory_that_was_mapped_before_the_peer_was_used() {
+        Run::new().gpus(2).isolated(|| {
+            let first = Gpu::open();
+            let (second, (far, _)) = (first.sibling(1), crate::allocation::grow(&first, |_, _| ()));
+            first.queue(IN_ORDER).fill_words(far, 21, 1).event().wait();
+            ur!(urUsmP2PEnablePeerAccessExp(second.device, first.device)).unwrap();
+            let result = second.cells(1);
+            second.queue(IN_ORDER).run(&second.kernel("sum", &[&result.at(0), &far, &far])).event().wait();
+            assert_eq!(result.get(0), 42);
+        });
+    }
+
+    #[test]
+    fn a_stream_that_is_imported_without_a_device_finds_its_own() {
+        let first = Gpu::open();
+        let (second, driver) = (first.sibling(1), native::Driver::open(&first));
+        driver.named("hipSetDevice").with(&[1]);
+        let stream = driver.stream();
+        driver.enter();
+        let queue =
+            Queue(make!(urQueueCreateWithNativeHandle(stream, first.context.0, null_mut(), null())).unwrap());
+        let device: ur_device_handle_t = info!(urQueueGetInfo(queue.0, UR_QUEUE_INFO_DEVICE));
+        assert_eq!(device, second.device);
+    }
+
+    #[test]
     fn events_order_work_across_gpus() {
         let first = Gpu::open();
         let gpus = [first.sibling(0), first.sibling(1)];

@@ -34,6 +34,7 @@ scenarios!(
     a_global_offset_shifts_the_ids,
     specialization_constants_take_each_value,
     a_fill_takes_a_value_of_any_type,
+    a_2d_fill_counts_elements,
     a_host_task_runs_between_its_kernels,
     required_sizes_are_reported_and_enforced,
 );

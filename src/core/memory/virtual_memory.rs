@@ -10,7 +10,7 @@ use super::Heap;
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
 use crate::core::object::Shared;
-use crate::error::{Result, ensure, error};
+use crate::error::{Error, Result, ensure, error};
 use crate::hip::{Access, Address, Physical};
 
 pub struct PhysicalMemory {
@@ -111,7 +111,13 @@ pub fn map(
         "{size} bytes from {offset} pass the end of physical memory of {}",
         memory.size
     );
-    memory.physical.map(range.clone(), offset)?;
+    memory.physical.map(range.clone(), offset).map_err(|cause| match offset {
+        0 => cause,
+        _ => Error::new(
+            cause.code(),
+            format_args!("{cause}; the driver may take no offset but 0, and this is {offset}"),
+        ),
+    })?;
     MAPPED.lock().insert(start, Mapping { range, memory, access: UR_VIRTUAL_MEM_ACCESS_FLAG_NONE });
     set_access(context, start, size, access).inspect_err(|_| drop(unmap(context, start, size)))
 }
@@ -149,25 +155,36 @@ pub fn set_access(
     size: usize,
     flags: ur_virtual_mem_access_flags_t,
 ) -> Result {
-    let access = match flags {
-        _ if flags & UR_VIRTUAL_MEM_ACCESS_FLAG_READ_WRITE != 0 => Access::ReadWrite,
-        _ if flags & UR_VIRTUAL_MEM_ACCESS_FLAG_READ_ONLY != 0 => Access::Read,
-        _ => Access::None,
-    };
     for Mapping { range, memory, .. } in mappings(context, start, size)? {
         for device in context.devices().filter(|device| device.gpu.is_in_use()) {
             if std::ptr::eq(device, memory.device) || device.gpu.peer_support(memory.device.gpu)?[0] {
-                device.gpu.set_access(range.clone(), access).or_else(|cause| {
-                    // HIP 7.0 to 7.2 refuse some sizes where a reservation's mappings differ, but never their sum.
-                    let whole = uniform_span(&range, flags)
-                        .filter(|whole| *whole != range && cause.code() == UR_RESULT_ERROR_INVALID_VALUE);
-                    device.gpu.set_access(whole.ok_or(cause)?, access)
-                })?;
+                grant(device, &range, flags)?;
             }
         }
         MAPPED.lock().entry(range.start).and_modify(|mapping| mapping.access = flags);
     }
     Ok(())
+}
+
+/// Lets a peer at the mappings of `owner`'s memory, which may be older than the peer's first use.
+pub fn share(owner: DeviceRef, peer: DeviceRef) -> Result {
+    let mut mappings = Vec::from_iter(MAPPED.lock().values().cloned());
+    mappings.retain(|mapping| std::ptr::eq(mapping.memory.device, owner));
+    mappings.iter().try_for_each(|mapping| grant(peer, &mapping.range, mapping.access))
+}
+
+fn grant(device: DeviceRef, mapping: &Range<Address>, flags: ur_virtual_mem_access_flags_t) -> Result {
+    let access = match flags {
+        _ if flags & UR_VIRTUAL_MEM_ACCESS_FLAG_READ_WRITE != 0 => Access::ReadWrite,
+        _ if flags & UR_VIRTUAL_MEM_ACCESS_FLAG_READ_ONLY != 0 => Access::Read,
+        _ => Access::None,
+    };
+    device.gpu.set_access(mapping.clone(), access).or_else(|cause| {
+        // HIP 7.0 to 7.2 refuse some sizes where a reservation's mappings differ, but never their sum.
+        let whole = uniform_span(mapping, flags)
+            .filter(|whole| whole != mapping && cause.code() == UR_RESULT_ERROR_INVALID_VALUE);
+        device.gpu.set_access(whole.ok_or(cause)?, access)
+    })
 }
 
 /// All that is mapped in the reservation of `mapping`, if that is one run and the rest of it has this access.
