@@ -52,7 +52,11 @@ fn the_demos_trace_shows_its_queues_kernels_dependencies_and_waits() {
     for wait in ["wait (sleeping)", "wait (spinning)"] {
         assert!(slices(wait).iter().any(|slice| track(slice).starts_with("host thread")), "no {wait}");
     }
-    assert_contains(&draw(&sandbox, &["--skip", "40", "--commands", "8"]), ">wave::Step<");
+    // Only a bar that is wide enough gets its name, and one alone fills the picture.
+    let is_earlier =
+        |event: &&Value| event["cat"] == "command" && number(event, "ts") < number(steps[40], "ts");
+    let skipped = events.iter().filter(is_earlier).count().to_string();
+    assert_contains(&draw(&sandbox, &["--skip", &skipped, "--commands", "1"]), ">wave::Step<");
 }
 
 #[test]
