@@ -104,7 +104,12 @@ mod on_virtual_gpu {
                 }
                 spy::counts().alive()
             };
-            assert_eq!(alive_after(100), alive_after(900));
+            // Profiling takes a second reference event after a second. A leak in one kind of queue would add 225.
+            let (early, late) = (alive_after(100), alive_after(900));
+            assert!(
+                early.iter().zip(late).all(|(early, late)| late <= early + 4),
+                "{early:?} became {late:?}"
+            );
         });
     }
 }
