@@ -7,9 +7,10 @@ mod queue;
 mod schedule;
 
 use std::panic::AssertUnwindSafe;
-use std::sync::OnceLock;
 use std::sync::mpsc::{Sender, channel};
+use std::sync::{Once, OnceLock};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 pub use self::copy::{CopyEngine, Rectangle, Transfer};
 pub use self::queue::{MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, QueueHeader, Queues};
@@ -22,6 +23,8 @@ use crate::system::System;
 
 /// As for a C thread, since the program's host functions run on one of ours.
 const STACK_BYTES: usize = 8 << 20;
+/// A host function of the program's may never return.
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Starts a thread. A panic in it ends the program, which would otherwise wait for it for ever.
 fn spawn(
@@ -61,12 +64,25 @@ impl Worker {
     }
 }
 
+/// HIP's waits return while its handlers are still tidying up, and at exit it frees what those use without waiting.
+extern "C" fn finish_handlers() {
+    let Some(system) = System::of_this_process() else { return };
+    let (pending, finished) = channel::<()>();
+    if let Ok(jobs) = system.handlers.jobs(system, Engine::Handlers) {
+        _ = jobs.send(Box::new(move || drop(pending)));
+        _ = finished.recv_timeout(EXIT_PATIENCE);
+    }
+}
+
 /// Calls `handler` on the handlers' thread once `goal` is met, and again each time that it returns `true`.
 pub fn add_handler(
     system: &'static System,
     goal: Goal,
     handler: impl Fn(i64) -> bool + Send + 'static,
 ) -> Result {
+    static WATCH_EXIT: Once = Once::new();
+    // SAFETY: the function stays mapped. It is registered after HIP's static destructors, so it runs before them.
+    WATCH_EXIT.call_once(|| _ = unsafe { libc::atexit(finish_handlers) });
     let jobs = system.handlers.jobs(system, Engine::Handlers)?;
     system.signals.when(goal, move |value| {
         _ = jobs.send(Box::new(move || {
