@@ -88,15 +88,23 @@ thread_local! {
     static IN_NATIVE_COMMAND: Cell<(*const Queue, usize)> = const { Cell::new((std::ptr::null(), 0)) };
 }
 
+fn in_order(flags: ur_queue_flags_t) -> bool {
+    flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+}
+
 impl Queue {
     pub fn new(context: Shared<Context>, device: DeviceRef, flags: ur_queue_flags_t) -> Result<Self> {
         if flags & UR_QUEUE_FLAG_USE_DEFAULT_STREAM != 0 {
             return Self::imported(context, device, flags, || hip::Stream::import(device.gpu, 0, false));
         }
-        let in_order = flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let kind = Self::stream_kind(&context, device, flags)?;
         device.gpu.note_use();
-        Ok(Self::with_lanes(context, device, flags, Lanes::new(device.streams.clone(), kind, in_order)))
+        Ok(Self::with_lanes(
+            context,
+            device,
+            flags,
+            Lanes::new(device.streams.clone(), kind, in_order(flags)),
+        ))
     }
 
     /// `stream` is called once the arguments are known to be good, so that a refusal destroys nothing.
@@ -154,7 +162,7 @@ impl Queue {
     }
 
     pub fn is_in_order(&self) -> bool {
-        self.flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        in_order(self.flags)
     }
 
     pub fn enqueue(&self, request: Request, work: &Work) -> Result<Option<Signal>> {

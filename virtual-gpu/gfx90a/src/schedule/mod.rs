@@ -10,11 +10,12 @@ mod pool;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use self::group::{Group, Progress};
 use self::launch::Launch;
+use self::pool::lock;
 use crate::access::Context;
 use crate::{Fault, FaultKind, Memory, Program, WAVES_PER_COMPUTE_UNIT, WaveSync};
 
@@ -155,7 +156,7 @@ impl Job<'_> {
                 return Err(before_any_wave(&self.launch.dispatch, FaultKind::Cancelled));
             }
             if progress != Progress::Busy {
-                let mut parked = self.parked.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut parked = lock(&self.parked);
                 parked.push_back(group);
                 self.parked_count.store(parked.len(), Relaxed);
                 return Ok(progress);
@@ -168,7 +169,7 @@ impl Job<'_> {
         if self.parked_count.load(Relaxed) == 0 {
             return None;
         }
-        let mut parked = self.parked.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut parked = lock(&self.parked);
         let group = parked.pop_front();
         self.parked_count.store(parked.len(), Relaxed);
         group
