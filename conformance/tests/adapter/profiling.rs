@@ -128,6 +128,30 @@ mod on_virtual_gpu {
         });
     }
 
+    /// The adapter compares the clocks again each second, and a busy host reads its own late.
+    #[test]
+    fn commands_stay_in_order_when_the_host_was_held_up_while_it_compared_the_clocks() {
+        Run::new().spied().isolated(|| {
+            spy::intercept(|call| {
+                if call.name == "hipEventQuery" {
+                    thread::sleep(Duration::from_millis(50));
+                }
+                None
+            });
+            let gpu = Gpu::open();
+            let (queue, nothing, gate) = (gpu.queue(PROFILING), gpu.kernel("idle", &[]), gpu.gate());
+            let mut events = vec![queue.run(&gate.hold()).event()];
+            spy::stop_intercepting();
+            for _ in 0..2 {
+                thread::sleep(Duration::from_millis(1100));
+                events.push(queue.run(&nothing).event());
+            }
+            gate.open();
+            let times = Vec::from_iter(events.iter().map(Event::times));
+            assert!(times.windows(2).all(|pair| pair[0][2] <= pair[1][1] + 2_000), "{times:?}");
+        });
+    }
+
     #[test]
     fn a_queue_without_profiling_pays_nothing_for_it() {
         Run::new().spied().isolated(|| {
