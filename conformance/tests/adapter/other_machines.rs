@@ -54,15 +54,44 @@ mod on_virtual_gpu {
         });
     }
 
+    fn deny_peer_access() {
+        spy::intercept(|call| {
+            // SAFETY: the first argument is where the caller wants the answer.
+            (call.name == "hipDeviceGetP2PAttribute")
+                .then(|| unsafe { (call.arguments[0] as *mut i32).write(0) })
+                .map(|()| 0)
+        });
+    }
+
+    #[test]
+    fn a_buffer_that_waits_to_move_without_peer_access_can_still_be_read_where_it_is() {
+        Run::new().gpus(2).spied().isolated(|| {
+            deny_peer_access();
+            let gpu = Gpu::open();
+            let (here, there) = (gpu.queue(IN_ORDER), gpu.sibling(1).queue(IN_ORDER));
+            let (buffer, cells, gate) =
+                (gpu.buffer(UR_MEM_FLAG_READ_WRITE, &[0; 4]), gpu.cells(3), gpu.gate());
+            here.fill_buffer((&buffer, 0), &[5], 4).event().wait();
+            here.run(&gate.hold()).submit();
+            let read = |queue: &Queue, cell: usize| queue.read(cells.at(cell * 4), (&buffer, 0), 4).submit();
+            thread::scope(|scope| {
+                let movers = [scope.spawn(|| read(&there, 0)), scope.spawn(|| read(&there, 1))];
+                assert!(stays(|| movers.iter().all(|mover| !mover.is_finished())));
+                let reader = scope.spawn(|| read(&here, 2));
+                let returned = eventually(|| reader.is_finished());
+                gate.open();
+                assert!(returned);
+            });
+            here.finish();
+            there.finish();
+            assert_eq!([0, 1, 2].map(|cell| cells.get(cell)), [0x0505_0505; 3]);
+        });
+    }
+
     #[test]
     fn a_copy_between_gpus_that_cannot_reach_each_other_waits_outside_hip_with_no_lock() {
         Run::new().gpus(2).spied().isolated(|| {
-            spy::intercept(|call| {
-                // SAFETY: the first argument is where the caller wants the answer.
-                (call.name == "hipDeviceGetP2PAttribute")
-                    .then(|| unsafe { (call.arguments[0] as *mut i32).write(0) })
-                    .map(|()| 0)
-            });
+            deny_peer_access();
             let gpu = Gpu::open();
             let (queue, gate, other) = (gpu.queue(IN_ORDER), gpu.gate(), gpu.sibling(1));
             let (from, to) = (other.upload(Kind::Device, &[5; 4]), gpu.allocate(Kind::Device, 4));

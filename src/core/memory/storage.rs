@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::heap::{Block, Doomed};
 use super::relay::{Remote, relay};
@@ -41,6 +41,8 @@ struct Whereabouts {
     devices: Vec<Currency>,
     /// The first contents, until a device has them.
     initial: Option<Initial>,
+    /// A thread is sending the contents to a device. Until it has, nothing else here changes.
+    moving: bool,
 }
 
 enum Initial {
@@ -56,6 +58,7 @@ pub struct Storage {
     replicas: Box<[OnceLock<Replica>]>,
     /// `None` where there is one replica, which always has the contents.
     whereabouts: Option<Mutex<Whereabouts>>,
+    moved: Condvar,
 }
 
 impl Layout {
@@ -84,6 +87,7 @@ impl Storage {
             layout,
             replicas: (0..count).map(|_| OnceLock::new()).collect(),
             whereabouts: None,
+            moved: Condvar::new(),
         };
         if count == 1 {
             storage.replica(storage.context.host_member().device)?;
@@ -99,6 +103,7 @@ impl Storage {
             storage.whereabouts = Some(Mutex::new(Whereabouts {
                 devices: vec![Currency::Stale; count],
                 initial: contents.map(keep),
+                moving: false,
             }));
         } else if let Some((bytes, rectangle)) = contents {
             storage.upload(storage.context.host_member().device, bytes.as_ptr() as Address, rectangle)?;
@@ -147,7 +152,9 @@ impl Storage {
             context,
             layout,
             replicas,
-            whereabouts: (count > 1).then(|| Mutex::new(Whereabouts { devices, initial: None })),
+            whereabouts: (count > 1)
+                .then(|| Mutex::new(Whereabouts { devices, initial: None, moving: false })),
+            moved: Condvar::new(),
         })
     }
 
@@ -221,6 +228,16 @@ impl Storage {
         self.native(device)
     }
 
+    /// Runs `send`, which may block, with the lock released.
+    fn moving<T>(&self, whereabouts: &mut MutexGuard<Whereabouts>, send: impl FnOnce() -> T) -> T {
+        whereabouts.moving = true;
+        let mut whereabouts = scopeguard::guard(whereabouts, |whereabouts| {
+            whereabouts.moving = false;
+            self.moved.notify_all();
+        });
+        MutexGuard::unlocked(&mut whereabouts, send)
+    }
+
     fn bring(
         &self,
         device: DeviceRef,
@@ -230,38 +247,41 @@ impl Storage {
     ) -> Result {
         let Some(whereabouts) = &self.whereabouts else { return Ok(()) };
         let (index, to) = (self.context.index_of(device)? % self.replicas.len(), self.whole(device)?);
+        let is_current = |currency: &Currency| matches!(currency, Currency::Current(_));
         let mut whereabouts = whereabouts.lock();
+        self.moved
+            .wait_while(&mut whereabouts, |it| it.moving && (writes || !is_current(&it.devices[index])));
         if let Some(initial) = &whereabouts.initial {
-            // This waits for nothing but the copy itself, which every other user of the contents needs too.
             let address = match initial {
                 Initial::Packed(bytes) => bytes.as_ptr() as Address,
                 Initial::Lent(address) => *address,
             };
-            self.upload(device, address, Rectangle::new([0; 3], self.layout.extent(), [0; 2])?)?;
+            let packed = Rectangle::new([0; 3], self.layout.extent(), [0; 2])?;
+            self.moving(&mut whereabouts, || self.upload(device, address, packed))?;
             whereabouts.initial = None;
         }
-        let is_current = |currency: &Currency| matches!(currency, Currency::Current(_));
         if !is_current(&whereabouts.devices[index]) {
             let source =
                 self.context.devices().zip(&whereabouts.devices).find(|(_, currency)| is_current(currency));
-            let arrival = match source {
+            let arrival = match source.map(|(source, _)| source) {
                 None => None,
-                Some((source, _)) => {
+                Some(source) => self.moving(&mut whereabouts, || {
                     // Commands on other parts of the object need not be in the wait list, so all of them count.
                     let mut earlier = after.clone();
                     source.streams.add_fences(&mut earlier)?;
                     let (from, extent) = (self.whole(source)?, self.layout.extent());
                     match self.layout {
-                        Layout::Linear { .. } => send(earlier, Copy { to, from, extent })?,
-                        Layout::Image(_) => Some(relay(
+                        Layout::Linear { .. } => send(earlier, Copy { to, from, extent }),
+                        Layout::Image(_) => relay(
                             &self.context,
                             &earlier,
                             Remote { side: from, device: source },
                             Remote { side: to, device },
                             extent,
-                        )?),
+                        )
+                        .map(Some),
                     }
-                }
+                })?,
             };
             whereabouts.devices[index] = Currency::Current(arrival);
         }
