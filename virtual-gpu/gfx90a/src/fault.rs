@@ -14,7 +14,7 @@ pub enum Access {
 pub enum FaultKind {
     /// An access that no [`Region`](crate::Region) allows.
     BadAddress { address: u64, size: u32, access: Access },
-    /// An access through a pointer to local memory, past the `limit` bytes of the work-group.
+    /// A write past the `limit` bytes of the work-group's local memory. A read there gives zero.
     BadLocalAddress { offset: u32, size: u32, access: Access, limit: u32 },
     /// An access past the `limit` bytes of the work-item's private memory.
     BadPrivateAddress { offset: u32, size: u32, access: Access, limit: u32 },

@@ -20,6 +20,8 @@ pub struct Program {
 pub(crate) struct Block {
     pub handlers: Vec<Handler>,
     pub addresses: Vec<u64>,
+    /// How many instructions it has, with the hints and waits that need no handler.
+    pub length: u64,
     /// The address after the block.
     pub end: u64,
 }
@@ -41,12 +43,13 @@ impl Program {
     }
 
     fn decode_block(&self, index: usize, address: u64) -> Box<Block> {
-        let mut block = Block { handlers: Vec::new(), addresses: Vec::new(), end: address };
+        let mut block = Block { handlers: Vec::new(), addresses: Vec::new(), length: 0, end: address };
         let mut code = &self.code[index..];
         while !code.is_empty() && block.handlers.len() < MAX_BLOCK_LENGTH {
             let encoding = Encoding::new(code, block.end);
             let (words, rest) = code.split_at(encoding.words().min(code.len()));
             (code, block.end) = (rest, encoding.next());
+            block.length += 1;
             let Instruction { name, action } = encoding.decode();
             let (handler, is_last) = match action.filter(|_| words.len() == encoding.words()) {
                 Some(Action::Nothing) => continue,

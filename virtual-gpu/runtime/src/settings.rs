@@ -6,6 +6,10 @@ use std::path::PathBuf;
 
 pub const MAX_GPUS: usize = 8;
 
+const PREFIX: &str = "URHIP_VIRTUAL_";
+/// What follows the prefix in each variable's name.
+const NAMES: [&str; 5] = ["GPUS", "MEMORY_MB", "IMAGES", "SEED", "STATS"];
+
 #[derive(Debug, PartialEq)]
 pub struct Settings {
     pub gpus: usize,
@@ -49,6 +53,25 @@ impl Settings {
     }
 }
 
+/// The warning for a variable that looks like one of ours, but is not.
+pub fn mistyped(variable: &str) -> Option<String> {
+    if variable.strip_prefix(PREFIX).is_some_and(|name| NAMES.contains(&name)) {
+        return None;
+    }
+    // Case, underscores and a slip in the prefix are mistakes too.
+    let letters = |text: &str| text.to_uppercase().replace('_', "");
+    let (typed, prefix) = (letters(variable), letters(PREFIX));
+    let distance = |name: &str| strsim::damerau_levenshtein(&typed, &(prefix.clone() + &letters(name)));
+    let nearest = NAMES.into_iter().min_by_key(|name| distance(name))?;
+    let rest = typed.strip_prefix(&prefix);
+    let related = |name: &&str| rest.is_some_and(|rest| rest.starts_with(&name[..3]));
+    let advice = match NAMES.into_iter().find(related).or((distance(nearest) <= 2).then_some(nearest)) {
+        Some(name) => format!("did you mean {PREFIX}{name}?"),
+        None => rest.map(|_| format!("the settings are {PREFIX} followed by {}", NAMES.join(", ")))?,
+    };
+    Some(format!("ignoring {}: {advice}", variable.escape_debug()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -65,7 +88,7 @@ mod tests {
 
     #[test]
     fn an_empty_value_means_the_default() {
-        for name in ["GPUS", "MEMORY_MB", "IMAGES", "SEED", "STATS"] {
+        for name in NAMES {
             assert_eq!(with(&format!("URHIP_VIRTUAL_{name}"), ""), Settings::read(|_| None));
         }
     }
@@ -75,7 +98,7 @@ mod tests {
         use std::os::unix::ffi::OsStringExt;
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..50_000 {
-            let name = ["GPUS", "MEMORY_MB", "IMAGES", "SEED", "STATS"][random.usize(..5)];
+            let name = NAMES[random.usize(..NAMES.len())];
             let alphabet = [&b"0123456789"[..], b"01 9+-onOF\t\n\xc2\xa0\xff/."][random.usize(..2)];
             let value =
                 Vec::from_iter((0..random.usize(..24)).map(|_| alphabet[random.usize(..alphabet.len())]));
@@ -88,6 +111,25 @@ mod tests {
                 }
                 Err(message) => assert!(message.contains(name) && !message.contains('\n'), "{message}"),
             }
+        }
+    }
+
+    #[test]
+    fn a_mistyped_name_is_reported_with_the_likely_one() {
+        let cases = [
+            ("URHIP_VIRTUAL_GPU", "GPUS"),
+            ("URHIP_VIRTUAL_MEMORY", "MEMORY_MB"),
+            ("URHIP_VIRTUAL_STATISTICS", "STATS"),
+            ("urhip_virtual_seed", "SEED"),
+            ("UR_HIP_VIRTUAL_SEED", "SEED"),
+            ("URHIP_VIRTAUL_IMAGES", "IMAGES"),
+        ];
+        for (typed, meant) in cases {
+            assert_eq!(mistyped(typed).unwrap(), format!("ignoring {typed}: did you mean {PREFIX}{meant}?"));
+        }
+        assert!(mistyped("URHIP_VIRTUAL_COLOUR").unwrap().contains("GPUS, MEMORY_MB"));
+        for name in ["URHIP_VIRTUAL_SEED", "URHIP_TRACE", "VIRTUAL_ENV", ""] {
+            assert_eq!(mistyped(name), None);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Default)]
-pub struct Counter(AtomicU64);
+pub struct Counter(pub AtomicU64);
 
 impl Counter {
     /// Adds one, and returns the count before.
@@ -23,6 +23,7 @@ pub struct Stats {
     pub dispatches: Counter,
     pub barriers: Counter,
     pub copies: Counter,
+    pub instructions: Counter,
 }
 
 /// The totals and each GPU's share.
@@ -30,12 +31,13 @@ pub fn to_json(gpus: &[&Stats]) -> String {
     let members = |gpus: &[&Stats]| {
         let sum = |counter: fn(&Stats) -> &Counter| gpus.iter().map(|gpu| counter(gpu).get()).sum::<u64>();
         format!(
-            r#""dispatches": {}, "barriers": {}, "copies": {}, "queues": {}, "allocations": {}"#,
+            r#""dispatches": {}, "barriers": {}, "copies": {}, "queues": {}, "allocations": {}, "instructions": {}"#,
             sum(|gpu| &gpu.dispatches),
             sum(|gpu| &gpu.barriers),
             sum(|gpu| &gpu.copies),
             sum(|gpu| &gpu.queues),
             sum(|gpu| &gpu.allocations),
+            sum(|gpu| &gpu.instructions),
         )
     };
     let each: Vec<_> = gpus.chunks(1).map(|gpu| format!("  {{{}}}", members(gpu))).collect();

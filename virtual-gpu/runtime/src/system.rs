@@ -11,7 +11,7 @@ use crate::fault::say;
 use crate::image::Images;
 use crate::loader::Loader;
 use crate::memory::Memory;
-use crate::settings::Settings;
+use crate::settings::{Settings, mistyped};
 use crate::signal::Signals;
 use crate::stats::{self, Stats};
 use crate::status::{Result, Status};
@@ -56,6 +56,8 @@ pub struct System {
 impl System {
     pub fn open() -> Result {
         let system = SYSTEM.get_or_init(|| {
+            let warnings = std::env::vars_os().filter_map(|(name, _)| mistyped(&name.to_string_lossy()));
+            warnings.for_each(|warning| say(&warning));
             let settings = Settings::read(|name| std::env::var_os(name));
             settings.inspect_err(|message| say(message)).ok().map(Self::new)
         });

@@ -37,6 +37,8 @@ pub struct Context<'a> {
     pub local: Vec<u64>,
     pub wave_sync: &'a WaveSync,
     pub compute_unit: u32,
+    /// How many instructions this thread has executed.
+    pub instructions: u64,
     private_bytes: u32,
     garbage: u32,
 }
@@ -87,6 +89,7 @@ impl<'a> Context<'a> {
             local: Vec::new(),
             wave_sync,
             compute_unit: 0,
+            instructions: 0,
             private_bytes,
             garbage,
         }
@@ -146,6 +149,17 @@ impl<'a> Context<'a> {
             }
             return Ok(());
         }
+        let mut bytes = bytes;
+        if Space::of(address) == Space::Local {
+            // Hardware gives zero for what lies past local memory, and libraries such as rocBLAS rely on that.
+            let inside = (8 * self.local.len()).saturating_sub(address as u32 as usize).min(bytes.len());
+            bytes[inside..].fill(0);
+            bytes = &mut bytes[..inside];
+            if bytes.is_empty() {
+                return Ok(());
+            }
+        }
+        let size = bytes.len() as u32;
         let source = self.pointer(address, size, Access::Read, lane)?;
         // SAFETY: `source` is valid for `size` bytes. An aligned value is read whole, as it may be an atomic.
         unsafe {

@@ -144,6 +144,7 @@ impl Group {
                 break;
             }
             wave.pc = block.end;
+            context.instructions += block.length;
             for (index, handler) in block.handlers.iter().enumerate() {
                 if let Err(fault) = handler(wave, context) {
                     return Err(self.locate(*fault, wave, block.addresses[index]));

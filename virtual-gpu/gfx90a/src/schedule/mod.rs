@@ -33,6 +33,8 @@ pub struct Dispatch<'a> {
     pub program: &'a Program,
     pub memory: &'a dyn Memory,
     pub wave_sync: &'a WaveSync,
+    /// Grows by the number of instructions that waves execute.
+    pub instructions: &'a AtomicU64,
     /// The address of the kernel descriptor. It and the next three are read through `memory`.
     pub kernel_object: u64,
     /// The address of the AQL packet.
@@ -125,6 +127,7 @@ impl Job<'_> {
             }
             now_and_then();
         }
+        self.launch.dispatch.instructions.fetch_add(context.instructions, Relaxed);
     }
 
     /// Work-groups start in order, as on hardware, where single-pass scans rely on it.

@@ -29,13 +29,13 @@ fn an_inactive_lane_may_hold_any_address() {
 
 #[test]
 fn local_and_private_memory_have_bounds() {
-    let (size, access) = (4, Access::Read);
+    let (size, access) = (4, Access::Write);
     assert_eq!(
-        fault_of("v_lshlrev_b32 v1, 5, v0\nds_read_b32 v1, v1").kind,
+        fault_of("v_lshlrev_b32 v1, 5, v0\nds_write_b32 v1, v1").kind,
         FaultKind::BadLocalAddress { offset: LOCAL_BYTES, size, access, limit: LOCAL_BYTES }
     );
     assert_eq!(
-        fault_of("buffer_load_dword v1, off, s[0:3], 0 offset:64").kind,
+        fault_of("buffer_store_dword v1, off, s[0:3], 0 offset:64").kind,
         FaultKind::BadPrivateAddress { offset: PRIVATE_BYTES, size, access, limit: PRIVATE_BYTES }
     );
 }

@@ -189,3 +189,14 @@ fn a_buffer_gives_zero_beyond_its_records() {
                   global_store_dword v2, v0, s[4:5]; v_mov_b32 v1, 9; buffer_load_dword v1, v2, s[8:11], 0 offen";
     assert_lanes(source, |lane| if lane < 10 { lane } else { 0 });
 }
+
+#[test]
+fn a_read_past_local_memory_gives_zero() {
+    let fill = "v_lshlrev_b32 v2, 2, v0; v_mov_b32 v3, 7; ds_write_b32 v2, v3 offset:768; v_mov_b32 v1, 9";
+    let inside = |lanes: u32| move |lane| 7 * u32::from(lane < lanes);
+    assert_lanes(&format!("{fill}; ds_read_b32 v1, v2 offset:1000"), inside(6));
+    assert_lanes(&format!("{fill}; ds_read_b64 v[4:5], v2 offset:1000; v_mov_b32 v1, v4"), inside(6));
+    assert_lanes(&format!("{fill}; ds_read_b64 v[4:5], v2 offset:1000; v_mov_b32 v1, v5"), inside(5));
+    let flat = "s_mov_b64 s[8:9], src_shared_base; v_mov_b32 v3, s9; flat_load_dword v1, v[2:3] offset:1000";
+    assert_lanes(&format!("{fill}; {flat}"), inside(6));
+}

@@ -1,6 +1,6 @@
 //! A kernel with one array of words to work on.
 
-use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, Ordering::SeqCst};
 
 use urhip_gfx90a::{Dispatch, Fault, Memory, Program, Region, WaveSync};
 
@@ -51,6 +51,7 @@ pub struct Kernel {
     pub items: u16,
     /// The dispatch is cancelled when it has asked so many times whether it should be.
     pub patience: i64,
+    pub instructions: AtomicU64,
     program: Program,
 }
 
@@ -60,7 +61,8 @@ impl Kernel {
         descriptor[4] = (CODE - DESCRIPTOR) as u32;
         (descriptor[13], descriptor[14]) = (6 << 1 | 1 << 7, 0b1001);
         let program = Program::new(CODE, &Vec::from_iter(code.iter().flat_map(|word| word.to_le_bytes())));
-        Self { descriptor, groups: 1, items: 64, patience: 1 << 24, program }.float_modes(DEFAULT_FLOAT_MODES)
+        Self { descriptor, groups: 1, items: 64, patience: 1 << 24, instructions: 0.into(), program }
+            .float_modes(DEFAULT_FLOAT_MODES)
     }
 
     pub fn assemble(source: &str) -> Self {
@@ -82,6 +84,7 @@ impl Kernel {
             program: &self.program,
             memory: &World { data, descriptor: &self.descriptor, patience: self.patience.into() },
             wave_sync: &WaveSync::default(),
+            instructions: &self.instructions,
             kernel_object: DESCRIPTOR,
             packet: 0,
             queue: 0,

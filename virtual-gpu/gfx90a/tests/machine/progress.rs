@@ -67,3 +67,14 @@ fn a_wave_can_wait_in_local_memory_for_a_later_one() {
     Kernel::assemble(source).shape(1, 256).run(&data).unwrap();
     assert_eq!(data.word(0), 256);
 }
+
+#[test]
+fn every_instruction_of_every_wave_is_counted() {
+    let source = "s_mov_b32 s8, 10
+                  again: s_nop 0
+                  s_sub_u32 s8, s8, 1
+                  s_cbranch_scc0 again";
+    let kernel = Kernel::assemble(source).shape(300, 128);
+    kernel.run(&Data::new()).unwrap();
+    assert_eq!(kernel.instructions.into_inner(), 300 * 2 * (1 + 11 * 3 + 1));
+}

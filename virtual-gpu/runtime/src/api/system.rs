@@ -98,3 +98,9 @@ extern "C" fn hsa_system_get_major_extension_table(
 extern "C" fn query_host_address(address: u64, host: Out<u64>) -> Status {
     call(|system| host.put(given(system.memory.space.find(address))?.host_address(address)))
 }
+
+/// The virtual GPU writes no log, so there is nothing to turn on.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_enable_logging(_flags: usize, _file: usize) -> Status {
+    Status::SUCCESS
+}

@@ -109,6 +109,7 @@ impl Processor<'_> {
             program: &kernel.program,
             memory: &Surroundings { system, queue, kernel: &kernel },
             wave_sync: &system.gpus[queue.gpu].wave_sync,
+            instructions: &system.gpus[queue.gpu].stats.instructions.0,
             kernel_object: launch.kernel_object,
             packet: std::ptr::from_ref(queue.slot(index)) as u64,
             queue: queue.address(),

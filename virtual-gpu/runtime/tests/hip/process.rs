@@ -36,6 +36,14 @@ fn a_bad_setting_is_named_and_leaves_no_device() {
 }
 
 #[test]
+fn a_mistyped_setting_gets_a_warning_and_the_gpu_works() {
+    let output = output_of(&[("SEDE", "1")], || assert_eq!(make!(hipGetDeviceCount()), 1));
+    assert!(output.status.success());
+    let message = "urhip virtual GPU: ignoring URHIP_VIRTUAL_SEDE: did you mean URHIP_VIRTUAL_SEED?\n";
+    assert_eq!(String::from_utf8_lossy(&output.stderr), message);
+}
+
+#[test]
 fn statistics_count_packets_and_show_unused_gpus_untouched() {
     let path = scratch_file("eight.json");
     passes_with(&[("GPUS", "8"), ("STATS", &path)], || {
@@ -50,8 +58,9 @@ fn statistics_count_packets_and_show_unused_gpus_untouched() {
     let stats: Value = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
     assert_eq!(stats["dispatches"], 10);
     assert!((10..15).contains(&stats["barriers"].as_u64().unwrap()), "{stats}");
+    assert!((50..1000).contains(&stats["instructions"].as_u64().unwrap()), "{stats}");
     let gpus = stats["gpus"].as_array().unwrap();
-    let untouched = json!({"dispatches": 0, "barriers": 0, "copies": 0, "queues": 0, "allocations": 0});
+    let untouched = json!({"dispatches": 0, "barriers": 0, "copies": 0, "queues": 0, "allocations": 0, "instructions": 0});
     let used = Vec::from_iter((0..8).filter(|&index| gpus[index] != untouched));
     assert_eq!(used, [5], "{stats}");
     assert_eq!([&gpus[5]["dispatches"], &gpus[5]["allocations"]], [10, 1]);
