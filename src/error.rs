@@ -7,13 +7,16 @@ use ur_sys::ur_result_t;
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
 /// Boxed, so that a `Result` stays in registers on the launch path.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", .0.message)]
 pub struct Error(Box<Cause>);
 
 #[derive(Clone, Debug)]
 struct Cause {
     code: ur_result_t,
     native: i32,
+    /// The driver gives this error for a lack of memory too.
+    may_hide_lack_of_memory: bool,
     message: String,
 }
 
@@ -25,7 +28,7 @@ impl Error {
 
     #[cold]
     pub fn from_driver(code: ur_result_t, native: i32, message: impl fmt::Display) -> Self {
-        Self(Box::new(Cause { code, native, message: message.to_string() }))
+        Self(Box::new(Cause { code, native, may_hide_lack_of_memory: false, message: message.to_string() }))
     }
 
     pub fn code(&self) -> ur_result_t {
@@ -37,16 +40,25 @@ impl Error {
         self.0.native
     }
 
+    pub fn is_out_of_memory(&self) -> bool {
+        use ur_sys::{UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, UR_RESULT_ERROR_OUT_OF_HOST_MEMORY};
+        matches!(self.0.code, UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY | UR_RESULT_ERROR_OUT_OF_HOST_MEMORY)
+    }
+
+    /// Whether the call might succeed with more memory.
+    pub fn may_lack_memory(&self) -> bool {
+        self.0.may_hide_lack_of_memory || self.is_out_of_memory()
+    }
+
+    pub fn hiding_lack_of_memory(mut self) -> Self {
+        self.0.may_hide_lack_of_memory = true;
+        self
+    }
+
     /// The same cause, under the code that the spec gives it in the caller's situation.
     pub fn with_code(mut self, code: ur_result_t) -> Self {
         self.0.code = code;
         self
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0.message)
     }
 }
 

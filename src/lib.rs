@@ -7,6 +7,8 @@ mod api;
 mod core;
 mod error;
 mod hip;
+#[cfg(test)]
+mod layers;
 mod log;
 mod rare;
 mod settings;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
+pub use urhip_rocm::chosen_root as rocm_path;
 
 pub const CXX_RUNTIME: &str = "libstdc++.so.6";
 
@@ -90,11 +91,4 @@ pub fn file_version(library: &Path) -> Option<Vec<u32>> {
 /// A variable's value, where an empty one counts as unset.
 pub fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
-}
-
-/// `ROCM_PATH`, read as the adapter reads it.
-pub fn rocm_path() -> Option<PathBuf> {
-    let value = variable("ROCM_PATH")?;
-    let path = value.as_bytes().trim_ascii();
-    (!path.is_empty()).then(|| OsStr::from_bytes(path).into())
 }

@@ -26,26 +26,31 @@ pub fn give_list<T>(
     Ok(())
 }
 
-pub fn get(room: u32, adapters: Out<Handle<Adapter>>, count: Out<u32>) -> Result {
+pub fn get(room: u32, adapters: Out<RawHandle<Adapter>>, count: Out<u32>) -> Result {
     // A loader that failed one of our getters must not go on to call us.
     let offered = !tables::is_declined();
     get_unless_declined(offered, room, adapters, count)
 }
 
 /// A loader that begins with the "Global" table crashes on an adapter that offers nothing.
-pub fn get_2025_2(room: u32, adapters: Out<Handle<Adapter>>, count: Out<u32>) -> Result {
+pub fn get_2025_2(room: u32, adapters: Out<RawHandle<Adapter>>, count: Out<u32>) -> Result {
     get_unless_declined(true, room, adapters, count)
 }
 
-fn get_unless_declined(offered: bool, room: u32, adapters: Out<Handle<Adapter>>, count: Out<u32>) -> Result {
+fn get_unless_declined(
+    offered: bool,
+    room: u32,
+    adapters: Out<RawHandle<Adapter>>,
+    count: Out<u32>,
+) -> Result {
     settings::get();
     let wanted = !adapters.is_null();
-    let handle = |_| if wanted { Handle::retained(Adapter::get().clone()) } else { Handle::NULL };
+    let handle = |_| if wanted { RawHandle::retained(Adapter::get().clone()) } else { RawHandle::NULL };
     give_list((0..usize::from(offered)).map(handle), room, adapters, count)
 }
 
 pub fn backend() -> ur_backend_t {
-    Adapter::get().vendor.pick(UR_BACKEND_HIP, UR_BACKEND_CUDA)
+    Adapter::get().vendor.facts().backend
 }
 
 pub fn get_info(
@@ -103,7 +108,7 @@ pub fn set_logger_level(adapter: Handle<Adapter>, lowest: ur_logger_level_t) -> 
 pub fn get_platforms(
     adapter: Handle<Adapter>,
     room: u32,
-    platforms: Out<Handle<Platform>>,
+    platforms: Out<RawHandle<Platform>>,
     count: Out<u32>,
 ) -> Result {
     adapter.get()?;
@@ -115,7 +120,7 @@ pub fn get_platforms(
     let platform =
         if tables::is_declined() { None } else { Platform::get().inspect_err(call::set_last_error).ok() };
     give_list(
-        platform.filter(|platform| !platform.devices.is_empty()).map(Handle::of).into_iter(),
+        platform.filter(|platform| !platform.devices.is_empty()).map(RawHandle::of).into_iter(),
         room,
         platforms,
         count,
@@ -126,7 +131,7 @@ pub fn get_platforms_2025_2(
     adapters: In<Handle<Adapter>>,
     _: u32,
     room: u32,
-    platforms: Out<Handle<Platform>>,
+    platforms: Out<RawHandle<Platform>>,
     count: Out<u32>,
 ) -> Result {
     get_platforms(*adapters.get()?, room, platforms, count)
@@ -140,20 +145,17 @@ pub fn get_platform_info(
     size: Out<usize>,
 ) -> Result {
     let (driver, info) = (platform.get()?.driver, Info::new(room, value, size)?);
-    let (vendor, (major, minor)) = (driver.vendor, driver.version);
+    let (facts, (major, minor)) = (driver.vendor.facts(), driver.version);
     match name {
-        // Programs and build scripts pick a platform by these names.
-        UR_PLATFORM_INFO_NAME => info.text(vendor.pick("AMD HIP BACKEND", "NVIDIA CUDA BACKEND")),
-        UR_PLATFORM_INFO_VENDOR_NAME => info.text(vendor.pick("AMD Corporation", "NVIDIA Corporation")),
-        UR_PLATFORM_INFO_VERSION => info.text(format!(
-            "{} {major}.{minor} (urhip {})",
-            vendor.pick("HIP", "CUDA"),
-            env!("CARGO_PKG_VERSION")
-        )),
+        UR_PLATFORM_INFO_NAME => info.text(facts.platform),
+        UR_PLATFORM_INFO_VENDOR_NAME => info.text(facts.company),
+        UR_PLATFORM_INFO_VERSION => {
+            info.text(format!("{} {major}.{minor} (urhip {})", facts.runtime, env!("CARGO_PKG_VERSION")))
+        }
         UR_PLATFORM_INFO_EXTENSIONS => info.text(""),
         UR_PLATFORM_INFO_PROFILE => info.text("FULL_PROFILE"),
         UR_PLATFORM_INFO_BACKEND => info.give(backend()),
-        UR_PLATFORM_INFO_ADAPTER => info.give(Handle::of(Adapter::get())),
+        UR_PLATFORM_INFO_ADAPTER => info.give(RawHandle::of(Adapter::get())),
         _ => info.unknown(name),
     }
 }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::buffer::{copy_rectangle_work, copy_work, rectangle_work, transfer_work};
-use super::launch::{nd_range, recipe};
+use super::buffer::{copy_rectangle_work, copy_work, fill_work, rectangle_work, transfer_work};
+use super::launch::{nd_range, set_arguments};
 use super::layout::Release;
 use super::prelude::*;
 use super::usm;
-use crate::core::command_buffer::{Command, CommandBuffer, CommandRef, Recipe};
+use crate::core::command_buffer::{CommandBuffer, CommandRef, RecordedCommand, RecordedLaunch};
 use crate::core::device::DeviceRef;
 use crate::core::kernel::Kernel;
 use crate::core::memory::Mem;
@@ -16,15 +16,15 @@ use crate::core::object::Object;
 type SyncPoint = ur_exp_command_buffer_sync_point_t;
 
 /// The arguments that every recorded command has: what it follows, and where its names go.
-struct Place {
-    buffer: Handle<CommandBuffer>,
+struct AppendArgs<'call> {
+    buffer: Handle<'call, CommandBuffer>,
     point_count: u32,
-    points: In<SyncPoint>,
+    points: In<'call, SyncPoint>,
     count: u32,
-    list: WaitList,
-    point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    list: WaitList<'call>,
+    point: Out<'call, SyncPoint>,
+    event: Out<'call, RawHandle<Event>>,
+    handle: Out<'call, RawHandle<CommandRef>>,
 }
 
 fn sync_points(count: u32, points: In<SyncPoint>) -> Result<Vec<usize>> {
@@ -36,29 +36,32 @@ fn sync_points(count: u32, points: In<SyncPoint>) -> Result<Vec<usize>> {
     Ok(points.list(count)?.iter().map(|point| *point as usize).collect())
 }
 
-impl Place {
-    fn append<Described: Into<Command>>(
+impl AppendArgs<'_> {
+    fn append<Described: Into<RecordedCommand>>(
         self,
         kind: ur_command_t,
         describe: impl FnOnce(DeviceRef) -> Result<Described>,
     ) -> Result {
         let buffer = self.buffer.shared()?;
         let mut command = describe(buffer.device)?.into();
-        let nameable = self.handle.is_null() || buffer.traits.updatable;
+        let nameable = self.handle.is_null() || buffer.properties.updatable;
         ensure!(
             nameable,
             UR_RESULT_ERROR_INVALID_OPERATION,
             "only an updatable command buffer names its commands"
         );
         let event = (!self.event.is_null())
-            .then(|| Object::shared(Event::movable(buffer.context.clone(), kind, false)));
+            .then(|| Object::shared(Event::reusable(buffer.context.clone(), kind, false)));
         command.after = sync_points(self.point_count, self.points)?;
-        (command.waits, command.signals) = (self.list.shared_events(self.count)?, event.clone());
+        (command.waits, command.signals) = (
+            self.list.dependencies(self.count)?,
+            event.as_ref().and_then(|event| Some((event.latest()?.clone(), kind))),
+        );
         let index = buffer.append(command)?;
         self.point.offer(index as SyncPoint);
-        self.event.offer_list(event.map(Handle::retained));
+        self.event.offer_list(event.map(RawHandle::retained));
         if !self.handle.is_null() {
-            self.handle.set(Handle::of(&CommandBuffer::handle(&buffer, index)))?;
+            self.handle.set(RawHandle::of(&CommandBuffer::handle(&buffer, index)))?;
         }
         Ok(())
     }
@@ -80,10 +83,10 @@ pub fn launch_with_arguments(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }.append(
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }.append(
         UR_COMMAND_KERNEL_LAUNCH,
         |device| {
             kernel.get()?;
@@ -91,10 +94,11 @@ pub fn launch_with_arguments(
                 offset.get()?;
             }
             let range = nd_range(dimensions, offset, global, local)?;
-            let mut recipe = Recipe {
+            let mut launch = RecordedLaunch {
                 dimensions,
-                ..recipe(kernel, range, Default::default(), given.list(argument_count)?)?
+                ..RecordedLaunch::new(kernel.shared()?, range, Default::default())
             };
+            set_arguments(&mut launch.arguments, given.list(argument_count)?)?;
             ensure!(
                 choices.is_null() == (choice_count == 0),
                 UR_RESULT_ERROR_INVALID_VALUE,
@@ -103,13 +107,13 @@ pub fn launch_with_arguments(
             for choice in choices.list(choice_count)? {
                 let choice = choice.shared()?;
                 ensure!(
-                    !Arc::ptr_eq(&choice, &recipe.kernel),
+                    !Arc::ptr_eq(&choice, &launch.kernel),
                     UR_RESULT_ERROR_INVALID_VALUE,
                     "a kernel is no alternative to itself"
                 );
-                recipe.choices.push(choice);
+                launch.choices.push(choice);
             }
-            Command::launching(device, recipe)
+            RecordedCommand::launching(device, launch)
         },
     )
 }
@@ -128,8 +132,8 @@ pub fn launch(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
     launch_with_arguments(
         buffer,
@@ -162,10 +166,10 @@ pub fn copy_usm(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }
         .append(UR_COMMAND_USM_MEMCPY, |_| usm::copy_work(to, from, size))
 }
 
@@ -180,10 +184,10 @@ pub fn fill_usm(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }
         .append(UR_COMMAND_USM_FILL, |_| usm::fill_work(memory, pattern, period, size))
 }
 
@@ -197,10 +201,10 @@ pub fn prefetch(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }
         .append(UR_COMMAND_USM_PREFETCH, |device| usm::prefetch_work(device, memory, size, flags))
 }
 
@@ -215,10 +219,10 @@ pub fn advise(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }
         .append(UR_COMMAND_USM_ADVISE, |device| usm::advise_work(device, memory, size, advice))
 }
 
@@ -234,10 +238,10 @@ pub fn copy_buffer(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }
         .append(UR_COMMAND_MEM_BUFFER_COPY, |device| {
             copy_work(device, (from, from_offset), (to, to_offset), size)
         })
@@ -255,10 +259,10 @@ pub fn transfer<const COMMAND: ur_command_t>(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }
         .append(COMMAND, |device| transfer_work(COMMAND, device, mem, offset, size, host))
 }
 
@@ -279,10 +283,10 @@ pub fn transfer_rectangle<const COMMAND: ur_command_t>(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }.append(COMMAND, |device| {
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }.append(COMMAND, |device| {
         rectangle_work(
             COMMAND,
             device,
@@ -309,10 +313,10 @@ pub fn copy_rectangle(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }.append(
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }.append(
         UR_COMMAND_MEM_BUFFER_COPY_RECT,
         |device| {
             copy_rectangle_work(
@@ -337,13 +341,11 @@ pub fn fill_buffer(
     count: u32,
     list: WaitList,
     point: Out<SyncPoint>,
-    event: Out<Handle<Event>>,
-    handle: Out<Handle<CommandRef>>,
+    event: Out<RawHandle<Event>>,
+    handle: Out<RawHandle<CommandRef>>,
 ) -> Result {
-    Place { buffer, point_count, points, count, list, point, event, handle }
-        .append(UR_COMMAND_MEM_BUFFER_FILL, |device| {
-            mem.get()?.fill(device, offset, size, pattern.bytes(period)?)
-        })
+    AppendArgs { buffer, point_count, points, count, list, point, event, handle }
+        .append(UR_COMMAND_MEM_BUFFER_FILL, |device| fill_work(device, mem, pattern, period, offset, size))
 }
 
 /// The function adds nodes to the native graph of `child`, or of the buffer itself if there is no child.

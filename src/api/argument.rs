@@ -1,15 +1,17 @@
 //! C's pointers, as types that are safe to use.
 //!
 //! Only a C caller can make one. UR's contract binds that caller to pass null, or a pointer to what the signature
-//! says for the length of the call: that is the ground of every `unsafe` block here.
+//! says for the length of the call: that is the ground of every `unsafe` block here. An entry point is generic
+//! over `'call`, so it cannot keep a pointer, or anything borrowed through one, once it has returned.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
 use std::{any, iter, slice};
 
 use ur_sys::{ur_base_desc_t, ur_structure_type_t};
 
 use crate::error::{Error, Result, ensure, error};
-use crate::hip::Address;
+use crate::hip::{Address, Span};
 
 /// No list that UR passes is longer than this. A longer count is refused before anything is read.
 pub const MAX_LIST: usize = 1 << 24;
@@ -33,42 +35,43 @@ pub fn check_flags(flags: u32, undefined: u32) -> Result<u32> {
 
 /// A pointer that is read.
 #[repr(transparent)]
-pub struct In<T>(*const T);
+pub struct In<'call, T>(*const T, PhantomData<&'call T>);
 
-impl<T> Clone for In<T> {
+impl<T> Clone for In<'_, T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for In<T> {}
+impl<T> Copy for In<'_, T> {}
 
-impl<T> In<T> {
-    pub const NULL: Self = Self(std::ptr::null());
+impl<'call, T> In<'call, T> {
+    pub const NULL: Self = Self(std::ptr::null(), PhantomData);
 
     /// A pointer found inside one of the caller's structs.
     ///
     /// # Safety
     /// The contract covers it as it would an argument.
     pub unsafe fn within<Raw>(pointer: *const Raw) -> Self {
-        Self(pointer.cast())
+        Self(pointer.cast(), PhantomData)
     }
 
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }
 
-    pub fn optional<'call>(self) -> Option<&'call T> {
+    #[inline(always)]
+    pub fn optional(self) -> Option<&'call T> {
         // SAFETY: see the module.
         unsafe { self.0.as_ref() }
     }
 
-    pub fn get<'call>(self) -> Result<&'call T> {
+    pub fn get(self) -> Result<&'call T> {
         self.optional().ok_or_else(null::<T>)
     }
 
     /// The pointer may be null only if the list is empty.
-    pub fn list<'call>(self, count: u32) -> Result<&'call [T]> {
+    pub fn list(self, count: u32) -> Result<&'call [T]> {
         let count = count as usize;
         ensure!(
             count <= MAX_LIST,
@@ -87,7 +90,7 @@ impl<T> In<T> {
     ///
     /// # Safety
     /// `T` begins as `ur_base_desc_t` does, and `Extension` is the struct that `stype` names.
-    pub unsafe fn extension<'call, Extension>(self, stype: ur_structure_type_t) -> Option<&'call Extension> {
+    pub unsafe fn extension<Extension>(self, stype: ur_structure_type_t) -> Option<&'call Extension> {
         // A chain that loops ends here.
         const MAX_CHAIN: usize = 64;
         let present = |link: *const ur_base_desc_t| (!link.is_null()).then_some(link);
@@ -99,16 +102,21 @@ impl<T> In<T> {
     }
 }
 
-impl In<c_char> {
-    pub fn text<'call>(self) -> Result<&'call CStr> {
+impl<'call> In<'call, c_char> {
+    pub fn text(self) -> Result<&'call CStr> {
         self.get()?;
         // SAFETY: see the module.
         Ok(unsafe { CStr::from_ptr(self.0) })
     }
 }
 
-impl In<u8> {
-    pub fn bytes<'call>(self, size: usize) -> Result<&'call [u8]> {
+impl<'call> In<'call, u8> {
+    /// The same bytes, where the application lends them for commands to read and write.
+    pub fn as_pointer(self) -> Pointer {
+        Pointer(self.0.expose_provenance())
+    }
+
+    pub fn bytes(self, size: usize) -> Result<&'call [u8]> {
         ensure!(!self.is_null(), UR_RESULT_ERROR_INVALID_NULL_POINTER, "a pointer to {size} bytes is null");
         ensure!(size <= isize::MAX as usize, UR_RESULT_ERROR_INVALID_SIZE, "a size of {size} overflows");
         // SAFETY: see the module.
@@ -118,9 +126,9 @@ impl In<u8> {
 
 /// A pointer that is written.
 #[repr(transparent)]
-pub struct Out<T>(*mut T);
+pub struct Out<'call, T>(*mut T, PhantomData<&'call ()>);
 
-impl<T> Out<T> {
+impl<'call, T> Out<'call, T> {
     pub fn is_null(&self) -> bool {
         self.0.is_null()
     }
@@ -149,16 +157,16 @@ impl<T> Out<T> {
     }
 
     pub fn reborrow(&self) -> Self {
-        Self(self.0)
+        Self(self.0, PhantomData)
     }
 
-    pub fn cast<U>(self) -> Out<U> {
-        Out(self.0.cast())
+    pub fn cast<U>(self) -> Out<'call, U> {
+        Out(self.0.cast(), PhantomData)
     }
 
     /// The same pointer, where the caller has put something in it.
-    pub fn incoming(&self) -> In<T> {
-        In(self.0)
+    pub fn incoming(&self) -> In<'call, T> {
+        In(self.0, PhantomData)
     }
 
     /// One that is found inside the caller's memory.
@@ -166,16 +174,30 @@ impl<T> Out<T> {
     /// # Safety
     /// The contract covers it as it would an argument.
     pub unsafe fn within(pointer: *mut T) -> Self {
-        Self(pointer)
+        Self(pointer, PhantomData)
     }
 }
 
 /// Memory that only the GPU or its driver touches.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-pub struct Pointer(pub Address);
+pub struct Pointer(Address);
 
 impl Pointer {
+    pub fn is_null(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn span(self, size: usize) -> Result<Span> {
+        // SAFETY: see the module.
+        self.address().map(|address| unsafe { Span::new(address, size) })
+    }
+
+    /// For a call whose other arguments describe a shape, and so how far the memory reaches.
+    pub fn open_span(self) -> Result<Span> {
+        self.span(usize::MAX)
+    }
+
     pub fn address(self) -> Result<Address> {
         ensure!(self.0 != 0, UR_RESULT_ERROR_INVALID_NULL_POINTER, "a pointer to memory is null");
         Ok(self.0)

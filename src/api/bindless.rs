@@ -25,7 +25,7 @@ pub fn allocate(
 ) -> Result {
     let (device, format, description, memory) =
         (member(context, device)?, format.get()?, description.get()?, memory.required()?);
-    memory.set(bindless::allocate(device, ImageType::new(device, *format, description)?)?)
+    memory.set(bindless::allocate(device, ImageType::new(device.gpu, *format, description)?)?)
 }
 
 pub fn free(context: Handle<Context>, device: Handle<Device>, memory: usize) -> Result {
@@ -43,7 +43,7 @@ pub fn create_unsampled(
 ) -> Result {
     let (device, format, description, image) =
         (member(context, device)?, format.get()?, description.get()?, image.required()?);
-    ImageType::new(device, *format, description)?;
+    ImageType::new(device.gpu, *format, description)?;
     image.set(bindless::surface(memory)?)
 }
 
@@ -55,7 +55,7 @@ pub fn destroy_unsampled(context: Handle<Context>, device: Handle<Device>, _imag
 pub fn create_sampled(
     context: Handle<Context>,
     device: Handle<Device>,
-    memory: usize,
+    memory: Pointer,
     format: In<ur_image_format_t>,
     description: In<ur_image_desc_t>,
     sampler: In<ur_sampler_desc_t>,
@@ -74,7 +74,7 @@ pub fn create_sampled(
 pub fn create_sampled_2025_2(
     context: Handle<Context>,
     device: Handle<Device>,
-    memory: usize,
+    memory: Pointer,
     format: In<ur_image_format_t>,
     description: In<ur_image_desc_t>,
     sampler: Handle<Sampler>,
@@ -85,15 +85,15 @@ pub fn create_sampled_2025_2(
 
 fn sample(
     device: DeviceRef,
-    memory: usize,
+    memory: Pointer,
     format: In<ur_image_format_t>,
     description: In<ur_image_desc_t>,
     sampler: &Sampler,
     image: Out<usize>,
 ) -> Result {
     let (format, description, image) = (format.get()?, description.get()?, image.required()?);
-    let kind = ImageType::new(device, *format, description)?;
-    image.set(bindless::create_texture(device, memory, kind, description.rowPitch, sampler)?)
+    let kind = ImageType::new(device.gpu, *format, description)?;
+    image.set(bindless::create_texture(device, memory.open_span()?, kind, description.rowPitch, sampler)?)
 }
 
 pub fn destroy_sampled(context: Handle<Context>, device: Handle<Device>, image: usize) -> Result {
@@ -108,7 +108,7 @@ pub fn get_info(
     size: Out<usize>,
 ) -> Result {
     let (_, info) = (context.get()?, Info::without_size(value, size)?);
-    image::answer(&bindless::find(memory)?.kind, name, info)
+    image::answer(&bindless::find(memory)?.1.kind, name, info)
 }
 
 /// Whether such memory can be had or, unless `IN_USM_TOO`, whether a handle that needs an array can.
@@ -120,7 +120,7 @@ pub fn get_support<const IN_USM_TOO: bool>(
     memory: ur_exp_image_mem_type_t,
     supported: Out<bool>,
 ) -> Result {
-    let kind = ImageType::new(member(context, device)?, *format.get()?, description.get()?);
+    let kind = ImageType::new(member(context, device)?.gpu, *format.get()?, description.get()?);
     ensure!(
         memory <= UR_EXP_IMAGE_MEM_TYPE_OPAQUE_HANDLE,
         UR_RESULT_ERROR_INVALID_ENUMERATION,
@@ -143,9 +143,9 @@ pub fn copy(
     flags: ur_exp_image_copy_flags_t,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.submit(UR_COMMAND_MEM_IMAGE_COPY, |queue, request| {
+    EnqueueArgs::new(queue, count, list, event)?.submit(UR_COMMAND_MEM_IMAGE_COPY, |queue, request| {
         let (pixel, region) = (pixel_bytes(*from_format.get()?)?, region.get()?);
         ensure!(
             pixel == pixel_bytes(*to_format.get()?)?,
@@ -166,7 +166,7 @@ pub fn copy(
             } else {
                 description.slicePitch
             };
-            pointer.address().map(|pointer| Place {
+            pointer.open_span().map(|pointer| Place {
                 pointer,
                 origin: in_bytes(origin_of(origin)),
                 pitch: [row, slice],
@@ -204,7 +204,7 @@ pub fn copy_2026(
     _kinds: u32,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
     copy(
         queue,

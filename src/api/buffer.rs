@@ -1,10 +1,11 @@
 //! Buffers, and the commands on them.
 
+use super::enqueue::unless_empty;
 use super::prelude::*;
 use crate::core::device::DeviceRef;
-use crate::core::memory::{Mem, Rectangle};
-use crate::core::work::Work;
-use crate::hip::Address;
+use crate::core::memory::Work;
+use crate::core::memory::{Contents, Mem, Rectangle};
+use crate::hip::{Address, Allocation};
 
 pub fn origin_of(origin: ur_rect_offset_t) -> [usize; 3] {
     [origin.x, origin.y, origin.z].map(|part| part as usize)
@@ -36,14 +37,19 @@ pub fn create(
     flags: ur_mem_flags_t,
     size: usize,
     properties: In<ur_buffer_properties_t>,
-    buffer: Out<Handle<Mem>>,
+    buffer: Out<RawHandle<Mem>>,
 ) -> Result {
     let context = context.shared()?;
     // SAFETY: the properties' pointer is to the buffer's first contents.
     let host = properties.optional().map_or(In::NULL, |properties| unsafe { In::within(properties.pHost) });
     buffer.create(|| {
         check_host(flags, host)?;
-        Mem::buffer(context, flags, size, host.optional().map(|_| host.bytes(size)).transpose()?)
+        let contents = match flags & UR_MEM_FLAG_USE_HOST_POINTER {
+            _ if host.is_null() => None,
+            0 => Some(Contents::Copied(host.bytes(size)?, Rectangle::flat(0, size)?)),
+            _ => Some(Contents::Lent(host.as_pointer().span(size)?)),
+        };
+        Mem::buffer(context, flags, size, contents)
     })
 }
 
@@ -52,7 +58,7 @@ pub fn partition(
     flags: ur_mem_flags_t,
     kind: ur_buffer_create_type_t,
     region: In<ur_buffer_region_t>,
-    part: Out<Handle<Mem>>,
+    part: Out<RawHandle<Mem>>,
 ) -> Result {
     let (buffer, region, flags) = (buffer.get()?, region.get()?, check_flags(flags, UR_MEM_FLAGS_MASK)?);
     ensure!(
@@ -73,7 +79,7 @@ pub fn get_info(
     let (mem, info) = (handle.get()?, Info::new(room, value, size)?);
     match name {
         UR_MEM_INFO_SIZE => info.give(mem.size),
-        UR_MEM_INFO_CONTEXT => info.give(Handle::of(&mem.storage.context)),
+        UR_MEM_INFO_CONTEXT => info.give(RawHandle::of(&mem.storage.context)),
         UR_MEM_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
         _ => info.unknown(name),
     }
@@ -88,14 +94,22 @@ pub fn get_native(mem: Handle<Mem>, device: Handle<Device>, native: Out<usize>) 
 }
 
 pub fn from_native(
-    native: usize,
+    native: Pointer,
     context: Handle<Context>,
     properties: In<ur_mem_native_properties_t>,
-    buffer: Out<Handle<Mem>>,
+    buffer: Out<RawHandle<Mem>>,
 ) -> Result {
     let (context, owned) =
         (context.shared()?, properties.optional().is_some_and(|properties| properties.isNativeHandleOwned));
-    buffer.create(|| Mem::imported(context, native, owned))
+    // SAFETY: the application says that the allocation is now the buffer's.
+    let adopt = owned.then_some(|gpu, kind, span| unsafe { Allocation::adopt(gpu, kind, span) });
+    buffer.create(|| {
+        Mem::imported(
+            context,
+            native.open_span().map_err(|cause| cause.with_code(UR_RESULT_ERROR_INVALID_MEM_OBJECT))?,
+            adopt,
+        )
+    })
 }
 
 /// Something, with an origin in it and its row and slice pitches.
@@ -110,8 +124,16 @@ pub fn transfer_work(
     host: Pointer,
 ) -> Result<Work> {
     let transfer = if command == UR_COMMAND_MEM_BUFFER_READ { Mem::read } else { Mem::write };
-    let (buffer, address) = (buffer.get()?, host.address()?);
-    transfer(buffer, device, &Rectangle::flat(offset, size)?, address, &Rectangle::flat(0, size)?)
+    let buffer = buffer.get()?;
+    unless_empty(&[size], || {
+        transfer(
+            buffer,
+            device,
+            &Rectangle::flat(offset, size)?,
+            host.span(size)?,
+            &Rectangle::flat(0, size)?,
+        )
+    })
 }
 
 pub fn rectangle_work(
@@ -122,8 +144,12 @@ pub fn rectangle_work(
     host: Placed<Pointer>,
 ) -> Result<Work> {
     let transfer = if command == UR_COMMAND_MEM_BUFFER_READ_RECT { Mem::read } else { Mem::write };
-    let (mem, address) = (buffer.0.get()?, host.0.address()?);
-    transfer(mem, device, &rectangle(&buffer, region)?, address, &rectangle(&host, region)?)
+    let mem = buffer.0.get()?;
+    unless_empty(&extent_of(region), || {
+        let (memory, inner, outer) =
+            (host.0.open_span()?, rectangle(&buffer, region)?, rectangle(&host, region)?);
+        transfer(mem, device, &inner, memory, &outer)
+    })
 }
 
 /// Each side is a buffer and an offset.
@@ -144,7 +170,20 @@ pub fn copy_rectangle_work(
     to: Placed<Handle<Mem>>,
 ) -> Result<Work> {
     let (source, target) = (from.0.get()?, to.0.get()?);
-    target.copy_from(device, &rectangle(&to, region)?, source, &rectangle(&from, region)?)
+    unless_empty(&extent_of(region), || {
+        target.copy_from(device, &rectangle(&to, region)?, source, &rectangle(&from, region)?)
+    })
+}
+
+pub fn fill_work(
+    device: DeviceRef,
+    buffer: Handle<Mem>,
+    pattern: In<u8>,
+    period: usize,
+    offset: usize,
+    size: usize,
+) -> Result<Work> {
+    unless_empty(&[size], || buffer.get()?.fill(device, offset, size, pattern.bytes(period)?))
 }
 
 /// Reads or writes, as `COMMAND` says.
@@ -157,9 +196,9 @@ pub fn transfer<const COMMAND: ur_command_t>(
     host: Pointer,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?
+    EnqueueArgs::new(queue, count, list, event)?
         .blocking(blocking)
         .enqueue(COMMAND, |device| transfer_work(COMMAND, device, buffer, offset, size, host))
 }
@@ -179,11 +218,11 @@ pub fn transfer_rectangle<const COMMAND: ur_command_t>(
     host: Pointer,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
     let (buffer, host) =
         ((buffer, origin, [row_pitch, slice_pitch]), (host, host_origin, [host_row_pitch, host_slice_pitch]));
-    Tail::new(queue, count, list, event)?
+    EnqueueArgs::new(queue, count, list, event)?
         .blocking(blocking)
         .enqueue(COMMAND, |device| rectangle_work(COMMAND, device, region, buffer, host))
 }
@@ -197,9 +236,9 @@ pub fn copy(
     size: usize,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.enqueue(UR_COMMAND_MEM_BUFFER_COPY, |device| {
+    EnqueueArgs::new(queue, count, list, event)?.enqueue(UR_COMMAND_MEM_BUFFER_COPY, |device| {
         copy_work(device, (from, from_offset), (to, to_offset), size)
     })
 }
@@ -217,13 +256,13 @@ pub fn copy_rectangle(
     to_slice_pitch: usize,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
     let (from, to) = (
         (from, from_origin, [from_row_pitch, from_slice_pitch]),
         (to, to_origin, [to_row_pitch, to_slice_pitch]),
     );
-    Tail::new(queue, count, list, event)?
+    EnqueueArgs::new(queue, count, list, event)?
         .enqueue(UR_COMMAND_MEM_BUFFER_COPY_RECT, |device| copy_rectangle_work(device, region, from, to))
 }
 
@@ -236,10 +275,10 @@ pub fn fill(
     size: usize,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.enqueue(UR_COMMAND_MEM_BUFFER_FILL, |device| {
-        buffer.get()?.fill(device, offset, size, pattern.bytes(period)?)
+    EnqueueArgs::new(queue, count, list, event)?.enqueue(UR_COMMAND_MEM_BUFFER_FILL, |device| {
+        fill_work(device, buffer, pattern, period, offset, size)
     })
 }
 
@@ -252,17 +291,17 @@ pub fn map(
     size: usize,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
     mapped: Out<Address>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.blocking(blocking).submit(
+    EnqueueArgs::new(queue, count, list, event)?.blocking(blocking).submit(
         UR_COMMAND_MEM_BUFFER_MAP,
         |queue, request| {
             let (buffer, mapped, flags) =
                 (buffer.get()?, mapped.required()?, check_flags(flags, UR_MAP_FLAGS_MASK)?);
-            let (address, signal) = buffer.map(queue, request, flags, Rectangle::flat(offset, size)?)?;
+            let (address, completion) = buffer.map(queue, request, flags, Rectangle::flat(offset, size)?)?;
             mapped.set(address)?;
-            Ok(signal)
+            Ok(completion)
         },
     )
 }
@@ -273,8 +312,8 @@ pub fn unmap(
     mapped: Pointer,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?
+    EnqueueArgs::new(queue, count, list, event)?
         .submit(UR_COMMAND_MEM_UNMAP, |queue, request| buffer.get()?.unmap(queue, request, mapped.address()?))
 }

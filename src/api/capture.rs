@@ -8,45 +8,46 @@ use crate::core::capture::Capture;
 use crate::core::command_buffer::CommandBuffer;
 use crate::core::object::{Object, Shared};
 
-pub fn create(context: Handle<Context>, graph: Out<Handle<Capture>>) -> Result {
+pub fn create(context: Handle<Context>, graph: Out<RawHandle<Capture>>) -> Result {
     let context = context.shared()?;
     graph.create(|| Ok(Capture::new(context)))
 }
 
 pub fn destroy(graph: Handle<Capture>) -> Result {
     graph.get()?.end();
-    graph.release().map(drop)
+    super::handle::release(graph)
 }
 
 /// The application gets its reference to the new graph when the capture ends.
 pub fn begin(queue: Handle<Queue>) -> Result {
-    let queue = queue.shared()?;
-    Capture::begin(&Object::shared(Capture::new(queue.context.clone())), &queue)
+    let queue = queue.get()?;
+    Capture::begin(&Object::shared(Capture::new(queue.context.clone())), queue, &queue.capture)
 }
 
 pub fn begin_into(queue: Handle<Queue>, graph: Handle<Capture>) -> Result {
-    Capture::begin(&graph.shared()?, &queue.shared()?)
+    let (graph, queue) = (graph.shared()?, queue.get()?);
+    Capture::begin(&graph, queue, &queue.capture)
 }
 
 fn current(queue: &Queue) -> Result<Shared<Capture>> {
-    Capture::of(queue).ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_OPERATION, "the queue is not capturing"))
+    queue.capture.get().ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_OPERATION, "the queue is not capturing"))
 }
 
-pub fn end(queue: Handle<Queue>, graph: Out<Handle<Capture>>) -> Result {
+pub fn end(queue: Handle<Queue>, graph: Out<RawHandle<Capture>>) -> Result {
     let (queue, graph) = (queue.get()?, graph.required()?);
     let capture =
         current(queue).map_err(|cause| cause.with_code(UR_RESULT_ERROR_COMMAND_LIST_NOT_CAPTURING))?;
     capture.end();
-    graph.set(if capture.is_held() { Handle::of(&capture) } else { Handle::retained(capture) })
+    graph.set(if capture.is_held() { RawHandle::of(&capture) } else { RawHandle::retained(capture) })
 }
 
 pub fn is_capturing(queue: Handle<Queue>, answer: Out<bool>) -> Result {
-    answer.set(Capture::of(queue.get()?).is_some())
+    answer.set(queue.get()?.capture.is_active())
 }
 
-pub fn get_current(queue: Handle<Queue>, graph: Out<Handle<Capture>>) -> Result {
+pub fn get_current(queue: Handle<Queue>, graph: Out<RawHandle<Capture>>) -> Result {
     let capture = current(queue.get()?);
-    graph.set(capture.as_ref().map_or(Handle::NULL, Handle::of))?;
+    graph.set(capture.as_ref().map_or(RawHandle::NULL, RawHandle::of))?;
     capture.map(drop)
 }
 
@@ -77,7 +78,7 @@ pub fn dump(graph: Handle<Capture>, path: In<c_char>) -> Result {
         .map_err(|cause| error!(UR_RESULT_ERROR_INVALID_VALUE, "cannot write {}: {cause}", path.display()))
 }
 
-pub fn instantiate(graph: Handle<Capture>, executable: Out<Handle<CommandBuffer>>) -> Result {
+pub fn instantiate(graph: Handle<Capture>, executable: Out<RawHandle<CommandBuffer>>) -> Result {
     let graph = graph.get()?;
     executable.create(|| graph.instantiate())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::kernel::memory_argument;
 use super::launch::nd_range;
 use super::prelude::*;
-use crate::core::command_buffer::{CommandBuffer, CommandRef, Recipe, Traits};
+use crate::core::command_buffer::{CommandBuffer, CommandRef, Properties, RecordedLaunch};
 use crate::core::kernel::{Argument, Kernel};
 use crate::core::object::Object;
 
@@ -13,15 +13,15 @@ pub fn create(
     context: Handle<Context>,
     device: Handle<Device>,
     description: In<ur_exp_command_buffer_desc_t>,
-    buffer: Out<Handle<CommandBuffer>>,
+    buffer: Out<RawHandle<CommandBuffer>>,
 ) -> Result {
     let (context, device, description) = (context.shared()?, device.device()?, description.get()?);
-    let traits = Traits {
+    let properties = Properties {
         updatable: description.isUpdatable != 0,
         in_order: description.isInOrder != 0,
         profiled: description.enableProfiling != 0,
     };
-    buffer.create(|| CommandBuffer::new(context, device, traits))
+    buffer.create(|| CommandBuffer::new(context, device, properties))
 }
 
 pub fn finalize(buffer: Handle<CommandBuffer>) -> Result {
@@ -33,10 +33,11 @@ pub fn enqueue<const COMMAND: ur_command_t>(
     buffer: Handle<CommandBuffer>,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
     let buffer = buffer.get()?;
-    Tail::new(queue, count, list, event)?.submit(COMMAND, |queue, request| buffer.enqueue(queue, request))
+    EnqueueArgs::new(queue, count, list, event)?
+        .submit(COMMAND, |queue, request| buffer.enqueue(queue, request))
 }
 
 pub fn get_info(
@@ -46,8 +47,8 @@ pub fn get_info(
     value: Out<u8>,
     size: Out<usize>,
 ) -> Result {
-    let (Traits { updatable, in_order, profiled }, info) =
-        (handle.get()?.traits, Info::new(room, value, size)?);
+    let (Properties { updatable, in_order, profiled }, info) =
+        (handle.get()?.properties, Info::new(room, value, size)?);
     match name {
         UR_EXP_COMMAND_BUFFER_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
         UR_EXP_COMMAND_BUFFER_INFO_DESCRIPTOR => info.give(ur_exp_command_buffer_desc_t {
@@ -76,40 +77,43 @@ pub fn update_launches(
     let changes = updates.list(count)?.iter().map(|update| {
         // SAFETY: the field is a command's handle.
         let command = unsafe { Handle::<CommandRef>::within(update.hCommand) }.get()?;
-        Ok((&**command, |recipe: &mut Recipe| change_launch(recipe, update)))
+        Ok((&**command, |launch: &mut RecordedLaunch| change_launch(launch, update)))
     });
     buffer.update_launches(changes.collect::<Result<Vec<_>>>()?.into_iter())
 }
 
-fn change_launch(recipe: &mut Recipe, update: &ur_exp_command_buffer_update_kernel_launch_desc_t) -> Result {
+fn change_launch(
+    launch: &mut RecordedLaunch,
+    update: &ur_exp_command_buffer_update_kernel_launch_desc_t,
+) -> Result {
     let sizes = [update.pNewGlobalWorkOffset, update.pNewGlobalWorkSize, update.pNewLocalWorkSize];
     // SAFETY: these are a kernel's handle, and lists with a size for each dimension.
     let (kernel, [offset, global, local]) =
         unsafe { (Handle::<Kernel>::within(update.hNewKernel), sizes.map(|sizes| In::within(sizes))) };
     let dimensions = update.newWorkDim;
-    // SAFETY: the recipe has a size for each dimension that there can be.
-    let kept = unsafe { In::within(recipe.range.global.as_ptr()) };
+    // SAFETY: the launch has a size for each dimension that there can be.
+    let kept = unsafe { In::within(launch.range.global.as_ptr()) };
     let range = nd_range(dimensions, offset, if global.is_null() { kept } else { global }, local)?;
-    let whole = dimensions == recipe.dimensions || !offset.is_null() && !global.is_null();
+    let whole = dimensions == launch.dimensions || !offset.is_null() && !global.is_null();
     ensure!(whole, UR_RESULT_ERROR_INVALID_VALUE, "a change of dimensions needs a new offset and a new size");
-    recipe.dimensions = dimensions;
-    recipe.range.global = range.global;
+    launch.dimensions = dimensions;
+    launch.range.global = range.global;
     if !offset.is_null() {
-        recipe.range.offset = range.offset;
+        launch.range.offset = range.offset;
     }
     if !local.is_null() || !global.is_null() {
-        recipe.range.local = range.local;
+        launch.range.local = range.local;
     }
-    if let Some(kernel) = kernel.shared().ok().filter(|kernel| !Arc::ptr_eq(kernel, &recipe.kernel)) {
-        let offered = recipe.choices.iter().any(|choice| Arc::ptr_eq(choice, &kernel));
+    if let Some(kernel) = kernel.shared().ok().filter(|kernel| !Arc::ptr_eq(kernel, &launch.kernel)) {
+        let offered = launch.choices.iter().any(|choice| Arc::ptr_eq(choice, &kernel));
         ensure!(
             offered,
             UR_RESULT_ERROR_INVALID_VALUE,
             "{:?} is not among the command's alternatives",
             kernel.name
         );
-        recipe.arguments = kernel.arguments.read().clone();
-        recipe.kernel = kernel;
+        launch.arguments = kernel.arguments.read().clone();
+        launch.kernel = kernel;
     }
     // SAFETY: each list has the count beside it, and each entry points to what the spec says.
     unsafe {
@@ -117,7 +121,7 @@ fn change_launch(recipe: &mut Recipe, update: &ur_exp_command_buffer_update_kern
             .list(update.numNewMemObjArgs)?
         {
             let access = mem.pProperties.as_ref().map_or(0, |properties| properties.memoryAccess);
-            recipe
+            launch
                 .arguments
                 .set(mem.argIndex as usize, memory_argument(Handle::within(mem.hNewMemObjArg), access)?)?;
         }
@@ -125,7 +129,7 @@ fn change_launch(recipe: &mut Recipe, update: &ur_exp_command_buffer_update_kern
             In::<ur_exp_command_buffer_update_pointer_arg_desc_t>::within(update.pNewPointerArgList)
                 .list(update.numNewPointerArgs)?
         {
-            recipe.arguments.set(
+            launch.arguments.set(
                 pointer.argIndex as usize,
                 Argument::Value(In::within(pointer.pNewPointerArg).bytes(8)?),
             )?;
@@ -137,29 +141,28 @@ fn change_launch(recipe: &mut Recipe, update: &ur_exp_command_buffer_update_kern
             let (bytes, size) = (In::within(value.pNewValueArg), value.argSize);
             let argument =
                 if bytes.is_null() { Argument::Local(size) } else { Argument::Value(bytes.bytes(size)?) };
-            recipe.arguments.set(value.argIndex as usize, argument)?;
+            launch.arguments.set(value.argIndex as usize, argument)?;
         }
     }
     Ok(())
 }
 
-pub fn update_signal(command: Handle<CommandRef>, event: Out<Handle<Event>>) -> Result {
+pub fn update_signal(command: Handle<CommandRef>, event: Out<RawHandle<Event>>) -> Result {
     let (command, out) = (command.get()?, event.required()?);
     let event = command.update(|buffer, command| {
-        let old = command
+        let (latest, kind) = command
             .signals
-            .as_ref()
+            .as_mut()
             .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_OPERATION, "the command signals no event"))?;
-        Ok(command
-            .signals
-            .insert(Object::shared(Event::movable(buffer.context.clone(), old.command, false)))
-            .clone())
+        let event = Event::reusable(buffer.context.clone(), *kind, false);
+        latest.clone_from(event.latest().expect("the event is reusable"));
+        Ok(Object::shared(event))
     })?;
-    out.set(Handle::retained(event))
+    out.set(RawHandle::retained(event))
 }
 
 pub fn update_waits(command: Handle<CommandRef>, count: u32, list: WaitList) -> Result {
-    let (command, waits) = (command.get()?, list.shared_events(count)?);
+    let (command, waits) = (command.get()?, list.dependencies(count)?);
     command.update(|_, command| {
         let before = command.waits.len();
         ensure!(

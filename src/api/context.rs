@@ -7,7 +7,7 @@ pub fn create(
     count: u32,
     devices: In<Handle<Device>>,
     properties: In<ur_context_properties_t>,
-    context: Out<Handle<Context>>,
+    context: Out<RawHandle<Context>>,
 ) -> Result {
     devices.get()?;
     check_flags(properties.optional().map_or(0, |properties| properties.flags), UR_CONTEXT_FLAGS_MASK)?;
@@ -26,13 +26,11 @@ pub fn get_info(
     let (context, info) = (handle.get()?, Info::new(room, value, size)?);
     match name {
         UR_CONTEXT_INFO_NUM_DEVICES => info.give(context.devices().len() as u32),
-        UR_CONTEXT_INFO_DEVICES => info.list(&Vec::from_iter(context.devices().map(Handle::of))),
+        UR_CONTEXT_INFO_DEVICES => info.list(&Vec::from_iter(context.devices().map(RawHandle::of))),
         UR_CONTEXT_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
         UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT => info.give(true),
         // libsycl would pass the pitch and the width in elements, where the spec has bytes. Told no, it uses a kernel.
-        UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => {
-            info.give(!["libsycl.so.8", "libsycl.so.9"].into_iter().any(crate::hip::is_loaded))
-        }
+        UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => info.give(!crate::hip::has_libsycl()),
         _ => info.unknown(name),
     }
 }
@@ -50,7 +48,7 @@ pub fn from_native(
     count: u32,
     devices: In<Handle<Device>>,
     _: In<ur_context_native_properties_t>,
-    context: Out<Handle<Context>>,
+    context: Out<RawHandle<Context>>,
 ) -> Result {
     adapter.get()?;
     context.create(|| {

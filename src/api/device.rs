@@ -13,8 +13,8 @@ const LAST_DEVICE_TYPE: ur_device_type_t = 8;
 
 /// From 2025.3, what a candidate binary's `pNext` may point to.
 #[repr(C)]
-struct CandidateImage {
-    bytes: In<u8>,
+struct CandidateImage<'call> {
+    bytes: In<'call, u8>,
     size: usize,
 }
 
@@ -22,7 +22,7 @@ pub fn get(
     platform: Handle<Platform>,
     kind: ur_device_type_t,
     room: u32,
-    devices: Out<Handle<Device>>,
+    devices: Out<RawHandle<Device>>,
     count: Out<u32>,
 ) -> Result {
     let all = &platform.get()?.devices;
@@ -33,7 +33,7 @@ pub fn get(
         UR_DEVICE_TYPE_DEFAULT => 1,
         _ => 0,
     };
-    give_list(all.iter().take(matching).map(Handle::of), room, devices, count)
+    give_list(all.iter().take(matching).map(RawHandle::of), room, devices, count)
 }
 
 /// A root device lives as long as the process, and counts no references.
@@ -61,7 +61,7 @@ pub fn select_binary(
         // SAFETY: these are the two pointers that libsycl puts in a candidate.
         let (target, image) =
             unsafe { (In::within(binary.pDeviceTargetSpec), In::<CandidateImage>::within(binary.pNext)) };
-        if target.text()? != vendor.pick(c"amdgcn", c"nvptx64") {
+        if target.text()? != vendor.facts().image_target {
             continue;
         }
         let code = image
@@ -90,13 +90,13 @@ pub fn from_native(
     native: usize,
     adapter: Handle<Adapter>,
     _: In<ur_device_native_properties_t>,
-    device: Out<Handle<Device>>,
+    device: Out<RawHandle<Device>>,
 ) -> Result {
     let (_, out) = (adapter.get()?, device.required()?);
     let device = Platform::device(native)
         .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_DEVICE, "there is no GPU {native}"))?;
     device.streams.expose()?;
-    out.set(Handle::of(device))
+    out.set(RawHandle::of(device))
 }
 
 /// Device times are reported on the host's clock, so the two are the same.

@@ -4,7 +4,7 @@ use super::layout::Release;
 use super::prelude::*;
 use crate::core::memory::MAX_LAYERS;
 use crate::core::platform::Platform;
-use crate::hip::{Allocation, Attribute, Vendor};
+use crate::hip::{Allocation, Attribute};
 
 const QUEUE_FLAGS: ur_queue_flags_t =
     !(UR_QUEUE_FLAGS_MASK | UR_QUEUE_FLAG_ON_DEVICE | UR_QUEUE_FLAG_ON_DEVICE_DEFAULT);
@@ -27,7 +27,7 @@ pub fn get(
 ) -> Result {
     let (device, info) = (handle.get()?, Info::new(room, value, size)?);
     let gpu = device.gpu;
-    let (vendor, (major, minor)) = (gpu.vendor(), gpu.driver.version);
+    let (facts, (major, minor)) = (gpu.facts(), gpu.driver.version);
     let read = |attribute| gpu.attribute(attribute);
     let has = |attribute| gpu.has(attribute);
     let image_limit = |attribute| -> Result<usize> {
@@ -35,21 +35,15 @@ pub fn get(
     };
     match name {
         UR_DEVICE_INFO_TYPE => info.give(UR_DEVICE_TYPE_GPU),
-        UR_DEVICE_INFO_PLATFORM => info.give(Handle::of(Platform::get()?)),
+        UR_DEVICE_INFO_PLATFORM => info.give(RawHandle::of(Platform::get()?)),
         UR_DEVICE_INFO_NAME => info.text(gpu.name()?),
-        UR_DEVICE_INFO_VENDOR => info.text(vendor.pick("AMD Corporation", "NVIDIA Corporation")),
-        UR_DEVICE_INFO_VENDOR_ID => info.give(vendor.pick(0x1002u32, 0x10de)),
+        UR_DEVICE_INFO_VENDOR => info.text(facts.company),
+        UR_DEVICE_INFO_VENDOR_ID => info.give(facts.pci_vendor),
         UR_DEVICE_INFO_DEVICE_ID => info.give(read(Attribute::PciDevice)?),
         UR_DEVICE_INFO_UUID => info.give(gpu.uuid()?),
         UR_DEVICE_INFO_PCI_ADDRESS => info.text(gpu.pci_address()?),
-        // libsycl finds the architecture from these, and does not know it with feature suffixes.
-        UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => info.text(match vendor {
-            Vendor::Amd => device.processor()?,
-            Vendor::Nvidia => {
-                format!("{}.{}", read(Attribute::ComputeMajor)?, read(Attribute::ComputeMinor)?)
-            }
-        }),
-        UR_DEVICE_INFO_DRIVER_VERSION => info.text(format!("{} {major}.{minor}", vendor.pick("HIP", "CUDA"))),
+        UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => info.text(gpu.device_version()?),
+        UR_DEVICE_INFO_DRIVER_VERSION => info.text(format!("{} {major}.{minor}", facts.runtime)),
         UR_DEVICE_INFO_PROFILE => info.text("FULL_PROFILE"),
         UR_DEVICE_INFO_EXTENSIONS => info.text("cl_khr_fp64 cl_khr_fp16"),
         UR_DEVICE_INFO_BUILT_IN_KERNELS | UR_DEVICE_INFO_IL_VERSION => info.text(""),
@@ -82,9 +76,7 @@ pub fn get(
         UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_CHAR..=UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_HALF
         | UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_LONG_LONG
         | UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_LONG_LONG => info.give(1u32),
-        UR_DEVICE_INFO_BFLOAT16_CONVERSIONS_NATIVE => {
-            info.give(vendor == Vendor::Nvidia && read(Attribute::ComputeMajor)? >= 8)
-        }
+        UR_DEVICE_INFO_BFLOAT16_CONVERSIONS_NATIVE => info.give(gpu.converts_bfloat16()?),
         UR_DEVICE_INFO_EXECUTION_CAPABILITIES => info.give(UR_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL),
         UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES => {
             let cooperative = if has(Attribute::CooperativeLaunch)? {
@@ -129,10 +121,9 @@ pub fn get(
             info.give(usm_access(true, true, has(Attribute::HostNativeAtomics)?))
         }
         UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT | UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT => {
-            // Without page migration HIP's managed memory is pinned host memory, which works as well.
             let concurrent = has(Attribute::ConcurrentManagedAccess)?;
             info.give(usm_access(
-                vendor == Vendor::Amd || has(Attribute::ManagedMemory)?,
+                facts.always_has_shared_memory || has(Attribute::ManagedMemory)?,
                 concurrent,
                 concurrent,
             ))
@@ -142,7 +133,9 @@ pub fn get(
         UR_DEVICE_INFO_QUEUE_PROPERTIES | UR_DEVICE_INFO_QUEUE_ON_HOST_PROPERTIES => info.give(QUEUE_FLAGS),
         UR_DEVICE_INFO_MAX_COMPUTE_QUEUE_INDICES => info.give(1u32),
         UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION => info.give(1000usize),
-        UR_DEVICE_INFO_PARENT_DEVICE | UR_DEVICE_INFO_COMPOSITE_DEVICE => info.give(Handle::<Device>::NULL),
+        UR_DEVICE_INFO_PARENT_DEVICE | UR_DEVICE_INFO_COMPOSITE_DEVICE => {
+            info.give(RawHandle::<Device>::NULL)
+        }
         UR_DEVICE_INFO_SUPPORTED_PARTITIONS | UR_DEVICE_INFO_PARTITION_TYPE => info.list::<u8>(&[]),
         UR_DEVICE_INFO_QUEUE_ON_DEVICE_PROPERTIES
         | UR_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES
@@ -160,13 +153,17 @@ pub fn get(
         | UR_DEVICE_INFO_BINDLESS_IMAGES_2D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLE_2D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_IMAGE_ARRAY_SUPPORT_EXP => info.give(has(Attribute::Images)?),
-        // HIP's samplers have one addressing mode.
-        UR_DEVICE_INFO_BINDLESS_UNIQUE_ADDRESSING_PER_DIM_SUPPORT_EXP => info.give(vendor == Vendor::Nvidia),
-        // The compiler's device library fetches from sampled images on NVIDIA alone.
+
+        UR_DEVICE_INFO_BINDLESS_UNIQUE_ADDRESSING_PER_DIM_SUPPORT_EXP => {
+            info.give(facts.addresses_each_dimension)
+        }
+
         UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_1D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_2D_USM_SUPPORT_EXP
         | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_2D_SUPPORT_EXP
-        | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_3D_SUPPORT_EXP => info.give(vendor == Vendor::Nvidia),
+        | UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_3D_SUPPORT_EXP => {
+            info.give(facts.fetches_from_sampled_images)
+        }
         UR_DEVICE_INFO_BINDLESS_SAMPLED_IMAGE_FETCH_1D_SUPPORT_EXP => info.give(false),
         UR_DEVICE_INFO_IMAGE_MAX_BUFFER_SIZE => info.give(image_limit(Attribute::MaxImage1d)?),
         UR_DEVICE_INFO_IMAGE2D_MAX_WIDTH | UR_DEVICE_INFO_MAX_IMAGE_LINEAR_WIDTH_EXP => {

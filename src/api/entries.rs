@@ -7,11 +7,11 @@ use super::handle::{release, release_event, retain};
 use super::layout::Release::{self, *};
 use super::*;
 use crate::core::command_buffer::CommandBuffer;
-use crate::core::context::Context;
+use crate::core::context::{Context, Pool};
 use crate::core::event::Event;
 use crate::core::kernel::Kernel;
 use crate::core::memory::virtual_memory::PhysicalMemory;
-use crate::core::memory::{Mem, Pool, Sampler};
+use crate::core::memory::{Mem, Sampler};
 use crate::core::platform::Adapter;
 use crate::core::program::Program;
 use crate::core::queue::Queue;
@@ -163,8 +163,8 @@ pub fn implemented(name: &str, version: Release) -> Option<usize> {
         "urProgramGetGlobalVariablePointer" => program::get_global.address(),
         "urProgramGetNativeHandle" => program::get_native.address(),
         "urProgramCreateWithNativeHandle" => program::from_native.address(),
-        "urEnqueueDeviceGlobalVariableRead" => program::transfer_global::<UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ>.address(),
-        "urEnqueueDeviceGlobalVariableWrite" => program::transfer_global::<UR_COMMAND_DEVICE_GLOBAL_VARIABLE_WRITE>.address(),
+        "urEnqueueDeviceGlobalVariableRead" => globals::transfer::<UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ>.address(),
+        "urEnqueueDeviceGlobalVariableWrite" => globals::transfer::<UR_COMMAND_DEVICE_GLOBAL_VARIABLE_WRITE>.address(),
 
         "urKernelCreate" => kernel::create.address(),
         "urKernelRetain" => retain::<Kernel>.address(),
@@ -226,8 +226,8 @@ pub fn implemented(name: &str, version: Release) -> Option<usize> {
         "urPhysicalMemRetain" => retain::<PhysicalMemory>.address(),
         "urPhysicalMemRelease" => release::<PhysicalMemory>.address(),
         "urPhysicalMemGetInfo" => virtual_memory::get_physical_info.address(),
-        "urIPCGetMemHandleExp" => virtual_memory::issue_ticket.address(),
-        "urIPCPutMemHandleExp" => virtual_memory::take_back_ticket.address(),
+        "urIPCGetMemHandleExp" => virtual_memory::get_ipc_handle.address(),
+        "urIPCPutMemHandleExp" => virtual_memory::put_ipc_handle.address(),
         "urIPCOpenMemHandleExp" => virtual_memory::open_shared.address(),
         "urIPCCloseMemHandleExp" => virtual_memory::close_shared.address(),
 

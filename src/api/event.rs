@@ -1,14 +1,10 @@
 //! Events.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Weak};
-
-use parking_lot::RwLock;
+use std::sync::{Arc, LazyLock};
 
 use super::layout::Release;
 use super::prelude::*;
-use crate::core::callbacks;
-use crate::core::object::{Object, Shared};
+use crate::core::object::{Object, Registry, Shared};
 
 pub fn get_info(
     handle: Handle<Event>,
@@ -20,8 +16,8 @@ pub fn get_info(
     let (event, info) = (handle.get()?, Info::new(room, value, size)?);
     match name {
         UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => info.give(event.status()?),
-        UR_EVENT_INFO_COMMAND_QUEUE => info.give(event.queue().map_or(Handle::NULL, Handle::of)),
-        UR_EVENT_INFO_CONTEXT => info.give(Handle::of(event.context())),
+        UR_EVENT_INFO_COMMAND_QUEUE => info.give(event.queue().map_or(RawHandle::NULL, RawHandle::of)),
+        UR_EVENT_INFO_CONTEXT => info.give(RawHandle::of(event.context())),
         UR_EVENT_INFO_COMMAND_TYPE => info.give(event.command),
         UR_EVENT_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
         _ => info.unknown(name),
@@ -63,40 +59,15 @@ pub fn wait(count: u32, list: WaitList) -> Result {
     Ok(())
 }
 
-/// Events that can be found by a number, for as long as they live.
-struct Register(RwLock<BTreeMap<usize, Weak<Object<Event>>>>);
-
-impl Register {
-    const fn new() -> Self {
-        Self(RwLock::new(BTreeMap::new()))
-    }
-
-    fn add(&self, key: usize, event: &Shared<Event>) {
-        let mut all = self.0.write();
-        if all.len().is_power_of_two() {
-            all.retain(|_, event| event.strong_count() > 0);
-        }
-        let known = all.entry(key).or_default();
-        if known.strong_count() == 0 {
-            *known = Arc::downgrade(event);
-        }
-    }
-
-    fn find(&self, key: usize) -> Option<Shared<Event>> {
-        self.0.read().get(&key)?.upgrade()
-    }
-}
-
-/// Commands' events by their native handles, so that one which comes back is known again.
-static EXPORTED: Register = Register::new();
-/// Reusable events by their handles. A caller that knows none passes whatever its variable held.
-static REUSABLE: Register = Register::new();
+/// Reusable events by their handles. A barrier's caller that has none passes whatever its variable held, so the
+/// handle cannot be followed to its context.
+static REUSABLE: LazyLock<Registry> = LazyLock::new(Registry::default);
 
 pub fn get_native(event: Handle<Event>, out: Out<usize>) -> Result {
     let (event, out) = (event.shared()?, out.required()?);
     let native = event.native()?;
     if event.queue().is_some() {
-        EXPORTED.add(native, &event);
+        event.context().exported_events.add(native, &event);
     }
     out.set(native)
 }
@@ -104,15 +75,15 @@ pub fn get_native(event: Handle<Event>, out: Out<usize>) -> Result {
 /// The native event stays the application's. libsycl says that it is ours whatever the program wants, and programs
 /// destroy it themselves.
 pub fn from_native(
-    native: usize,
+    native: NativeHandle,
     context: Handle<Context>,
     _: In<ur_event_native_properties_t>,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
     let (context, event) = (context.shared()?, event.required()?);
-    ensure!(native != 0, UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native event is null");
-    match EXPORTED.find(native).filter(|ours| Arc::ptr_eq(ours.context(), &context)) {
-        Some(ours) => event.set(Handle::retained(ours)),
+    ensure!(!native.is_null(), UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native event is null");
+    match context.exported_events.find(native.value()) {
+        Some(ours) => event.set(RawHandle::retained(ours)),
         None => event.create(|| Event::imported(context, native)),
     }
 }
@@ -129,11 +100,13 @@ pub fn set_callback(
     let callback =
         callback.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_NULL_POINTER, "the callback is null"))?;
     // SAFETY: this is the call that the application asked for, and the event lives until it returns.
-    let call = move |event: &_| unsafe { callback(Handle::<Event>::of(event).raw(), status, data.pointer()) };
+    let call =
+        move |event: &_| unsafe { callback(RawHandle::<Event>::of(event).raw(), status, data.pointer()) };
     match status {
         UR_EXECUTION_INFO_SUBMITTED => call(&event),
         UR_EXECUTION_INFO_RUNNING | UR_EXECUTION_INFO_COMPLETE => {
-            callbacks::when_ended(event, Box::new(call))?
+            let kept = event.clone();
+            event.when_ended(Box::new(move || call(&kept)))?
         }
         UR_EXECUTION_INFO_QUEUED => {
             return Err(error!(UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION, "an event is never merely queued"));
@@ -149,7 +122,7 @@ pub fn create_reusable(
     context: Handle<Context>,
     device: Handle<Device>,
     description: In<ur_exp_event_desc_t>,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
     let (context, device, description, out) =
         (context.shared()?, device.device()?, description.get()?, event.required()?);
@@ -161,16 +134,14 @@ pub fn create_reusable(
     );
     context.index_of(device)?;
     let wants_times = flags & UR_EXP_EVENT_FLAG_ENABLE_PROFILING != 0;
-    let event = Object::shared(Event::movable(context, UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, wants_times));
+    let event = Object::shared(Event::reusable(context, UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, wants_times));
     REUSABLE.add(Arc::as_ptr(&event) as usize, &event);
-    out.set(Handle::retained(event))
+    out.set(RawHandle::retained(event))
 }
 
-/// The reusable event that a barrier is given to signal, if it is given one.
+/// The reusable event that a barrier is given to completion, if it is given one.
 #[inline]
-pub fn reusable<'call>(given: In<Handle<Event>>) -> Option<&'call Event> {
-    let handle = *given.optional().filter(|_| Release::served() >= Release::V2026_2)?;
-    let address = handle.raw::<u8>() as usize;
-    let known = address != 0 && REUSABLE.find(address).is_some();
-    known.then(|| handle.optional())?.map(|event| &**event)
+pub fn reusable(given: In<RawHandle<Event>>) -> Option<Shared<Event>> {
+    let address = given.optional().filter(|_| Release::served() >= Release::V2026_2)?.raw::<u8>() as usize;
+    if address == 0 { None } else { REUSABLE.find(address) }
 }

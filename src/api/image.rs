@@ -3,7 +3,7 @@
 use super::buffer::{check_host, extent_of, origin_of};
 use super::prelude::*;
 use crate::core::kernel::{Argument, Kernel};
-use crate::core::memory::{ImageType, Mem, Rectangle, Sampler};
+use crate::core::memory::{Contents, ImageType, Mem, Rectangle, Sampler};
 
 pub fn create(
     context: Handle<Context>,
@@ -11,7 +11,7 @@ pub fn create(
     format: In<ur_image_format_t>,
     description: In<ur_image_desc_t>,
     host: In<u8>,
-    image: Out<Handle<Mem>>,
+    image: Out<RawHandle<Mem>>,
 ) -> Result {
     let (context, format, description) = (context.shared()?, *format.get()?, description.get()?);
     image.create(|| {
@@ -25,30 +25,30 @@ pub fn create(
             "an image object has a plain type, no mip levels or samples, and pitches only with a host pointer"
         );
         check_host(flags, host)?;
-        let kind = ImageType::new(context.host_member().device, format, description)?;
+        let kind = ImageType::new(context.host_member().device.gpu, format, description)?;
         let region = Rectangle::with_any_pitch([0; 3], kind.shape.extent(), pitch)?;
         let bytes = host.optional().map(|_| host.bytes(region.end)).transpose()?;
-        Mem::image(context, flags, kind, bytes.zip(Some(region)))
+        Mem::image(context, flags, kind, bytes.map(|bytes| Contents::Copied(bytes, region)))
     })
 }
 
 pub fn from_native(
-    native: usize,
+    native: NativeHandle,
     context: Handle<Context>,
     format: In<ur_image_format_t>,
     description: In<ur_image_desc_t>,
     properties: In<ur_mem_native_properties_t>,
-    image: Out<Handle<Mem>>,
+    image: Out<RawHandle<Mem>>,
 ) -> Result {
     let (context, format, description, image) =
         (context.shared()?, *format.get()?, description.get()?, image.required()?);
-    ensure!(native != 0, UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native array is null");
+    ensure!(!native.is_null(), UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native array is null");
     let (device, owned) = (
         context.host_member().device,
         properties.optional().is_some_and(|properties| properties.isNativeHandleOwned),
     );
     image.create(|| {
-        Mem::imported_image(context, device, ImageType::new(device, format, description)?, native, owned)
+        Mem::imported_image(context, device, ImageType::new(device.gpu, format, description)?, native, owned)
     })
 }
 
@@ -92,16 +92,16 @@ pub fn transfer<const COMMAND: ur_command_t>(
     host: Pointer,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
     let reads = COMMAND == UR_COMMAND_MEM_IMAGE_READ;
-    Tail::new(queue, count, list, event)?.blocking(blocking).enqueue(COMMAND, |device| {
+    EnqueueArgs::new(queue, count, list, event)?.blocking(blocking).enqueue(COMMAND, |device| {
         image.get()?.transfer_pixels(
             device,
             reads,
             origin_of(origin),
             extent_of(region),
-            host.address()?,
+            host.open_span()?,
             [row_pitch, slice_pitch],
         )
     })
@@ -116,9 +116,9 @@ pub fn copy(
     region: ur_rect_region_t,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.enqueue(UR_COMMAND_MEM_IMAGE_COPY, |device| {
+    EnqueueArgs::new(queue, count, list, event)?.enqueue(UR_COMMAND_MEM_IMAGE_COPY, |device| {
         to.get()?.copy_pixels(
             device,
             origin_of(to_origin),
@@ -142,7 +142,7 @@ pub fn describe_sampler(context: Handle<Context>, description: In<ur_sampler_des
 pub fn create_sampler(
     context: Handle<Context>,
     description: In<ur_sampler_desc_t>,
-    sampler: Out<Handle<Sampler>>,
+    sampler: Out<RawHandle<Sampler>>,
 ) -> Result {
     let described = describe_sampler(context, description)?;
     sampler.create(|| Ok(described))
@@ -158,7 +158,7 @@ pub fn get_sampler_info(
     let (sampler, info) = (handle.get()?, Info::new(room, value, size)?);
     match name {
         UR_SAMPLER_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
-        UR_SAMPLER_INFO_CONTEXT => info.give(Handle::of(&sampler.context)),
+        UR_SAMPLER_INFO_CONTEXT => info.give(RawHandle::of(&sampler.context)),
         UR_SAMPLER_INFO_NORMALIZED_COORDS => info.give(sampler.normalized),
         UR_SAMPLER_INFO_ADDRESSING_MODE => info.give(sampler.addressing[0]),
         UR_SAMPLER_INFO_FILTER_MODE => info.give(sampler.filter),

@@ -3,14 +3,14 @@
 use super::argument::Out;
 use crate::error::{Result, ensure, error};
 
-pub struct Info {
+pub struct Info<'call> {
     room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
+    value: Out<'call, u8>,
+    size: Out<'call, usize>,
 }
 
-impl Info {
-    pub fn new(room: usize, value: Out<u8>, size: Out<usize>) -> Result<Self> {
+impl<'call> Info<'call> {
+    pub fn new(room: usize, value: Out<'call, u8>, size: Out<'call, usize>) -> Result<Self> {
         ensure!(
             !value.is_null() || room == 0,
             UR_RESULT_ERROR_INVALID_NULL_POINTER,
@@ -25,7 +25,7 @@ impl Info {
     }
 
     /// For the queries that are given no size, and must be trusted to have room.
-    pub fn without_size(value: Out<u8>, size: Out<usize>) -> Result<Self> {
+    pub fn without_size(value: Out<'call, u8>, size: Out<'call, usize>) -> Result<Self> {
         Self::new(if value.is_null() { 0 } else { usize::MAX }, value, size)
     }
 
@@ -35,7 +35,7 @@ impl Info {
     }
 
     /// Reports the size of so many values, and returns where they go.
-    pub fn reserve<T>(self, count: usize) -> Result<Out<T>> {
+    pub fn reserve<T>(self, count: usize) -> Result<Out<'call, T>> {
         let (needed, room) = (count * size_of::<T>(), self.room);
         let has_target = needed == 0 || !self.value.is_null() || !self.size.is_null();
         ensure!(has_target, UR_RESULT_ERROR_INVALID_NULL_POINTER, "the query has nowhere to put its answer");

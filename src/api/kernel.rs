@@ -9,7 +9,7 @@ use crate::hip::{Address, FunctionAttribute};
 
 const NULL_POINTER: [u8; 8] = [0; 8];
 
-pub fn create(program: Handle<Program>, name: In<c_char>, kernel: Out<Handle<Kernel>>) -> Result {
+pub fn create(program: Handle<Program>, name: In<c_char>, kernel: Out<RawHandle<Kernel>>) -> Result {
     let (program, name) = (program.shared()?, name.text()?);
     kernel.create(|| Kernel::new(program, name.into()))
 }
@@ -31,7 +31,7 @@ pub fn set_local(kernel: Handle<Kernel>, index: u32, size: usize, _: In<c_void>)
 }
 
 /// libsycl passes a buffer of no elements as null.
-pub fn memory_argument<'call>(mem: Handle<Mem>, access: ur_mem_flags_t) -> Result<Argument<'call>> {
+pub fn memory_argument(mem: Handle<Mem>, access: ur_mem_flags_t) -> Result<Argument> {
     let access = check_flags(access, UR_MEM_FLAGS_MASK)?;
     Ok(mem.optional().map_or(Argument::Value(&NULL_POINTER), |mem| Argument::Memory {
         mem,
@@ -81,8 +81,8 @@ pub fn get_info(
         UR_KERNEL_INFO_FUNCTION_NAME => info.text(kernel.name.as_bytes()),
         UR_KERNEL_INFO_NUM_ARGS => info.give(kernel.arguments.read().count() as u32),
         UR_KERNEL_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
-        UR_KERNEL_INFO_CONTEXT => info.give(Handle::of(&kernel.program.context)),
-        UR_KERNEL_INFO_PROGRAM => info.give(Handle::of(&kernel.program)),
+        UR_KERNEL_INFO_CONTEXT => info.give(RawHandle::of(&kernel.program.context)),
+        UR_KERNEL_INFO_PROGRAM => info.give(RawHandle::of(&kernel.program)),
         UR_KERNEL_INFO_ATTRIBUTES => info.text(""),
         UR_KERNEL_INFO_NUM_REGS => info.give(
             kernel
@@ -204,13 +204,13 @@ pub fn get_native(kernel: Handle<Kernel>, native: Out<usize>) -> Result {
 
 /// A function belongs to its module, so there is nothing to own.
 pub fn from_native(
-    native: usize,
+    native: NativeHandle,
     context: Handle<Context>,
     program: Handle<Program>,
     _: In<ur_kernel_native_properties_t>,
-    kernel: Out<Handle<Kernel>>,
+    kernel: Out<RawHandle<Kernel>>,
 ) -> Result {
     let (_, program, kernel) = (context.get()?, program.shared()?, kernel.required()?);
-    ensure!(native != 0, UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native function is null");
+    ensure!(!native.is_null(), UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native function is null");
     kernel.create(|| Kernel::imported(program, native))
 }

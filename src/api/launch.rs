@@ -3,11 +3,11 @@
 use super::kernel::memory_argument;
 use super::prefetch;
 use super::prelude::*;
-use super::steady::{Steady, aside};
-use crate::core::command_buffer::{Command, Recipe};
+use crate::core::enqueue::Launch;
 use crate::core::kernel::{Argument, Arguments, Kernel, LaunchOptions};
 use crate::core::memory::Sampler;
 use crate::core::range::NdRange;
+use crate::rare::rarely;
 
 #[inline(always)]
 pub fn nd_range(dimensions: u32, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<NdRange> {
@@ -35,7 +35,7 @@ fn no_clusters() -> crate::error::Error {
 }
 
 /// The options of 2025's releases: a list.
-fn listed_options(properties: &[ur_kernel_launch_property_t]) -> Result<LaunchOptions<'static>> {
+fn listed_options(properties: &[ur_kernel_launch_property_t]) -> Result<LaunchOptions> {
     let mut options = LaunchOptions::default();
     for property in properties {
         // SAFETY: the id tells which of the value's fields is set.
@@ -62,7 +62,7 @@ fn listed_options(properties: &[ur_kernel_launch_property_t]) -> Result<LaunchOp
 }
 
 /// The options of 2026's releases: a chain.
-fn chained_options(chain: In<ur_kernel_launch_ext_properties_t>) -> Result<LaunchOptions<'static>> {
+fn chained_options(chain: In<ur_kernel_launch_ext_properties_t>) -> Result<LaunchOptions> {
     // SAFETY: the struct has a chain, and those are the types' structs.
     let (cluster, scratch) = unsafe {
         (
@@ -78,7 +78,6 @@ fn chained_options(chain: In<ur_kernel_launch_ext_properties_t>) -> Result<Launc
             .optional()
             .is_some_and(|first| first.flags & UR_KERNEL_LAUNCH_FLAG_COOPERATIVE != 0),
         scratch_bytes: scratch.map_or(0, |scratch| scratch.workgroup_mem_size),
-        prefetch: None,
     })
 }
 
@@ -116,41 +115,23 @@ pub fn set_arguments(arguments: &mut Arguments, given: &[ur_exp_kernel_arg_prope
     Ok(())
 }
 
-/// A launch for a graph, with its own copy of the kernel's arguments and of those that come with it.
-pub fn recipe(
+#[inline(always)]
+fn enqueue(
+    args: EnqueueArgs,
     kernel: Handle<Kernel>,
-    range: NdRange,
-    options: LaunchOptions<'static>,
-    given: &[ur_exp_kernel_arg_properties_t],
-) -> Result<Recipe> {
-    let kernel = kernel.shared()?;
-    let mut arguments = kernel.arguments.read().clone();
-    set_arguments(&mut arguments, given)?;
-    Ok(Recipe { choices: vec![kernel.clone()], kernel, arguments, dimensions: 3, range, options })
-}
-
-fn submit(
-    mut tail: Tail,
-    handle: Handle<Kernel>,
-    range: Result<NdRange>,
-    options: LaunchOptions<'static>,
+    dimensions: u32,
+    [offset, global, local]: [In<usize>; 3],
+    options: LaunchOptions,
     given: &[ur_exp_kernel_arg_properties_t],
 ) -> Result {
-    let (kernel, range) = (handle.get()?, range?);
-    tail.kernel = Some(kernel);
-    let hint = prefetch::take_for(tail.queue.device, options.cooperative)?;
-    if let Some(capture) = tail.capture()? {
-        ensure!(
-            hint.is_none(),
-            UR_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
-            "a captured launch cannot prefetch"
-        );
-        let describe = |device| Command::launching(device, recipe(handle, range, options, given)?);
-        return tail.keep(&capture, UR_COMMAND_KERNEL_LAUNCH, describe);
-    }
-    let options = LaunchOptions { prefetch: hint.as_deref(), ..options };
-    let set = |arguments: &mut Arguments| set_arguments(arguments, given);
-    tail.run(UR_COMMAND_KERNEL_LAUNCH, |queue, request| kernel.enqueue(queue, request, &range, &options, set))
+    let (kernel, range) = (&*kernel.borrow()?, &nd_range(dimensions, offset, global, local)?);
+    let prefetch = prefetch::take_for(args.queue.device, options.cooperative)?;
+    let set_arguments =
+        (!given.is_empty()).then_some(|arguments: &mut Arguments| set_arguments(arguments, given));
+    args.run(
+        UR_COMMAND_KERNEL_LAUNCH,
+        Launch { kernel, range, options, prefetch: prefetch.as_deref(), set_arguments },
+    )
 }
 
 #[inline(always)]
@@ -165,19 +146,15 @@ pub fn launch(
     properties: In<ur_kernel_launch_property_t>,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    if property_count == 0
-        && let Some(steady) = Steady::new(queue, count, list)
-        && let Some(outcome) = steady.launch(kernel, dimensions, [offset, global, local], &[], &event)
-    {
-        return outcome;
-    }
-    aside(move || {
-        let (tail, range) =
-            (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
-        submit(tail, kernel, range, listed_options(properties.list(property_count)?)?, &[])
-    })
+    let args = EnqueueArgs::new(queue, count, list, event)?;
+    let options = if rarely(property_count > 0) {
+        listed_options(properties.list(property_count)?)?
+    } else {
+        LaunchOptions::default()
+    };
+    enqueue(args, kernel, dimensions, [offset, global, local], options, &[])
 }
 
 pub fn launch_2025_2<const COOPERATIVE: bool>(
@@ -189,7 +166,7 @@ pub fn launch_2025_2<const COOPERATIVE: bool>(
     local: In<usize>,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
     let cooperative = ur_kernel_launch_property_t {
         id: UR_KERNEL_LAUNCH_PROPERTY_ID_COOPERATIVE,
@@ -222,7 +199,7 @@ pub fn launch_2026(
     properties: In<ur_kernel_launch_ext_properties_t>,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
     launch_with_arguments(
         queue,
@@ -252,14 +229,10 @@ pub fn launch_with_arguments(
     properties: In<ur_kernel_launch_ext_properties_t>,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    if properties.optional().is_none_or(|first| first.flags == 0 && first.pNext.is_null())
-        && let (Some(steady), Ok(given)) = (Steady::new(queue, count, list), arguments.list(argument_count))
-        && let Some(outcome) = steady.launch(kernel, dimensions, [offset, global, local], given, &event)
-    {
-        return outcome;
-    }
-    let (tail, range) = (Tail::new(queue, count, list, event)?, nd_range(dimensions, offset, global, local));
-    submit(tail, kernel, range, chained_options(properties)?, arguments.list(argument_count)?)
+    let args = EnqueueArgs::new(queue, count, list, event)?;
+    let has_options = properties.optional().is_some_and(|first| first.flags != 0 || !first.pNext.is_null());
+    let options = if rarely(has_options) { chained_options(properties)? } else { LaunchOptions::default() };
+    enqueue(args, kernel, dimensions, [offset, global, local], options, arguments.list(argument_count)?)
 }

@@ -16,8 +16,10 @@ mod command_buffer;
 mod context;
 mod device;
 mod device_info;
+mod enqueue;
 mod entries;
 mod event;
+mod globals;
 mod handle;
 mod image;
 mod info;
@@ -29,9 +31,9 @@ mod pool;
 mod prefetch;
 mod program;
 mod queue;
-mod steady;
+
 mod tables;
-mod tail;
+
 mod usm;
 mod virtual_memory;
 
@@ -42,13 +44,14 @@ mod prelude {
     pub use ur_sys::*;
 
     pub use super::argument::{In, Out, Pointer, UserData, check_flags};
-    pub use super::handle::Handle;
+    pub use super::enqueue::{EnqueueArgs, WaitList};
+    pub use super::handle::{Handle, RawHandle};
     pub use super::info::Info;
-    pub use super::tail::{Tail, WaitList};
     pub use crate::core::context::Context;
     pub use crate::core::device::Device;
     pub use crate::core::event::Event;
     pub use crate::core::queue::Queue;
     pub use crate::error::Result;
     pub(crate) use crate::error::{ensure, error};
+    pub use crate::hip::NativeHandle;
 }

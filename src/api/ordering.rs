@@ -1,23 +1,27 @@
 //! The commands that only order others: markers, barriers, timestamps, and the application's native work.
 
 use super::prelude::*;
-use super::steady::{Steady, aside};
-use crate::core::memory::Mem;
-use crate::core::order::Scope;
-use crate::core::work::Operation;
+use crate::core::enqueue::Marker;
+use crate::core::memory::{Mem, Residency, Use};
+use crate::core::operation::Operation;
+use crate::hip::HostTask;
 
-pub fn marker(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result {
-    let mut tail = Tail::new(queue, count, list, event)?;
-    tail.options.scope = Scope { joins: count == 0, bars: false };
-    tail.mark(UR_COMMAND_EVENTS_WAIT)
+pub fn marker(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<RawHandle<Event>>) -> Result {
+    EnqueueArgs::new(queue, count, list, event)?
+        .after_list_or_all()
+        .run_out_of_line(UR_COMMAND_EVENTS_WAIT, Marker)
 }
 
 #[inline(always)]
-pub fn barrier(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<Handle<Event>>) -> Result {
-    match Steady::new(queue, count, list) {
-        Some(steady) => steady.barrier(&event),
-        None => aside(move || submit_barrier(Tail::new(queue, count, list, event)?, count)),
-    }
+fn as_barrier(args: EnqueueArgs) -> EnqueueArgs {
+    let mut args = args.after_list_or_all();
+    args.options.ordering.blocks_later = true;
+    args
+}
+
+#[inline(always)]
+pub fn barrier(queue: Handle<Queue>, count: u32, list: WaitList, event: Out<RawHandle<Event>>) -> Result {
+    as_barrier(EnqueueArgs::new(queue, count, list, event)?).run(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, Marker)
 }
 
 pub fn barrier_ext(
@@ -25,26 +29,23 @@ pub fn barrier_ext(
     properties: In<ur_exp_enqueue_ext_properties_t>,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    let movable = super::event::reusable(event.incoming());
+    let reusable = super::event::reusable(event.incoming());
     let flags = properties.optional().map_or(0, |properties| properties.flags);
-    if flags == 0 && movable.is_none() {
+    if flags == 0 && reusable.is_none() {
         return barrier(queue, count, list, event);
     }
-    let mut tail = Tail::new(queue, count, list, event)?;
-    (tail.movable, tail.options.timed) = (movable, movable.is_some_and(|event| event.wants_times));
+    let mut args = as_barrier(EnqueueArgs::new(queue, count, list, event)?);
+    if let Some(reusable) = &reusable {
+        args = args.signalling(reusable);
+    }
     if check_flags(flags, UR_EXP_ENQUEUE_EXT_FLAGS_MASK)? & UR_EXP_ENQUEUE_EXT_FLAG_LOW_POWER_EVENTS_SUPPORT
         != 0
     {
-        tail.queue.enter_low_power();
+        args.queue.enter_low_power();
     }
-    submit_barrier(tail, count)
-}
-
-fn submit_barrier(mut tail: Tail, count: u32) -> Result {
-    tail.options.scope = Scope { joins: count == 0, bars: true };
-    tail.mark(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER)
+    args.run_out_of_line(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, Marker)
 }
 
 pub fn timestamp(
@@ -52,12 +53,12 @@ pub fn timestamp(
     blocking: bool,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    let mut tail = Tail::new(queue, count, list, event)?.blocking(blocking);
-    ensure!(tail.options.wants_signal, UR_RESULT_ERROR_INVALID_NULL_POINTER, "a timestamp needs an event");
-    (tail.options.timed, tail.options.scope.joins) = (true, count == 0);
-    tail.mark(UR_COMMAND_TIMESTAMP_RECORDING_EXP)
+    let mut args = EnqueueArgs::new(queue, count, list, event)?.blocking(blocking).after_list_or_all();
+    ensure!(args.options.wants_event, UR_RESULT_ERROR_INVALID_NULL_POINTER, "a timestamp needs an event");
+    args.options.timed = true;
+    args.run_out_of_line(UR_COMMAND_TIMESTAMP_RECORDING_EXP, Marker)
 }
 
 pub fn native_command(
@@ -69,18 +70,23 @@ pub fn native_command(
     properties: In<ur_exp_enqueue_native_command_properties_t>,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    let tail = Tail::new(handle, count, list, event)?;
+    let args = EnqueueArgs::new(handle, count, list, event)?;
     let function = function
         .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_NULL_POINTER, "the native function is null"))?;
     check_flags(
         properties.optional().map_or(0, |properties| properties.flags),
         UR_EXP_ENQUEUE_NATIVE_COMMAND_FLAGS_MASK,
     )?;
-    let mems = mems.list(mem_count)?.iter().map(|mem| mem.get()).collect::<Result<Vec<_>>>()?;
-    tail.submit(UR_COMMAND_ENQUEUE_NATIVE_EXP, |queue, request| {
-        mems.iter().try_for_each(|mem| mem.storage.bring_to(queue, true, request.after))?;
+    let uses = mems
+        .list(mem_count)?
+        .iter()
+        .map(|mem| Ok(Use { storage: mem.get()?.storage.clone(), writes: true }))
+        .collect::<Result<Vec<_>>>()?;
+    args.submit(UR_COMMAND_ENQUEUE_NATIVE_EXP, |queue, request| {
+        let residency = Residency::acquire(queue, &uses, request.after)?;
+        let request = Residency::apply(&residency, request);
         // SAFETY: this is the call that the application asked for.
         queue.submit_native(request, || unsafe { function(handle.raw(), data.pointer()) })
     })
@@ -93,15 +99,16 @@ pub fn host_task(
     properties: In<ur_exp_host_task_properties_t>,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.enqueue(UR_COMMAND_HOST_TASK_EXP, |_| {
+    EnqueueArgs::new(queue, count, list, event)?.enqueue(UR_COMMAND_HOST_TASK_EXP, |_| {
         let function = function
             .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_NULL_POINTER, "the host function is null"))?;
         check_flags(
             properties.optional().map_or(0, |properties| properties.flags),
             UR_EXP_HOST_TASK_FLAGS_MASK,
         )?;
-        Ok(Operation::HostTask(function, data.pointer() as usize).into())
+        // SAFETY: this is the call that the application asked for.
+        Ok(Operation::HostTask(unsafe { HostTask::new(function, data.pointer()) }).into())
     })
 }

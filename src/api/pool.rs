@@ -1,14 +1,17 @@
 //! USM pools, and allocation in a queue's order.
 
+use super::enqueue::is_allowed_empty;
 use super::prelude::*;
-use crate::core::memory::usm::{self, Wish};
-use crate::core::memory::{HeapOptions, Pool};
+use crate::core::allocator::{PoolOptions, Usage};
+use crate::core::context::Pool;
+use crate::core::memory::usm::{self, AllocationRequest};
 use crate::hip::{Address, MemoryKind};
+use crate::settings;
 
 /// Options from a description's flags, and the limits in its chain.
 fn describe<'call>(
-    description: In<ur_usm_pool_desc_t>,
-) -> Result<(HeapOptions, Option<&'call ur_usm_pool_limits_desc_t>)> {
+    description: In<'call, ur_usm_pool_desc_t>,
+) -> Result<(PoolOptions, Option<&'call ur_usm_pool_limits_desc_t>)> {
     let flags = check_flags(description.get()?.flags, UR_USM_POOL_FLAGS_MASK)?;
     // SAFETY: the struct has a chain, and those are the types' structs.
     let (limits, buffer) = unsafe {
@@ -23,7 +26,7 @@ fn describe<'call>(
         "a pool cannot be made from the application's memory"
     );
     Ok((
-        HeapOptions { zeroed: flags & UR_USM_POOL_FLAG_ZERO_INITIALIZE_BLOCK != 0, ..HeapOptions::default() },
+        PoolOptions { zeroed: flags & UR_USM_POOL_FLAG_ZERO_INITIALIZE_BLOCK != 0, ..PoolOptions::default() },
         limits,
     ))
 }
@@ -31,11 +34,11 @@ fn describe<'call>(
 pub fn create(
     context: Handle<Context>,
     description: In<ur_usm_pool_desc_t>,
-    pool: Out<Handle<Pool>>,
+    pool: Out<RawHandle<Pool>>,
 ) -> Result {
     let (context, (mut options, limits)) = (context.shared()?, describe(description)?);
     options.largest_kept = limits.map_or(usize::MAX, |limits| limits.maxPoolableSize);
-    pool.create(|| Ok(Pool::new(&context, options)))
+    pool.create(|| Pool::new(&context, options))
 }
 
 /// Here libsycl's two limits are the pool's size and its release threshold, with 0 for none.
@@ -43,30 +46,29 @@ pub fn create_for_device(
     context: Handle<Context>,
     device: Handle<Device>,
     description: In<ur_usm_pool_desc_t>,
-    pool: Out<Handle<Pool>>,
+    pool: Out<RawHandle<Pool>>,
 ) -> Result {
     let (context, device, (mut options, limits)) =
         (context.shared()?, device.device()?, describe(description)?);
     context.index_of(device)?;
     if let Some(limits) = limits {
         options.capacity = if limits.maxPoolableSize == 0 { usize::MAX } else { limits.maxPoolableSize };
-        options.limit =
-            if limits.minDriverAllocSize == 0 { options.limit } else { limits.minDriverAllocSize };
+        options.limit = Some(limits.minDriverAllocSize).filter(|limit| *limit > 0);
     }
-    pool.create(|| Ok(Pool::new(&context, options)))
+    pool.create(|| Pool::new(&context, options))
 }
 
 pub fn destroy(context: Handle<Context>, device: Handle<Device>, pool: Handle<Pool>) -> Result {
     context.get()?.index_of(device.device()?)?;
-    pool.release().map(drop)
+    super::handle::release(pool)
 }
 
-pub fn get_default(context: Handle<Context>, device: Handle<Device>, pool: Out<Handle<Pool>>) -> Result {
-    pool.set(Handle::of(&Pool::default_for(&context.shared()?, device.device()?)?))
+pub fn get_default(context: Handle<Context>, device: Handle<Device>, pool: Out<RawHandle<Pool>>) -> Result {
+    pool.set(RawHandle::of(&Pool::default_for(&context.shared()?, device.device()?)?))
 }
 
-pub fn get_chosen(context: Handle<Context>, device: Handle<Device>, pool: Out<Handle<Pool>>) -> Result {
-    pool.set(Handle::of(&Pool::chosen_for(&context.shared()?, device.device()?)?))
+pub fn get_chosen(context: Handle<Context>, device: Handle<Device>, pool: Out<RawHandle<Pool>>) -> Result {
+    pool.set(RawHandle::of(&Pool::chosen_for(&context.shared()?, device.device()?)?))
 }
 
 pub fn choose(context: Handle<Context>, device: Handle<Device>, pool: Handle<Pool>) -> Result {
@@ -76,8 +78,7 @@ pub fn choose(context: Handle<Context>, device: Handle<Device>, pool: Handle<Poo
 
 pub fn trim(context: Handle<Context>, device: Handle<Device>, pool: Handle<Pool>, keep: usize) -> Result {
     context.get()?.index_of(device.device()?)?;
-    let heap = &pool.get()?.heap;
-    heap.trim(keep.saturating_sub(heap.with_state(|state| state.usage.used)));
+    pool.get()?.heap.trim(keep);
     Ok(())
 }
 
@@ -104,20 +105,22 @@ pub fn get_info_without_size(
 
 fn answer(handle: Handle<Pool>, name: ur_usm_pool_info_t, info: Info) -> Result {
     let pool = handle.get()?;
-    let (options, usage) = pool.heap.with_state(|state| (state.options, state.usage));
+    let (options, total) = (pool.heap.options(), |read: fn(&mut Usage) -> usize| pool.heap.total(read));
     match name {
         UR_USM_POOL_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
         UR_USM_POOL_INFO_CONTEXT => {
-            info.give(pool.context.upgrade().as_ref().map_or(Handle::NULL, Handle::of))
+            info.give(pool.context.upgrade().as_ref().map_or(RawHandle::NULL, RawHandle::of))
         }
-        UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => info.give(options.limit),
+        UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => {
+            info.give(options.limit.unwrap_or(settings::get().cache_bytes))
+        }
         UR_USM_POOL_INFO_MAXIMUM_SIZE_EXP => {
             info.give(if options.capacity == usize::MAX { 0 } else { options.capacity })
         }
-        UR_USM_POOL_INFO_RESERVED_CURRENT_EXP => info.give(usage.used + usage.cached),
-        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => info.give(usage.most_reserved),
-        UR_USM_POOL_INFO_USED_CURRENT_EXP => info.give(usage.used),
-        UR_USM_POOL_INFO_USED_HIGH_EXP => info.give(usage.most_used),
+        UR_USM_POOL_INFO_RESERVED_CURRENT_EXP => info.give(total(|usage| usage.reserved)),
+        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => info.give(total(|usage| usage.most_reserved)),
+        UR_USM_POOL_INFO_USED_CURRENT_EXP => info.give(total(|usage| usage.used)),
+        UR_USM_POOL_INFO_USED_HIGH_EXP => info.give(total(|usage| usage.most_used)),
         _ => info.unknown(name),
     }
 }
@@ -131,23 +134,23 @@ pub fn set_info(pool: Handle<Pool>, name: ur_usm_pool_info_t, value: In<usize>, 
         "a pool's setting is a size_t, not {size} bytes"
     );
     let value = *value.get()?;
-    pool.heap.with_state(|state| {
-        match name {
-            UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => state.options.limit = value,
-            UR_USM_POOL_INFO_RESERVED_HIGH_EXP => {
-                state.usage.most_reserved = state.usage.used + state.usage.cached
-            }
-            UR_USM_POOL_INFO_USED_HIGH_EXP => state.usage.most_used = state.usage.used,
-            ..=UR_USM_POOL_INFO_USED_CURRENT_EXP => {
-                return Err(error!(
-                    UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
-                    "a pool's property {name:#x} cannot be set"
-                ));
-            }
-            _ => return Err(error!(UR_RESULT_ERROR_INVALID_ENUMERATION, "a pool has no property {name:#x}")),
+    match name {
+        UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => pool.heap.set_limit(value),
+        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => {
+            _ = pool.heap.total(|usage| std::mem::replace(&mut usage.most_reserved, usage.reserved))
         }
-        Ok(())
-    })
+        UR_USM_POOL_INFO_USED_HIGH_EXP => {
+            _ = pool.heap.total(|usage| std::mem::replace(&mut usage.most_used, usage.used))
+        }
+        ..=UR_USM_POOL_INFO_USED_CURRENT_EXP => {
+            return Err(error!(
+                UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
+                "a pool's property {name:#x} cannot be set"
+            ));
+        }
+        _ => return Err(error!(UR_RESULT_ERROR_INVALID_ENUMERATION, "a pool has no property {name:#x}")),
+    }
+    Ok(())
 }
 
 pub fn set_threshold_2025_2(
@@ -157,7 +160,7 @@ pub fn set_threshold_2025_2(
     threshold: usize,
 ) -> Result {
     context.get()?.index_of(device.device()?)?;
-    pool.get()?.heap.with_state(|state| state.options.limit = threshold);
+    pool.get()?.heap.set_limit(threshold);
     Ok(())
 }
 
@@ -169,9 +172,9 @@ pub fn allocate_in_order<const COMMAND: ur_command_t>(
     count: u32,
     list: WaitList,
     memory: Out<Address>,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    let (tail, memory) = (Tail::new(queue, count, list, event)?, memory.required()?);
+    let (args, memory) = (EnqueueArgs::new(queue, count, list, event)?, memory.required()?);
     check_flags(
         properties.optional().map_or(0, |properties| properties.flags),
         UR_EXP_ASYNC_USM_ALLOC_FLAGS_MASK,
@@ -181,14 +184,19 @@ pub fn allocate_in_order<const COMMAND: ur_command_t>(
         UR_COMMAND_ENQUEUE_USM_SHARED_ALLOC_EXP => MemoryKind::Managed,
         _ => MemoryKind::Device,
     };
-    tail.submit(COMMAND, |queue, request| {
+    args.submit(COMMAND, |queue, request| {
+        if is_allowed_empty(&[size]) {
+            memory.set(0)?;
+            return queue.mark(request);
+        }
         let pool = pool
             .optional()
             .map_or_else(|| Pool::chosen_for(&queue.context, queue.device), |_| pool.shared())?;
-        let wish = Wish { kind, device: Some(queue.device), pool: Some(&pool), size, alignment: 0 };
-        let (address, signal) = usm::allocate_in_order(queue, request, &wish)?;
+        let wanted =
+            AllocationRequest { kind, device: Some(queue.device), pool: Some(&pool), size, alignment: 0 };
+        let (address, completion) = usm::allocate_in_order(queue, request, &wanted)?;
         memory.set(address)?;
-        Ok(signal)
+        Ok(completion)
     })
 }
 
@@ -199,11 +207,14 @@ pub fn free_in_order(
     memory: Pointer,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    let mut tail = Tail::new(queue, count, list, event)?;
-    tail.options.scope.joins = count == 0;
-    tail.submit(UR_COMMAND_ENQUEUE_USM_FREE_EXP, |queue, request| {
+    let args = EnqueueArgs::new(queue, count, list, event)?.after_list_or_all();
+    args.submit(UR_COMMAND_ENQUEUE_USM_FREE_EXP, |queue, request| {
+        // An allocation of no bytes gave a null pointer.
+        if memory.is_null() && is_allowed_empty(&[0]) {
+            return queue.mark(request);
+        }
         usm::free_in_order(queue, request, memory.address()?)
     })
 }

@@ -6,10 +6,11 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::argument::{In, Out};
 use super::call::guard;
-use crate::core::detour::Detour;
+
 use crate::core::device::Device;
 use crate::core::platform::Platform;
 use crate::error::{Result, ensure, error};
@@ -40,8 +41,11 @@ const MAX_WIDTH: usize = 512 << 10;
 const MAX_HEIGHT: usize = 1 << 16;
 const MAX_STRIDE: usize = ((1 << 24) - 1) * UNIT;
 
+/// Until a thread has set regions, one load tells a launch that it has none.
+static IS_USED: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
-    static NEXT: Cell<Option<(Prefetch, Detour)>> = const { Cell::new(None) };
+    static NEXT: Cell<Option<Prefetch>> = const { Cell::new(None) };
 }
 
 /// Writes how many regions a launch on a GPU can prefetch, which is 0 if it cannot.
@@ -87,7 +91,8 @@ pub unsafe extern "C" fn urhipSetNextLaunchPrefetch(
                 height: given.height,
             };
         }
-        NEXT.set(Some((prefetch, Detour::begin())));
+        NEXT.set(Some(prefetch));
+        IS_USED.store(true, Ordering::Relaxed);
         Ok(())
     })
 }
@@ -99,12 +104,16 @@ fn max_regions(device: &Device) -> Result<u32> {
 /// The regions that were set for this launch, checked.
 #[inline(always)]
 pub fn take_for(device: &Device, cooperative: bool) -> Result<Option<Box<Prefetch>>> {
-    if Detour::is_any() { take_and_check(device, cooperative) } else { Ok(None) }
+    if crate::rare::rarely(IS_USED.load(Ordering::Relaxed)) {
+        take_and_check(device, cooperative)
+    } else {
+        Ok(None)
+    }
 }
 
 #[inline(never)]
 fn take_and_check(device: &Device, cooperative: bool) -> Result<Option<Box<Prefetch>>> {
-    let Ok(Some((prefetch, _))) = NEXT.try_with(Cell::take) else { return Ok(None) };
+    let Ok(Some(prefetch)) = NEXT.try_with(Cell::take) else { return Ok(None) };
     let (Prefetch { count, temporal, regions }, most) = (prefetch, max_regions(device)?);
     ensure!(most > 0, UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "the GPU cannot prefetch at launch");
     // HIP would drop the prefetch without a word.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::device::CHOSE_UNSEEN;
 use super::prelude::*;
 use crate::core::binary::Binary;
-use crate::core::memory::usm;
+
 use crate::core::object::Object;
 use crate::core::program::{MAX_IMAGE_BYTES, Metadata, Program};
 use crate::hip::Address;
@@ -18,7 +18,7 @@ pub fn create(
     lengths: In<usize>,
     binaries: In<In<u8>>,
     properties: In<ur_program_properties_t>,
-    program: Out<Handle<Program>>,
+    program: Out<RawHandle<Program>>,
 ) -> Result {
     let (context, ..) = (context.shared()?, devices.get()?, lengths.get()?, binaries.get()?);
     program.create(|| {
@@ -134,15 +134,15 @@ pub fn link(
     count: u32,
     parts: In<Handle<Program>>,
     options: In<c_char>,
-    program: Out<Handle<Program>>,
+    program: Out<RawHandle<Program>>,
 ) -> Result {
-    program.reborrow().offer(Handle::NULL);
+    program.reborrow().offer(RawHandle::NULL);
     let (context, _, out) = (context.shared()?, parts.get()?, program.required()?);
     ensure!(count > 0, UR_RESULT_ERROR_INVALID_SIZE, "there are no programs to link");
     let parts = parts.list(count)?.iter().map(|part| part.get()).collect::<Result<Vec<_>>>()?;
     let program = Object::shared(Program::joined(context, parts.into_iter().map(|part| &**part))?);
     let outcome = build_as(&program, UR_PROGRAM_BINARY_TYPE_EXECUTABLE, options);
-    out.set(Handle::retained(program))?;
+    out.set(RawHandle::retained(program))?;
     outcome.map_err(|cause| cause.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE))
 }
 
@@ -153,9 +153,9 @@ pub fn link_for(
     count: u32,
     parts: In<Handle<Program>>,
     options: In<c_char>,
-    program: Out<Handle<Program>>,
+    program: Out<RawHandle<Program>>,
 ) -> Result {
-    program.reborrow().offer(Handle::NULL);
+    program.reborrow().offer(RawHandle::NULL);
     let _ = (context.get()?, devices.get()?);
     link(context, count, parts, options, program)
 }
@@ -168,7 +168,7 @@ pub fn link_for_2026(
     count: u32,
     parts: In<Handle<Program>>,
     options: In<c_char>,
-    program: Out<Handle<Program>>,
+    program: Out<RawHandle<Program>>,
 ) -> Result {
     link_for(context, device_count, devices, count, parts, options, program)
 }
@@ -189,9 +189,9 @@ pub fn get_info(
     });
     match name {
         UR_PROGRAM_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
-        UR_PROGRAM_INFO_CONTEXT => info.give(Handle::of(&program.context)),
+        UR_PROGRAM_INFO_CONTEXT => info.give(RawHandle::of(&program.context)),
         UR_PROGRAM_INFO_NUM_DEVICES => info.give(devices.len() as u32),
-        UR_PROGRAM_INFO_DEVICES => info.list(&Vec::from_iter(devices.iter().copied().map(Handle::of))),
+        UR_PROGRAM_INFO_DEVICES => info.list(&Vec::from_iter(devices.iter().copied().map(RawHandle::of))),
         UR_PROGRAM_INFO_IL => info.list::<u8>(&[]),
         UR_PROGRAM_INFO_BINARY_SIZES => info.list(&Vec::from_iter(binaries.map(<[u8]>::len))),
         // The caller passes a list of buffers to fill.
@@ -251,37 +251,7 @@ pub fn get_global(
         (device.device()?, program.get()?, name.text()?, address.required()?);
     let global = program.global(device, name)?;
     size.offer(global.len());
-    address.set(global.start)
-}
-
-/// Reads or writes, as `COMMAND` says.
-pub fn transfer_global<const COMMAND: ur_command_t>(
-    queue: Handle<Queue>,
-    program: Handle<Program>,
-    name: In<c_char>,
-    blocking: bool,
-    size: usize,
-    offset: usize,
-    host: Pointer,
-    count: u32,
-    list: WaitList,
-    event: Out<Handle<Event>>,
-) -> Result {
-    Tail::new(queue, count, list, event)?.blocking(blocking).enqueue(COMMAND, |device| {
-        let (program, name, host) = (program.get()?, name.text()?, host.address()?);
-        let global = program.global(device, name)?;
-        let fits = offset.checked_add(size).is_some_and(|end| end <= global.len());
-        ensure!(
-            fits,
-            UR_RESULT_ERROR_INVALID_VALUE,
-            "{size} bytes from {offset} pass the end of {name:?}, which has {}",
-            global.len()
-        );
-        let [global, host] = [[global.start + offset, size], [host, size]];
-        let (to, from) =
-            if COMMAND == UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ { (host, global) } else { (global, host) };
-        usm::copy(to, from, [size, 1])
-    })
+    address.set(global.address())
 }
 
 pub fn get_native(program: Handle<Program>, native: Out<usize>) -> Result {
@@ -292,13 +262,13 @@ pub fn get_native(program: Handle<Program>, native: Out<usize>) -> Result {
 }
 
 pub fn from_native(
-    native: usize,
+    native: NativeHandle,
     context: Handle<Context>,
     properties: In<ur_program_native_properties_t>,
-    program: Out<Handle<Program>>,
+    program: Out<RawHandle<Program>>,
 ) -> Result {
     let (context, program) = (context.shared()?, program.required()?);
-    ensure!(native != 0, UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native module is null");
+    ensure!(!native.is_null(), UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native module is null");
     let owned = properties.optional().is_some_and(|properties| properties.isNativeHandleOwned);
     program.create(|| Program::imported(context, native, owned))
 }

@@ -1,22 +1,23 @@
 //! Queues.
 
 use super::prelude::*;
-use crate::hip;
+use crate::core::submit::Submitter;
 
 pub fn create(
     context: Handle<Context>,
     device: Handle<Device>,
     properties: In<ur_queue_properties_t>,
-    queue: Out<Handle<Queue>>,
+    queue: Out<RawHandle<Queue>>,
 ) -> Result {
     let (context, device) = (context.shared()?, device.device()?);
     let flags =
         check_flags(properties.optional().map_or(0, |properties| properties.flags), UR_QUEUE_FLAGS_MASK)?;
-    queue.create(|| Queue::new(context, device, flags))
+    queue.create(|| Submitter::new(context, device, flags, None).map(Queue::new))
 }
 
 pub fn release(queue: Handle<Queue>) -> Result {
-    if let Some(queue) = queue.release()? {
+    // SAFETY: nothing was borrowed through the handle.
+    if let Some(queue) = unsafe { queue.release() }? {
         queue.close();
     }
     Ok(())
@@ -31,8 +32,8 @@ pub fn get_info(
 ) -> Result {
     let (queue, info) = (handle.get()?, Info::new(room, value, size)?);
     match name {
-        UR_QUEUE_INFO_CONTEXT => info.give(Handle::of(&queue.context)),
-        UR_QUEUE_INFO_DEVICE => info.give(Handle::of(queue.device)),
+        UR_QUEUE_INFO_CONTEXT => info.give(RawHandle::of(&queue.context)),
+        UR_QUEUE_INFO_DEVICE => info.give(RawHandle::of(queue.device)),
         UR_QUEUE_INFO_FLAGS => info.give(queue.flags),
         UR_QUEUE_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
         UR_QUEUE_INFO_EMPTY => info.give(queue.is_empty()?),
@@ -55,16 +56,17 @@ pub fn get_native(queue: Handle<Queue>, _: In<ur_queue_native_desc_t>, native: O
 }
 
 pub fn from_native(
-    native: usize,
+    native: NativeHandle,
     context: Handle<Context>,
     device: Handle<Device>,
     properties: In<ur_queue_native_properties_t>,
-    queue: Out<Handle<Queue>>,
+    queue: Out<RawHandle<Queue>>,
 ) -> Result {
     let context = context.shared()?;
     // libsycl names no device. The default stream is on every one.
-    let owner =
-        || context.devices().find(|device| native != 0 && device.gpu.has_stream(native).unwrap_or(false));
+    let owner = || {
+        context.devices().find(|device| !native.is_null() && device.gpu.has_stream(native).unwrap_or(false))
+    };
     let device = device
         .optional()
         .map_or_else(|| Ok(owner().unwrap_or(context.host_member().device)), |_| device.device())?;
@@ -73,6 +75,5 @@ pub fn from_native(
     let described =
         unsafe { properties.extension::<ur_queue_properties_t>(UR_STRUCTURE_TYPE_QUEUE_PROPERTIES) };
     let flags = check_flags(described.map_or(0, |properties| properties.flags), UR_QUEUE_FLAGS_MASK)?;
-    queue
-        .create(|| Queue::imported(context, device, flags, || hip::Stream::import(device.gpu, native, owned)))
+    queue.create(|| Submitter::new(context, device, flags, Some((native, owned))).map(Queue::new))
 }

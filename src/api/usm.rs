@@ -1,11 +1,14 @@
 //! Unified shared memory, and the commands on it.
 
+use super::enqueue::unless_empty;
 use super::layout::Release;
 use super::prelude::*;
+use crate::core::context::Pool;
 use crate::core::device::DeviceRef;
-use crate::core::memory::Pool;
-use crate::core::memory::usm::{self, Wish};
-use crate::core::work::{Operation, Work};
+use crate::core::enqueue::Advice;
+use crate::core::memory::Work;
+use crate::core::memory::usm::{self, AllocationRequest};
+use crate::core::operation::Operation;
 use crate::hip::{Address, MemoryKind};
 
 /// Rows of a pitched allocation start at multiples of this, which suits every GPU's textures.
@@ -25,12 +28,16 @@ fn allocate(
     let (hints, alignment) =
         description.optional().map_or((0, 0), |description| (description.hints, description.align as usize));
     check_flags(hints, UR_USM_ADVICE_FLAGS_MASK)?;
-    let address = usm::allocate(context, &Wish { kind, device, pool: pool.as_ref(), size, alignment }, None)?;
+    let span = usm::allocate(
+        context,
+        &AllocationRequest { kind, device, pool: pool.as_ref(), size, alignment },
+        None,
+    )?;
     if let Some(device) = device.filter(|_| hints & !UR_USM_ADVICE_FLAG_DEFAULT != 0) {
         // They are only hints, and the memory is good without them.
-        let _ = usm::advise(device, address, size, hints);
+        let _ = usm::advise(device, span, size, hints);
     }
-    memory.set(address)
+    memory.set(span.address())
 }
 
 pub fn allocate_host(
@@ -108,8 +115,15 @@ pub fn get_info(
         }),
         UR_USM_ALLOC_INFO_BASE_PTR => info.give(range()?.start),
         UR_USM_ALLOC_INFO_SIZE => info.give(range()?.len()),
-        UR_USM_ALLOC_INFO_DEVICE => info.give(Handle::of(device()?)),
-        UR_USM_ALLOC_INFO_POOL => info.give(found.pool.upgrade().as_ref().map_or(Handle::NULL, Handle::of)),
+        UR_USM_ALLOC_INFO_DEVICE => info.give(RawHandle::of(device()?)),
+        UR_USM_ALLOC_INFO_POOL => info.give(
+            found
+                .pool
+                .as_ref()
+                .and_then(|pool| pool.upgrade::<Pool>())
+                .as_ref()
+                .map_or(RawHandle::NULL, RawHandle::of),
+        ),
         _ => info.unknown(name),
     }
 }
@@ -117,16 +131,16 @@ pub fn get_info(
 pub fn pin(context: Handle<Context>, memory: Pointer, size: usize) -> Result {
     let (context, address) = (context.get()?, memory.address()?);
     let end = address.checked_add(size).filter(|_| size > 0);
-    let end =
-        end.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "cannot pin {size} bytes at {address:#x}"))?;
-    context.host_member().device.gpu.pin(address..end)
+    end.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "cannot pin {size} bytes at {address:#x}"))?;
+    let device = context.host_member().device;
+    device.reclaiming(|| device.gpu.pin(memory.span(size)?))
 }
 
 /// This one also promises that kernels can use the memory.
 pub fn pin_with_properties(context: Handle<Context>, memory: Pointer, size: usize, _: In<c_void>) -> Result {
     pin(context, memory, size)?;
-    if usm::find(memory.0)?.kind == MemoryKind::Pageable {
-        context.get()?.host_member().device.gpu.unpin(memory.0)?;
+    if usm::find(memory.address()?)?.kind == MemoryKind::Pageable {
+        context.get()?.host_member().device.gpu.unpin(memory.span(size)?)?;
         return Err(error!(
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
             "the driver gives registered memory another address on the GPU"
@@ -136,25 +150,25 @@ pub fn pin_with_properties(context: Handle<Context>, memory: Pointer, size: usiz
 }
 
 pub fn unpin(context: Handle<Context>, memory: Pointer) -> Result {
-    let (context, address) = (context.get()?, memory.address()?);
-    context.fences()?.wait(false)?;
-    context.host_member().device.gpu.unpin(address)
+    let (context, span) = (context.get()?, memory.open_span()?);
+    context.fences()?.wait()?;
+    context.host_member().device.gpu.unpin(span)
 }
 
 pub fn copy_now(context: Handle<Context>, to: Pointer, from: Pointer, size: usize) -> Result {
     let (context, work) = (context.get()?, copy_work(to, from, size)?);
-    let owner = [to, from]
-        .iter()
-        .find_map(|side| usm::find(side.0).ok().filter(|found| found.kind == MemoryKind::Device)?.device);
+    let owner = [to, from].iter().find_map(|side| {
+        usm::find(side.address().ok()?).ok().filter(|found| found.kind == MemoryKind::Device)?.device
+    });
     owner.unwrap_or(context.host_member().device).run_now(|stream| work.operation.issue(stream))
 }
 
 pub fn copy_work(to: Pointer, from: Pointer, size: usize) -> Result<Work> {
-    usm::copy([to.address()?, size], [from.address()?, size], [size, 1])
+    unless_empty(&[size], || usm::copy((to.span(size)?, size), (from.span(size)?, size), [size, 1]))
 }
 
 pub fn fill_work(memory: Pointer, pattern: In<u8>, period: usize, size: usize) -> Result<Work> {
-    usm::fill(memory.address()?, size, [size, 1], pattern.bytes(period)?)
+    unless_empty(&[size], || usm::fill(memory.span(size)?, size, [size, 1], pattern.bytes(period)?))
 }
 
 pub fn prefetch_work(
@@ -165,8 +179,8 @@ pub fn prefetch_work(
 ) -> Result<Work> {
     let to_host =
         if Release::served() >= Release::V2026_0 { UR_USM_MIGRATION_FLAG_DEVICE_TO_HOST } else { 0 };
-    let (address, flags) = (memory.address()?, check_flags(flags, UR_USM_MIGRATION_FLAGS_MASK & !to_host)?);
-    usm::prefetch(device, address, size, flags & to_host != 0)
+    let flags = check_flags(flags, UR_USM_MIGRATION_FLAGS_MASK & !to_host)?;
+    unless_empty(&[size], || usm::prefetch(device, memory.span(size)?, size, flags & to_host != 0))
 }
 
 /// Advice takes effect at once, and its command only takes a place in the order.
@@ -176,8 +190,10 @@ pub fn advise_work(
     size: usize,
     advice: ur_usm_advice_flags_t,
 ) -> Result<Work> {
-    usm::advise(device, memory.address()?, size, check_flags(advice, UR_USM_ADVICE_FLAGS_MASK)?)?;
-    Ok(Operation::Nothing.into())
+    unless_empty(&[size], || {
+        usm::advise(device, memory.span(size)?, size, check_flags(advice, UR_USM_ADVICE_FLAGS_MASK)?)?;
+        Ok(Operation::Nothing.into())
+    })
 }
 
 pub fn copy(
@@ -188,9 +204,9 @@ pub fn copy(
     size: usize,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?
+    EnqueueArgs::new(queue, count, list, event)?
         .blocking(blocking)
         .enqueue(UR_COMMAND_USM_MEMCPY, |_| copy_work(to, from, size))
 }
@@ -206,15 +222,17 @@ pub fn copy_2d(
     height: usize,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.blocking(blocking).enqueue(UR_COMMAND_USM_MEMCPY_2D, |_| {
-        let (to, from) = ([to.address()?, to_pitch], [from.address()?, from_pitch]);
-        // The spec refuses a zero height or pitch, but not a zero width.
-        if width == 0 && ![height, to_pitch, from_pitch].contains(&0) {
-            return Ok(Operation::Nothing.into());
-        }
-        usm::copy(to, from, [width, height])
+    EnqueueArgs::new(queue, count, list, event)?.blocking(blocking).enqueue(UR_COMMAND_USM_MEMCPY_2D, |_| {
+        unless_empty(&[width, height], || {
+            let (to, from) = ((to.open_span()?, to_pitch), (from.open_span()?, from_pitch));
+            // The spec refuses a zero height or pitch, but not a zero width.
+            if width == 0 && ![height, to_pitch, from_pitch].contains(&0) {
+                return Ok(Operation::Nothing.into());
+            }
+            usm::copy(to, from, [width, height])
+        })
     })
 }
 
@@ -226,9 +244,9 @@ pub fn fill(
     size: usize,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?
+    EnqueueArgs::new(queue, count, list, event)?
         .enqueue(UR_COMMAND_USM_FILL, |_| fill_work(memory, pattern, period, size))
 }
 
@@ -242,10 +260,12 @@ pub fn fill_2d(
     height: usize,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?.enqueue(UR_COMMAND_USM_FILL_2D, |_| {
-        usm::fill(memory.address()?, pitch, [width, height], pattern.bytes(period)?)
+    EnqueueArgs::new(queue, count, list, event)?.enqueue(UR_COMMAND_USM_FILL_2D, |_| {
+        unless_empty(&[width, height], || {
+            usm::fill(memory.open_span()?, pitch, [width, height], pattern.bytes(period)?)
+        })
     })
 }
 
@@ -256,9 +276,9 @@ pub fn prefetch(
     flags: ur_usm_migration_flags_t,
     count: u32,
     list: WaitList,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, count, list, event)?
+    EnqueueArgs::new(queue, count, list, event)?
         .enqueue(UR_COMMAND_USM_PREFETCH, |device| prefetch_work(device, memory, size, flags))
 }
 
@@ -267,8 +287,9 @@ pub fn advise(
     memory: Pointer,
     size: usize,
     advice: ur_usm_advice_flags_t,
-    event: Out<Handle<Event>>,
+    event: Out<RawHandle<Event>>,
 ) -> Result {
-    Tail::new(queue, 0, WaitList::NULL, event)?
-        .enqueue(UR_COMMAND_USM_ADVISE, |device| advise_work(device, memory, size, advice))
+    let args = EnqueueArgs::new(queue, 0, WaitList::NULL, event)?.after_list_or_all();
+    advise_work(args.queue.device, memory, size, advice)?;
+    args.run(UR_COMMAND_USM_ADVISE, Advice)
 }

@@ -1,7 +1,7 @@
 //! Virtual and physical memory, and memory that is shared between processes.
 
 use super::prelude::*;
-use crate::core::memory::ipc::{self, Ticket};
+use crate::core::memory::ipc;
 use crate::core::memory::virtual_memory::{self, PhysicalMemory};
 use crate::hip::Address;
 
@@ -104,7 +104,7 @@ pub fn create_physical(
     device: Handle<Device>,
     size: usize,
     properties: In<ur_physical_mem_properties_t>,
-    memory: Out<Handle<PhysicalMemory>>,
+    memory: Out<RawHandle<PhysicalMemory>>,
 ) -> Result {
     let (context, device) = (context.shared()?, device.device()?);
     let flags = check_flags(
@@ -123,8 +123,8 @@ pub fn get_physical_info(
 ) -> Result {
     let (memory, info) = (handle.get()?, Info::new(room, value, size)?);
     match name {
-        UR_PHYSICAL_MEM_INFO_CONTEXT => info.give(Handle::of(&memory.context)),
-        UR_PHYSICAL_MEM_INFO_DEVICE => info.give(Handle::of(memory.device)),
+        UR_PHYSICAL_MEM_INFO_CONTEXT => info.give(RawHandle::of(&memory.context)),
+        UR_PHYSICAL_MEM_INFO_DEVICE => info.give(RawHandle::of(memory.device)),
         UR_PHYSICAL_MEM_INFO_SIZE => info.give(memory.size),
         UR_PHYSICAL_MEM_INFO_PROPERTIES => info.give(ur_physical_mem_properties_t {
             stype: UR_STRUCTURE_TYPE_PHYSICAL_MEM_PROPERTIES,
@@ -136,34 +136,34 @@ pub fn get_physical_info(
     }
 }
 
-pub fn issue_ticket(
+pub fn get_ipc_handle(
     context: Handle<Context>,
     memory: Pointer,
-    ticket: Out<usize>,
+    handle: Out<usize>,
     size: Out<usize>,
 ) -> Result {
-    let (_, address, ticket, size) =
-        (context.get()?, memory.address()?, ticket.required()?, size.required()?);
-    ticket.set(ipc::issue(address)?)?;
-    size.set(size_of::<Ticket>())
+    let (_, address, handle, size) =
+        (context.get()?, memory.address()?, handle.required()?, size.required()?);
+    handle.set(ipc::get_handle(address)?)?;
+    size.set(ipc::HANDLE_BYTES)
 }
 
-pub fn take_back_ticket(context: Handle<Context>, ticket: Pointer) -> Result {
+pub fn put_ipc_handle(context: Handle<Context>, handle: Pointer) -> Result {
     context.get()?;
-    ipc::take_back(ticket.address()?)
+    ipc::put_handle(handle.address()?)
 }
 
 pub fn open_shared(
     context: Handle<Context>,
     device: Handle<Device>,
-    ticket: In<u8>,
+    handle: In<u8>,
     size: usize,
     memory: Out<Address>,
 ) -> Result {
-    let (context, device, ticket, memory) =
-        (context.get()?, device.device()?, ticket.bytes(size)?, memory.required()?);
+    let (context, device, handle, memory) =
+        (context.get()?, device.device()?, handle.bytes(size)?, memory.required()?);
     context.index_of(device)?;
-    memory.set(ipc::open(device, ticket)?)
+    memory.set(ipc::open(device, handle)?)
 }
 
 pub fn close_shared(context: Handle<Context>, memory: Pointer) -> Result {

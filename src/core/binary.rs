@@ -93,7 +93,7 @@ impl Binary {
         if let Some(module) = usable.module.get() {
             return Ok(module);
         }
-        let module = Module::load(self.device.gpu, &usable.bytes)?;
+        let module = self.device.reclaiming(|| Module::load(self.device.gpu, &usable.bytes))?;
         Ok(usable.module.get_or_init(|| module))
     }
 }

@@ -3,21 +3,19 @@
 //! The driver's stream capture cannot serve, since HIP runs some copies at once in it. The commands are kept as a
 //! command buffer's are, and a command buffer replays them.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use ur_sys::*;
 
-use super::command_buffer::{Command, CommandBuffer, Traits};
+use super::command_buffer::{CommandBuffer, Properties, RecordedCommand};
 use super::context::Context;
-use super::detour::Detour;
 use super::device::DeviceRef;
-use super::event::Event;
 use super::object::{Object, Shared};
-use super::order::Scope;
-use super::queue::Queue;
-use super::work::Operation;
+use super::operation::Operation;
+use super::order::Ordering;
+use super::submit::Submitter;
 use crate::error::{Result, ensure};
 
 pub struct Capture {
@@ -28,7 +26,7 @@ pub struct Capture {
 
 #[derive(Default)]
 struct State {
-    commands: Vec<Command>,
+    commands: Vec<RecordedCommand>,
     device: Option<DeviceRef>,
     /// The queue that began the capture, and those that have waited for its events. Empty once it has ended.
     members: Vec<Member>,
@@ -36,17 +34,36 @@ struct State {
 }
 
 struct Member {
-    queue: Weak<Object<Queue>>,
+    slot: Weak<CaptureSlot>,
     /// The command that every later one of the queue follows.
     barrier: Option<usize>,
-    /// The queue's commands since it last joined them all.
-    unjoined: Vec<usize>,
+    /// The queue's commands that no later command of the queue waits for yet.
+    unordered: Vec<usize>,
 }
 
-/// What a queue holds while it captures.
-pub struct Membership {
-    capture: Shared<Capture>,
-    _detour: Detour,
+/// Where a queue keeps the capture that it is part of.
+#[derive(Default)]
+pub struct CaptureSlot {
+    is_active: AtomicBool,
+    capture: Mutex<Option<Shared<Capture>>>,
+}
+
+impl CaptureSlot {
+    #[inline(always)]
+    pub fn is_active(&self) -> bool {
+        self.is_active.load(Relaxed)
+    }
+
+    pub fn get(&self) -> Option<Shared<Capture>> {
+        self.is_active().then(|| self.capture.lock().clone())?
+    }
+
+    pub fn clear(&self) {
+        let mut capture = self.capture.lock();
+        self.is_active.store(false, Relaxed);
+        let _ended = capture.take();
+        drop(capture);
+    }
 }
 
 /// What the event of a captured command stands for.
@@ -55,35 +72,46 @@ pub struct Node {
     index: usize,
 }
 
+impl Node {
+    pub fn capture(&self) -> Option<Shared<Capture>> {
+        self.capture.upgrade()
+    }
+
+    /// The command's index, if it belongs to `capture`.
+    pub fn index_in(&self, capture: &Shared<Capture>) -> Result<usize> {
+        ensure!(
+            self.capture.as_ptr() == Arc::as_ptr(capture),
+            UR_RESULT_ERROR_GRAPH_CAPTURE_MERGE_ATTEMPT,
+            "the wait list holds an event of another graph"
+        );
+        Ok(self.index)
+    }
+}
+
 impl Capture {
     pub fn new(context: Shared<Context>) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(1);
-        Self { context, id: MADE.fetch_add(1, Ordering::Relaxed), state: Mutex::default() }
+        Self { context, id: MADE.fetch_add(1, Relaxed), state: Mutex::default() }
     }
 
-    pub fn of(queue: &Queue) -> Option<Shared<Self>> {
-        queue.capture.lock().as_ref().map(|membership| membership.capture.clone())
-    }
-
-    /// The capture that a command goes to: its queue's own, or that of an event which it waits for.
-    pub fn taking<'a>(queue: &Queue, mut waits: impl Iterator<Item = &'a Event>) -> Option<Shared<Self>> {
-        Self::of(queue).or_else(|| waits.find_map(|event| event.node()?.capture.upgrade()))
-    }
-
-    pub fn begin(this: &Shared<Self>, queue: &Shared<Queue>) -> Result {
+    pub fn begin(this: &Shared<Self>, queue: &Submitter, slot: &Arc<CaptureSlot>) -> Result {
         let mut state = this.state.lock();
         ensure!(
             state.commands.is_empty() && state.members.is_empty(),
             UR_RESULT_ERROR_INVALID_ARGUMENT,
             "the graph is not empty, or another queue is capturing into it"
         );
-        Self::admit(this, &mut state, queue).map(drop)
+        Self::admit(this, &mut state, queue, slot).map(drop)
     }
 
     /// Returns the queue's place among the members.
-    fn admit(this: &Shared<Self>, state: &mut State, queue: &Shared<Queue>) -> Result<usize> {
-        if let Some(place) =
-            state.members.iter().position(|member| member.queue.as_ptr() == Arc::as_ptr(queue))
+    fn admit(
+        this: &Shared<Self>,
+        state: &mut State,
+        queue: &Submitter,
+        slot: &Arc<CaptureSlot>,
+    ) -> Result<usize> {
+        if let Some(place) = state.members.iter().position(|member| member.slot.as_ptr() == Arc::as_ptr(slot))
         {
             return Ok(place);
         }
@@ -97,59 +125,44 @@ impl Capture {
             UR_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
             "a graph holds the commands of one device"
         );
-        let mut membership = queue.capture.lock();
+        let mut membership = slot.capture.lock();
         ensure!(membership.is_none(), UR_RESULT_ERROR_INVALID_OPERATION, "the queue is already capturing");
-        *membership = Some(Membership { capture: this.clone(), _detour: Detour::begin() });
+        *membership = Some(this.clone());
+        slot.is_active.store(true, Relaxed);
         state.device = Some(queue.device);
-        state.members.push(Member { queue: Arc::downgrade(queue), barrier: None, unjoined: Vec::new() });
+        state.members.push(Member { slot: Arc::downgrade(slot), barrier: None, unordered: Vec::new() });
         Ok(state.members.len() - 1)
     }
 
     /// Ends the capture on every queue. A replay covers all branches, so none needs to have been joined.
     pub fn end(&self) {
         let members = std::mem::take(&mut self.state.lock().members);
-        for queue in members.iter().filter_map(|member| member.queue.upgrade()) {
-            let _ended = queue.capture.lock().take();
-        }
+        members.iter().filter_map(|member| member.slot.upgrade()).for_each(|slot| slot.clear());
     }
 
     /// Keeps a command, and takes its queue into the capture.
     pub fn add(
         this: &Shared<Self>,
-        queue: &Shared<Queue>,
-        scope: Scope,
-        waits: Vec<Shared<Event>>,
-        mut command: Command,
+        queue: &Submitter,
+        slot: &Arc<CaptureSlot>,
+        ordering: Ordering,
+
+        mut command: RecordedCommand,
     ) -> Result<Node> {
-        for event in waits {
-            match event.node() {
-                Some(node) => {
-                    ensure!(
-                        node.capture.as_ptr() == Arc::as_ptr(this),
-                        UR_RESULT_ERROR_GRAPH_CAPTURE_MERGE_ATTEMPT,
-                        "the wait list holds an event of another graph"
-                    );
-                    command.after.push(node.index);
-                }
-                // A wait for an outside event splits the driver's graph in two.
-                None if event.queue().is_some() && event.status()? == UR_EVENT_STATUS_COMPLETE => {}
-                None => command.waits.push(event),
-            }
-        }
         let mut state = this.state.lock();
         ensure!(
             !state.members.is_empty(),
             UR_RESULT_ERROR_GRAPH_INTERNAL_EVENT,
             "the wait list holds an event of a capture that has ended"
         );
-        let (index, place) = (state.commands.len(), Self::admit(this, &mut state, queue)?);
+        let (index, place) = (state.commands.len(), Self::admit(this, &mut state, queue, slot)?);
         let member = &mut state.members[place];
         command.after.extend(member.barrier);
-        if scope.joins {
-            command.after.append(&mut member.unjoined);
+        if ordering.waits_for_earlier {
+            command.after.append(&mut member.unordered);
         }
-        member.unjoined.push(index);
-        if scope.bars || queue.is_in_order() {
+        member.unordered.push(index);
+        if ordering.blocks_later || queue.is_in_order() {
             member.barrier = Some(index);
         }
         state.commands.push(command);
@@ -164,7 +177,7 @@ impl Capture {
         let state = self.state.lock();
         ensure!(state.members.is_empty(), UR_RESULT_ERROR_INVALID_GRAPH, "the graph is still being captured");
         let device = state.device.unwrap_or_else(|| self.context.host_member().device);
-        let buffer = CommandBuffer::new(self.context.clone(), device, Traits::default())?;
+        let buffer = CommandBuffer::new(self.context.clone(), device, Properties::default())?;
         state.commands.iter().try_for_each(|command| buffer.append(command.clone()).map(drop))?;
         drop(state);
         buffer.finalize()?;
@@ -176,7 +189,7 @@ impl Capture {
         let mut lines = String::new();
         for (index, command) in self.state.lock().commands.iter().enumerate() {
             let name = match (&command.launch, &command.work.operation) {
-                (Some(recipe), _) => recipe.kernel.name.to_string_lossy(),
+                (Some(launch), _) => launch.kernel.name.to_string_lossy(),
                 (_, Operation::Copy(_)) => "copy".into(),
                 (_, Operation::Fill(_)) => "fill".into(),
                 (_, Operation::HostTask(..)) => "host task".into(),

@@ -1,37 +1,67 @@
-//! A GPU with its streams and its clock. It costs nothing until it is used.
+//! A GPU with its streams, its clock and its memory. It costs nothing until it is used.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
+use dashmap::DashMap;
+use parking_lot::RwLock;
 
-use super::object::Shared;
-use super::order::{StreamPool, Want};
+use super::allocator::{Allocator, Block};
+use super::callbacks::Callbacks;
+use super::image_format::ImageType;
+use super::object::{Shared, WeakObject};
+use super::order::WantedPoints;
 use super::range::Limits;
-use super::timing::Timeline;
-use super::{Point, Points, Stream};
+use super::timing::DeviceClock;
+use super::{Fences, Point, Points, StreamPool};
 use crate::error::Result;
-use crate::hip::{self, Attribute, Copy, EventKind, Gpu, Priority, StreamKind, Vendor, bare_processor};
+use crate::hip::{
+    self, Address, Array, Attribute, Copy, EventKind, Gpu, IpcMapping, Span, Texture, bare_processor,
+};
 
 pub type DeviceRef = &'static Shared<Device>;
 
 pub struct Device {
     pub gpu: &'static Gpu,
-    pub streams: Arc<StreamPool<&'static Gpu>>,
-    pub timeline: Timeline,
+    pub streams: &'static StreamPool,
+    pub allocator: &'static Allocator,
+    pub clock: DeviceClock,
+    pub callbacks: Callbacks,
+    pub live: LiveMemory,
     total_memory: OnceLock<usize>,
-    /// Things that queued work may still use, each with the points after which it can go.
-    retired: Mutex<Vec<(Points, Box<dyn Send>)>>,
+}
+
+/// The memory that the application names by a bare pointer or by the driver's own handle.
+#[derive(Default)]
+pub struct LiveMemory {
+    /// By the address that the application was given.
+    pub usm: RwLock<BTreeMap<Address, UsmAllocation>>,
+    pub images: DashMap<usize, Arc<ImageMemory>>,
+    /// Each with the image that it keeps alive, unless it reads USM.
+    pub textures: DashMap<usize, (Texture, Option<Arc<ImageMemory>>)>,
+    /// The handles that the application has for other processes, by their address.
+    pub ipc_handles: DashMap<Address, Box<[u8]>>,
+    /// For each pointer into another process's memory, one mapping for each time that it is open.
+    pub ipc_mappings: DashMap<Address, Vec<IpcMapping>>,
+}
+
+pub struct UsmAllocation {
+    pub block: Block,
+    /// The part of the block that the application was given.
+    pub span: Span,
+    pub pool: Option<WeakObject>,
+}
+
+pub struct ImageMemory {
+    pub kind: ImageType,
+    pub array: Array,
 }
 
 impl Device {
-    pub fn new(gpu: &'static Gpu) -> Self {
-        Self {
-            gpu,
-            streams: Arc::new(StreamPool::new(gpu)),
-            timeline: Timeline::default(),
-            total_memory: OnceLock::new(),
-            retired: Mutex::default(),
-        }
+    pub fn new(allocator: &'static Allocator) -> Self {
+        let (gpu, streams) = (allocator.gpu, StreamPool::new(allocator.gpu));
+        let (callbacks, live, total_memory) = Default::default();
+        Self { gpu, streams, allocator, clock: DeviceClock::new(streams), callbacks, live, total_memory }
     }
 
     pub fn ordinal(&self) -> usize {
@@ -51,9 +81,8 @@ impl Device {
             max_threads: read(MaxThreadsPerBlock)?,
             required: None,
             group_size: [read(MaxBlockX)?, read(MaxBlockY)?, read(MaxBlockZ)?],
-            groups: [read(MaxGridX)?, read(MaxGridY)?, read(MaxGridZ)?],
-            // A dispatch packet counts work-items in 32 bits.
-            global_size: if self.gpu.vendor() == Vendor::Amd { u32::MAX as usize } else { usize::MAX },
+            groups: self.gpu.max_groups()?,
+            global_size: self.gpu.facts().max_global_size,
             wave: read(WarpSize)?.max(1),
         })
     }
@@ -66,57 +95,57 @@ impl Device {
         Ok(*self.total_memory.get_or_init(|| bytes))
     }
 
-    /// Lends an idle stream for the adapter's own needs. Its priority keeps it from sharing a hardware queue with
-    /// ordinary work.
-    pub fn with_spare_stream<T>(&self, task: impl FnOnce(&Arc<Stream>) -> Result<T>) -> Result<T> {
-        let stream = self.streams.acquire(StreamKind { priority: Priority::High, joins_default: false })?;
-        let outcome = task(&stream);
-        self.streams.release(stream);
-        outcome
+    /// Makes a driver call that may run out of memory: see [`Allocator::reclaiming`].
+    #[inline]
+    pub fn reclaiming<T>(&self, attempt: impl FnMut() -> Result<T>) -> Result<T> {
+        self.allocator.reclaiming(attempt)
     }
 
     /// Does some work outside every queue, and waits for it.
-    pub fn run_now(&self, work: impl FnOnce(&hip::Stream) -> Result) -> Result {
-        self.with_spare_stream(|stream| {
-            stream.run_unlocked(work)??;
-            stream.end(EventKind::Plain)?.wait(false)
+    pub fn run_now(&self, work: impl Fn(&hip::Stream) -> Result) -> Result {
+        self.reclaiming(|| {
+            self.streams.with_spare(|stream| {
+                stream.run_unlocked(&work)??;
+                stream.end(EventKind::Plain)?.wait(false)
+            })
         })
     }
 
     /// Queues a copy outside every queue, and returns its end.
-    pub fn copy_aside(&self, after: &Points, copy: &Copy) -> Result<Point> {
-        if copy.stalls(self.gpu) {
-            after.wait(false)?;
-        }
-        self.with_spare_stream(|stream| {
-            stream.submit(after, None::<fn(&_) -> _>, Want::Nothing)?;
-            stream.run_unlocked(|native| native.copy(copy))??;
-            stream.end(EventKind::Plain)
+    pub fn copy_on_spare_stream(&self, after: &Points, copy: &Copy) -> Result<Point> {
+        self.reclaiming(|| {
+            if copy.blocks(self.gpu)? {
+                after.wait(false)?;
+            }
+            self.streams.with_spare(|stream| {
+                stream.submit(after, None::<fn(&_) -> _>, WantedPoints::Nothing)?;
+                stream.run_unlocked(|native| native.copy(copy))??;
+                stream.end(EventKind::Plain)
+            })
         })
     }
 
-    /// Drops `thing` once all work submitted so far is done, without waiting for that.
-    pub fn retire(&self, thing: impl Send + 'static) {
-        let mut fences = Points::default();
-        if self.streams.add_fences(&mut fences).is_err() {
+    /// Drops `resource` once all work submitted so far is done, without waiting for that.
+    pub fn retire(&self, resource: impl Send + 'static) {
+        let mut fences = Fences::default();
+        if self.streams.add_fence(&mut fences).is_err() {
             // With no way to learn when it is safe, it has to stay.
-            return std::mem::forget(thing);
+            return std::mem::forget(resource);
         }
-        self.retire_after(fences, thing);
+        self.retire_after(fences, resource);
     }
 
-    pub fn retire_after(&self, fences: Points, thing: impl Send + 'static) {
-        self.retired.lock().push((fences, Box::new(thing)));
-        self.sweep();
+    pub fn retire_after(&self, fences: Fences, resource: impl Send + 'static) {
+        self.allocator.retire(fences, resource);
+        self.allocator.sweep();
     }
 
-    /// Drops those retired things whose work is done.
-    pub fn sweep(&self) {
-        if self.retired.lock().is_empty() {
-            return;
+    /// Gives the driver what is retired or past the cache's bound, if the GPU is idle. The driver's free would wait
+    /// for a busy one.
+    #[inline]
+    pub fn release_surplus_if_idle(&self) {
+        if self.allocator.has_surplus() && self.streams.poll_idle().unwrap_or(false) {
+            self.allocator.release_surplus();
         }
-        let is_safe = |(fences, _): &mut (Points, _)| fences.are_done().unwrap_or(true);
-        let ended: Vec<_> = self.retired.lock().extract_if(.., is_safe).collect();
-        drop(ended);
     }
 }

@@ -3,49 +3,26 @@
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
 use ur_sys::*;
 
+use super::callbacks::Callback;
 use super::capture::Node;
+use super::completion::{Completion, Dependency, LatestCompletion, Profile, WaitMode};
 use super::context::Context;
 use super::object::Shared;
-use super::queue::{Manner, Queue};
-use super::timing::Submission;
-use super::{Point, Points};
+use super::queue::Queue;
+use super::{Point, Points, submit};
 use crate::error::{Result, ensure, error};
-use crate::hip;
+use crate::hip::{self, NativeHandle};
 use crate::log::{self, Level};
 use crate::rare::rarely;
 
-/// A submitted command's completion.
-#[derive(Clone)]
-pub struct Signal {
-    pub end: Point,
-    pub profile: Option<Box<Profile>>,
-    pub manner: Manner,
-}
-
-impl From<Point> for Signal {
-    #[inline(always)]
-    fn from(end: Point) -> Self {
-        Self { end, profile: None, manner: Manner::default() }
-    }
-}
-
-#[derive(Clone)]
-pub struct Profile {
-    pub submission: Submission,
-    pub start: Point,
-    /// By the application, and not only for a trace.
-    pub was_asked_for: bool,
-}
-
 enum Body {
     /// One command of a queue.
-    Command(Shared<Queue>, Signal),
-    Imported(Shared<Context>, Signal),
+    Command(Shared<Queue>, Completion),
+    Imported(Shared<Context>, Completion),
     /// It stands for whichever command signalled it last, and is complete until one has.
-    Movable(Shared<Context>, Box<Mutex<Option<Signal>>>),
+    Reusable(Shared<Context>, LatestCompletion),
     /// A command that was kept in a graph. It orders others of that graph, and never happens by itself.
     Captured(Shared<Queue>, Node),
 }
@@ -53,15 +30,15 @@ enum Body {
 pub struct Event {
     body: Body,
     pub command: ur_command_t,
-    /// Whether the command that signals it is to be timed, if it is movable.
+    /// Whether the command that signals it is to be timed, if it is reusable.
     pub wants_times: bool,
     failed: AtomicBool,
 }
 
 impl Event {
     #[inline(always)]
-    pub fn new(queue: Shared<Queue>, command: ur_command_t, signal: Signal) -> Self {
-        Self::of(Body::Command(queue, signal), command)
+    pub fn new(queue: Shared<Queue>, command: ur_command_t, completion: Completion) -> Self {
+        Self::of(Body::Command(queue, completion), command)
     }
 
     #[inline(always)]
@@ -69,14 +46,17 @@ impl Event {
         Self { body, command, wants_times: false, failed: AtomicBool::new(false) }
     }
 
-    pub fn imported(context: Shared<Context>, native: usize) -> Result<Self> {
+    pub fn imported(context: Shared<Context>, native: NativeHandle) -> Result<Self> {
         context.expose()?;
         let end = Point::imported(hip::Event::import(context.host_member().device.gpu, native));
-        Ok(Self::of(Body::Imported(context, end.into()), UR_COMMAND_EVENTS_WAIT))
+        Ok(Self::of(
+            Body::Imported(context, Completion { end, profile: None, mode: WaitMode::default() }),
+            UR_COMMAND_EVENTS_WAIT,
+        ))
     }
 
-    pub fn movable(context: Shared<Context>, command: ur_command_t, wants_times: bool) -> Self {
-        Self { wants_times, ..Self::of(Body::Movable(context, Box::default()), command) }
+    pub fn reusable(context: Shared<Context>, command: ur_command_t, wants_times: bool) -> Self {
+        Self { wants_times, ..Self::of(Body::Reusable(context, LatestCompletion::default()), command) }
     }
 
     pub fn captured(queue: Shared<Queue>, command: ur_command_t, node: Node) -> Self {
@@ -99,18 +79,19 @@ impl Event {
         Ok(())
     }
 
-    /// Makes a movable event stand for another command. Waits that have begun or been queued keep the old one.
-    pub fn move_to(&self, signal: Option<Signal>) {
-        if let Body::Movable(_, current) = &self.body {
-            let _old = std::mem::replace(&mut *current.lock(), signal);
+    /// What a reusable event stands for.
+    pub fn latest(&self) -> Option<&LatestCompletion> {
+        match &self.body {
+            Body::Reusable(_, latest) => Some(latest),
+            _ => None,
         }
     }
 
     #[inline]
-    pub fn signal(&self) -> Option<Cow<'_, Signal>> {
+    pub fn completion(&self) -> Option<Cow<'_, Completion>> {
         match &self.body {
-            Body::Command(_, signal) | Body::Imported(_, signal) => Some(Cow::Borrowed(signal)),
-            Body::Movable(_, current) => current.lock().clone().map(Cow::Owned),
+            Body::Command(_, completion) | Body::Imported(_, completion) => Some(Cow::Borrowed(completion)),
+            Body::Reusable(_, current) => current.lock().clone().map(Cow::Owned),
             Body::Captured(..) => None,
         }
     }
@@ -125,43 +106,56 @@ impl Event {
     pub fn context(&self) -> &Shared<Context> {
         match &self.body {
             Body::Command(queue, _) | Body::Captured(queue, _) => &queue.context,
-            Body::Imported(context, _) | Body::Movable(context, _) => context,
+            Body::Imported(context, _) | Body::Reusable(context, _) => context,
         }
     }
 
-    /// Lets go of all but its queue.
+    /// Drops the event. That of a queue's command takes a short path.
     #[inline(always)]
-    pub fn into_queue(self) -> Option<Shared<Queue>> {
-        let Body::Command(queue, Signal { end: _end, profile, .. }) = self.body else { return None };
-        if rarely(profile.is_some()) {
+    pub fn release(self) {
+        if let Body::Command(_queue, Completion { end: _end, profile, .. }) = self.body
+            && rarely(profile.is_some())
+        {
             drop(profile);
         }
-        Some(queue)
     }
 
     /// The end of a queue's command, unless that is known to have failed.
     #[inline(always)]
     pub fn fixed_end(&self) -> Option<&Point> {
         match &self.body {
-            Body::Command(_, signal) if !self.failed.load(Ordering::Relaxed) => Some(&signal.end),
+            Body::Command(_, completion) if !self.failed.load(Ordering::Relaxed) => Some(&completion.end),
             _ => None,
         }
     }
 
-    /// Adds this event to what a command waits for.
-    #[inline]
-    pub fn add_to(&self, after: &mut Points) -> Result {
+    fn check_usable(&self) -> Result {
         let failed = self.failed.load(Ordering::Relaxed);
         ensure!(
             !failed,
             UR_RESULT_ERROR_IN_EVENT_LIST_EXEC_STATUS,
             "the wait list holds an event that failed"
         );
-        match &self.body {
-            Body::Command(_, signal) | Body::Imported(_, signal) => after.add(&signal.end),
-            Body::Movable(_, current) => current.lock().iter().for_each(|signal| after.add(&signal.end)),
-            Body::Captured(..) => self.check_happens()?,
-        }
+        self.check_happens()
+    }
+
+    /// The event as something that a recorded command waits for.
+    pub fn dependency(&self) -> Result<Dependency> {
+        self.check_usable()?;
+        let fixed = || self.completion().map(|completion| Dependency::Fixed(completion.end.clone()));
+        Ok(self
+            .latest()
+            .cloned()
+            .map(Dependency::Reusable)
+            .or_else(fixed)
+            .expect("the event is not a captured one"))
+    }
+
+    /// Adds this event to what a command waits for.
+    #[inline]
+    pub fn add_to(&self, after: &mut Points) -> Result {
+        self.check_usable()?;
+        self.completion().iter().for_each(|completion| after.add(&completion.end));
         Ok(())
     }
 
@@ -173,12 +167,12 @@ impl Event {
     }
 
     pub fn status(&self) -> Result<ur_event_status_t> {
-        let Some(signal) = self.signal() else {
+        let Some(completion) = self.completion() else {
             return self.check_happens().map(|()| UR_EVENT_STATUS_COMPLETE);
         };
-        match self.noting_loss(signal.end.is_done()) {
+        match self.noting_loss(completion.end.is_done()) {
             Ok(true) => Ok(UR_EVENT_STATUS_COMPLETE),
-            Ok(false) => match &signal.profile {
+            Ok(false) => match &completion.profile {
                 Some(profile) if profile.start.is_done()? => Ok(UR_EVENT_STATUS_RUNNING),
                 _ => Ok(UR_EVENT_STATUS_SUBMITTED),
             },
@@ -190,27 +184,37 @@ impl Event {
         }
     }
 
+    /// Calls back once the command has completed or failed: at once, if it already has.
+    pub fn when_ended(&self, callback: Callback) -> Result {
+        let has_ended = matches!(self.status()?, UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR);
+        let Some(completion) = self.completion().filter(|_| !has_ended) else {
+            callback();
+            return Ok(());
+        };
+        let device = self.queue().map_or_else(|| self.context().host_member().device, |queue| queue.device);
+        device.callbacks.add(completion.end.clone(), callback)
+    }
+
     pub fn waits_asleep(&self) -> bool {
-        self.signal().is_some_and(|signal| signal.manner.is_asleep())
+        self.completion().is_some_and(|completion| completion.mode.is_asleep())
     }
 
     pub fn wait(&self) -> Result {
-        self.signal().map_or_else(|| self.check_happens(), |signal| self.wait_for(&signal))
+        self.completion().map_or_else(|| self.check_happens(), |completion| self.wait_for(&completion))
     }
 
-    fn wait_for(&self, signal: &Signal) -> Result {
-        self.noting_loss(signal.manner.wait(&signal.end))?;
-        if let Some(queue) = self.queue() {
-            queue.note_waited(signal.manner);
-        }
-        Ok(())
+    fn wait_for(&self, completion: &Completion) -> Result {
+        self.noting_loss(match self.queue() {
+            Some(queue) => queue.wait(completion),
+            None => submit::wait_for(&completion.end, completion.mode),
+        })
     }
 
-    fn with_profile<T>(&self, read: impl FnOnce(&Signal, &Profile) -> Result<T>) -> Result<T> {
-        let signal = self.signal();
-        match signal.as_deref() {
-            Some(signal @ Signal { profile: Some(profile), .. }) if profile.was_asked_for => {
-                read(signal, profile)
+    fn with_profile<T>(&self, read: impl FnOnce(&Completion, &Profile) -> Result<T>) -> Result<T> {
+        let completion = self.completion();
+        match completion.as_deref() {
+            Some(completion @ Completion { profile: Some(profile), .. }) if profile.was_asked_for => {
+                read(completion, profile)
             }
             _ => Err(error!(
                 UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
@@ -225,15 +229,15 @@ impl Event {
 
     /// When the command started and ended. Waits for it.
     pub fn times(&self) -> Result<(u64, u64)> {
-        self.with_profile(|signal, profile| {
-            self.wait_for(signal)?;
-            profile.submission.times(&profile.start, &signal.end)
+        self.with_profile(|completion, profile| {
+            self.wait_for(completion)?;
+            profile.submission.times(&profile.start, &completion.end)
         })
     }
 
     pub fn native(&self) -> Result<usize> {
         self.context().expose()?;
         let unsignalled = || error!(UR_RESULT_ERROR_INVALID_EVENT, "the event has not been signalled yet");
-        Ok(self.signal().ok_or_else(unsignalled)?.end.event()?.native())
+        Ok(self.completion().ok_or_else(unsignalled)?.end.event()?.native())
     }
 }

@@ -1,29 +1,65 @@
 //! What the adapter does, in safe Rust: devices, queues, events, ordering, memory, programs and kernels.
+//!
+//! The modules below are listed in layers, from the bottom up. Each may use only those listed before it.
 
 #![forbid(unsafe_code)]
 
-pub mod binary;
-pub mod callbacks;
-pub mod capture;
-pub mod command_buffer;
-pub mod context;
-pub mod detour;
-pub mod device;
-pub mod event;
-pub mod kernel;
-pub mod memory;
+// What needs no device.
 pub mod object;
-pub mod order;
-pub mod platform;
-pub mod program;
-pub mod queue;
+
 pub mod range;
+
+pub mod image_format;
+
+pub mod operation;
+
+// Ordering: streams and points, and what watches them.
+pub mod order;
+
 pub mod timing;
+
+pub mod completion;
+
 pub mod trace;
-pub mod work;
+
+pub mod callbacks;
+
+// Devices and contexts.
+pub mod allocator;
+
+pub mod device;
+
+pub mod platform;
+
+pub mod context;
+
+pub mod submit;
+
+// Programs and memory.
+pub mod binary;
+
+pub mod program;
+
+pub mod memory;
+
+// Commands and graphs.
+pub mod kernel;
+
+pub mod command_buffer;
+
+pub mod capture;
+
+// Queues and events, as the application sees them.
+pub mod queue;
+
+pub mod event;
+
+pub mod enqueue;
 
 use crate::hip::Gpu;
 
+pub type Fences = order::Fences<&'static Gpu>;
 pub type Point = order::Point<&'static Gpu>;
 pub type Points = order::Points<&'static Gpu>;
 pub type Stream = order::Stream<&'static Gpu>;
+pub type StreamPool = order::StreamPool<&'static Gpu>;

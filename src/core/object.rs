@@ -1,8 +1,11 @@
 //! What every handle points to: the loader's table pointer, a count of the application's references, and a value.
 
+use std::any::Any;
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+
+use dashmap::DashMap;
 
 /// Every table of entry points, end to end, in the loader's layout.
 pub static TABLES: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; _];
@@ -38,5 +41,46 @@ impl<T> Deref for Object<T> {
 
     fn deref(&self) -> &T {
         &self.value
+    }
+}
+
+/// An object of a higher layer, which a lower one remembers without knowing its type or keeping it alive.
+#[derive(Clone)]
+pub struct WeakObject(Weak<dyn Any + Send + Sync>);
+
+impl WeakObject {
+    pub fn new<T: Send + Sync + 'static>(object: &Shared<T>) -> Self {
+        Self(Arc::<Object<T>>::downgrade(object))
+    }
+
+    pub fn upgrade<T: Send + Sync + 'static>(&self) -> Option<Shared<T>> {
+        self.0.upgrade()?.downcast().ok()
+    }
+}
+
+/// Objects that can be found by a number, for as long as they live.
+#[derive(Default)]
+pub struct Registry {
+    objects: DashMap<usize, WeakObject>,
+    /// The dead are cleared out after so many more additions, which keeps the average cost of one constant.
+    until_clearing: AtomicUsize,
+}
+
+impl Registry {
+    /// Keeps an earlier object with the same key, if that still lives.
+    pub fn add<T: Send + Sync + 'static>(&self, key: usize, object: &Shared<T>) {
+        let count_down = |left: usize| left.checked_sub(1);
+        if self.until_clearing.fetch_update(Ordering::Relaxed, Ordering::Relaxed, count_down).is_err() {
+            self.objects.retain(|_, known| known.0.strong_count() > 0);
+            self.until_clearing.store(self.objects.len() + 64, Ordering::Relaxed);
+        }
+        let mut known = self.objects.entry(key).or_insert_with(|| WeakObject::new(object));
+        if known.0.strong_count() == 0 {
+            *known = WeakObject::new(object);
+        }
+    }
+
+    pub fn find<T: Send + Sync + 'static>(&self, key: usize) -> Option<Shared<T>> {
+        self.objects.get(&key)?.upgrade()
     }
 }

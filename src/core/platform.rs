@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::allocator::Allocator;
 use super::device::{Device, DeviceRef};
 use super::object::{Object, Shared};
 use super::trace;
@@ -32,7 +33,11 @@ impl Platform {
         static PLATFORM: LazyLock<Result<Shared<Platform>>> = LazyLock::new(|| {
             let driver = Driver::open(Adapter::get().vendor)
                 .inspect_err(|cause| log::write(Level::Error, format_args!("no GPU is offered: {cause}")))?;
-            let devices: Vec<_> = driver.gpus().map(|gpu| Object::shared(Device::new(gpu))).collect();
+            let devices: Vec<_> = Allocator::for_each_of(driver.gpus())
+                .into_iter()
+                .map(Device::new)
+                .map(Object::shared)
+                .collect();
             let (path, (major, minor), count) = (driver.path.display(), driver.version, devices.len());
             log::write(
                 Level::Info,
@@ -42,6 +47,13 @@ impl Platform {
             Ok(Object::shared(Platform { driver, devices }))
         });
         PLATFORM.as_ref().map_err(Error::clone)
+    }
+
+    /// The first answer that one of the devices in use has, and that device.
+    #[inline]
+    pub fn find_on_devices<T>(mut look_up: impl FnMut(&Device) -> Option<T>) -> Option<(DeviceRef, T)> {
+        let mut in_use = Self::get().ok()?.devices.iter().filter(|device| device.gpu.is_in_use());
+        in_use.find_map(|device| Some((device, look_up(device)?)))
     }
 
     /// The device that the driver numbers so.

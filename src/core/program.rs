@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
-use std::ops::Range;
+
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -13,8 +13,10 @@ use super::context::Context;
 use super::device::DeviceRef;
 use super::object::Shared;
 use crate::error::{Result, ensure, error};
-use crate::hip::{Address, Module};
+use crate::hip::{Module, NativeHandle, Span};
 
+/// A kernel that reads its global offset has a variant with this suffix, which takes the offset as a last argument.
+pub const OFFSET_SUFFIX: &str = "_with_offset";
 /// The largest image that a program takes.
 pub const MAX_IMAGE_BYTES: usize = 4 << 30;
 
@@ -59,7 +61,7 @@ impl Program {
     }
 
     /// Wraps the application's module, which belongs to the device that the context uses.
-    pub fn imported(context: Shared<Context>, native: usize, owned: bool) -> Result<Self> {
+    pub fn imported(context: Shared<Context>, native: NativeHandle, owned: bool) -> Result<Self> {
         let device = context.host_member().device;
         let image = Binary::of_module(device, Module::import(device.gpu, native, owned));
         let program = Self::new(context, vec![image], Metadata::default())?;
@@ -125,12 +127,12 @@ impl Program {
         })
     }
 
-    pub fn global(&self, device: DeviceRef, name: &CStr) -> Result<Range<Address>> {
+    pub fn global(&self, device: DeviceRef, name: &CStr) -> Result<Span> {
         let symbol = self.metadata.globals.get(&*name.to_string_lossy()).map_or(name, CString::as_c_str);
         self.find(device, |image| image.module()?.global(symbol))
     }
 
-    /// The kernels that the application wrote, without the compiler's twins of them.
+    /// The kernels that the application wrote, without the compiler's variants of them.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let device = self.any_device();
         self.find(device, |_| Ok(()))?;
@@ -143,7 +145,7 @@ impl Program {
             }
             names.extend(image.code.kernels.keys().cloned());
         }
-        names.retain(|name| !name.ends_with(super::kernel::OFFSET_TWIN));
+        names.retain(|name| !name.ends_with(OFFSET_SUFFIX));
         Ok(names)
     }
 }

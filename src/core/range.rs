@@ -27,11 +27,14 @@ pub struct NdRange {
 }
 
 impl NdRange {
-    /// Whether it has work-items, and no offset.
     #[inline(always)]
-    pub fn is_plain(&self) -> bool {
-        let (offset, global) = (&self.offset, &self.global);
-        offset[0] | offset[1] | offset[2] == 0 && global[0] != 0 && global[1] != 0 && global[2] != 0
+    pub fn has_offset(&self) -> bool {
+        self.offset[0] | self.offset[1] | self.offset[2] != 0
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.global[0] == 0 || self.global[1] == 0 || self.global[2] == 0
     }
 
     /// The number of groups and their size.
@@ -75,10 +78,17 @@ impl NdRange {
             format!("does not divide the range {global:?}")
         } else {
             let (groups, items) = (limits.groups, limits.global_size);
-            return error!(
+            let refusal = error!(
                 UR_RESULT_ERROR_INVALID_VALUE,
                 "the range {global:?} is too large: the device takes {groups:?} work-groups, and {items} work-items a dimension"
             );
+            // To explain that code, libsycl divides by the work-group size, which is 0 if the program gave none.
+            let crashes = self.local.is_none() && crate::hip::has_libsycl();
+            return if crashes {
+                refusal.with_code(ur_sys::UR_RESULT_ERROR_ADAPTER_SPECIFIC)
+            } else {
+                refusal
+            };
         };
         error!(UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE, "a work-group of {local:?} {fault}")
     }

@@ -15,9 +15,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use ur_sys::*;
 
-use super::detour::Detour;
-use super::event::{Event, Signal};
-use super::queue::Queue;
+use super::completion::Completion;
 use crate::hip::{self, host_nanoseconds};
 use crate::settings;
 
@@ -34,17 +32,23 @@ static TRACE: Mutex<Option<Trace>> = Mutex::new(None);
 struct Trace {
     file: BufWriter<File>,
     /// By stream, each in the order in which it finishes.
-    pending: HashMap<Lane, VecDeque<Command>>,
+    pending: HashMap<QueueStream, VecDeque<Command>>,
     tracks: HashMap<Track, u64>,
     kernel_names: HashMap<CString, String>,
     numbers: u64,
     lost: u64,
-    _detour: Detour,
+}
+
+/// A queue's number, and its GPU's.
+#[derive(Clone, Copy)]
+pub struct QueueId {
+    pub number: u64,
+    pub gpu: usize,
 }
 
 /// One of a queue's streams.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Lane {
+struct QueueStream {
     queue: u64,
     gpu: usize,
     stream: u64,
@@ -52,14 +56,14 @@ struct Lane {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Track {
-    Lane(Lane),
+    QueueStream(QueueStream),
     Thread(thread::ThreadId),
 }
 
 struct Command {
     name: String,
-    signal: Signal,
-    causes: Vec<(Lane, Signal)>,
+    completion: Completion,
+    causes: Vec<(QueueStream, Completion)>,
 }
 
 #[inline(always)]
@@ -73,15 +77,7 @@ pub fn start() {
     match open(path) {
         Ok(file) => {
             let (pending, tracks, kernel_names) = Default::default();
-            *TRACE.lock() = Some(Trace {
-                file,
-                pending,
-                tracks,
-                kernel_names,
-                numbers: 0,
-                lost: 0,
-                _detour: Detour::begin(),
-            });
+            *TRACE.lock() = Some(Trace { file, pending, tracks, kernel_names, numbers: 0, lost: 0 });
             hip::at_exit(end);
             ON.store(true, Ordering::Relaxed);
         }
@@ -125,26 +121,22 @@ fn end() {
     ON.store(false, Ordering::Relaxed);
 }
 
-fn lane(queue: &Queue, signal: &Signal) -> Lane {
-    Lane {
+fn stream_of(queue: QueueId, completion: &Completion) -> QueueStream {
+    QueueStream {
         queue: queue.number,
-        gpu: queue.device.ordinal(),
-        stream: signal.end.stream().map_or(0, |stream| stream.id),
+        gpu: queue.gpu,
+        stream: completion.end.stream().map_or(0, |stream| stream.id),
     }
 }
 
-pub fn command<'a>(
-    queue: &Queue,
+pub fn command(
+    queue: QueueId,
     kind: ur_command_t,
     kernel: Option<&CStr>,
-    causes: impl Iterator<Item = &'a Event>,
-    signal: &Signal,
+    causes: impl Iterator<Item = (QueueId, Completion)>,
+    completion: &Completion,
 ) {
-    let cause = |event: &Event| {
-        Some((event.queue()?, event.signal()?))
-            .map(|(queue, signal)| (lane(queue, &signal), signal.into_owned()))
-    };
-    let causes = causes.filter_map(cause).take(MAX_ARROWS).collect();
+    let causes = causes.take(MAX_ARROWS).map(|(queue, cause)| (stream_of(queue, &cause), cause)).collect();
     with_trace(|trace| {
         trace.write_finished()?;
         if trace.pending.values().map(VecDeque::len).sum::<usize>() >= MAX_PENDING {
@@ -153,12 +145,12 @@ pub fn command<'a>(
         }
         let name = kernel.map_or_else(|| command_name(kind).into(), |symbol| trace.kernel_name(symbol));
         let submitted =
-            signal.profile.as_ref().map_or_else(host_nanoseconds, |profile| profile.submission.time);
+            completion.profile.as_ref().map_or_else(host_nanoseconds, |profile| profile.submission.time);
         let track = Track::Thread(thread::current().id());
         trace.write(track, submitted, json!({"ph": "i", "s": "t", "cat": "submission", "name": name}))?;
-        trace.pending.entry(lane(queue, signal)).or_default().push_back(Command {
+        trace.pending.entry(stream_of(queue, completion)).or_default().push_back(Command {
             name,
-            signal: signal.clone(),
+            completion: completion.clone(),
             causes,
         });
         Ok(())
@@ -188,9 +180,9 @@ fn microseconds(nanoseconds: u64) -> f64 {
     nanoseconds as f64 / 1000.0
 }
 
-fn times(signal: &Signal) -> Option<(u64, u64)> {
-    let profile = signal.profile.as_ref()?;
-    profile.submission.times(&profile.start, &signal.end).ok()
+fn times(completion: &Completion) -> Option<(u64, u64)> {
+    let profile = completion.profile.as_ref()?;
+    profile.submission.times(&profile.start, &completion.end).ok()
 }
 
 impl Trace {
@@ -216,11 +208,11 @@ impl Trace {
                 "host thread {}",
                 self.tracks.keys().filter(|other| matches!(other, Track::Thread(_))).count() + 1
             ),
-            Track::Lane(Lane { queue, gpu, .. }) => {
+            Track::QueueStream(QueueStream { queue, gpu, .. }) => {
                 match self
                     .tracks
                     .keys()
-                    .filter(|other| matches!(other, Track::Lane(lane) if lane.queue == queue))
+                    .filter(|other| matches!(other, Track::QueueStream(stream) if stream.queue == queue))
                     .count()
                 {
                     0 => format!("queue {queue} (GPU {gpu})"),
@@ -255,19 +247,21 @@ impl Trace {
 
     fn write_finished(&mut self) -> io::Result<()> {
         let mut finished = Vec::new();
-        self.pending.retain(|lane, commands| {
-            let count =
-                commands.iter().take_while(|command| command.signal.end.is_done().unwrap_or(true)).count();
-            finished.extend(commands.drain(..count).map(|command| (*lane, command)));
+        self.pending.retain(|stream, commands| {
+            let count = commands
+                .iter()
+                .take_while(|command| command.completion.end.is_done().unwrap_or(true))
+                .count();
+            finished.extend(commands.drain(..count).map(|command| (*stream, command)));
             !commands.is_empty()
         });
-        for (lane, Command { name, signal, causes }) in finished {
-            let Some((start, end)) = times(&signal) else {
+        for (stream, Command { name, completion, causes }) in finished {
+            let Some((start, end)) = times(&completion) else {
                 self.lost += 1;
                 continue;
             };
             self.write(
-                Track::Lane(lane),
+                Track::QueueStream(stream),
                 start,
                 json!({"ph": "X", "cat": "command", "name": name, "dur": microseconds(end - start)}),
             )?;
@@ -277,12 +271,12 @@ impl Trace {
                 // An arrow belongs to the slice that holds its time.
                 let id = self.next_number();
                 self.write(
-                    Track::Lane(from),
+                    Track::QueueStream(from),
                     began.max(ended - 1),
                     json!({"ph": "s", "cat": "dependency", "name": "after", "id": id}),
                 )?;
                 self.write(
-                    Track::Lane(lane),
+                    Track::QueueStream(stream),
                     start,
                     json!({"ph": "f", "bp": "e", "cat": "dependency", "name": "after", "id": id}),
                 )?;

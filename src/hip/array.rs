@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::symbols::Raw;
 use super::types::{ArrayDescriptor, Resource, TextureDescriptor};
-use super::{Address, Gpu};
+use super::{Gpu, NativeHandle, Span};
 use crate::error::Result;
 
 pub(super) const LAYERED: u32 = 1;
@@ -36,11 +36,18 @@ impl ArrayShape {
     }
 }
 
+/// An array as one side of a copy. Like a [`Span`], it does not keep the array alive.
+#[derive(Clone, Copy)]
+pub struct ArrayRef {
+    pub(super) raw: Raw,
+    pub(super) shape: ArrayShape,
+}
+
 pub struct Array {
     gpu: &'static Gpu,
     raw: Raw,
     owned: bool,
-    pub shape: ArrayShape,
+    shape: ArrayShape,
     surface: OnceLock<Raw>,
 }
 
@@ -54,13 +61,17 @@ impl Array {
         Ok(Self { gpu, raw, owned: true, shape, surface: OnceLock::new() })
     }
 
-    /// Takes the application's array, and its word for the shape, on trust.
-    pub fn import(gpu: &'static Gpu, raw: usize, shape: ArrayShape, owned: bool) -> Self {
-        Self { gpu, raw, owned, shape, surface: OnceLock::new() }
+    /// The application's array, with the shape that it says that has.
+    pub fn import(gpu: &'static Gpu, native: NativeHandle, shape: ArrayShape, owned: bool) -> Self {
+        Self { gpu, raw: native.value(), owned, shape, surface: OnceLock::new() }
     }
 
     pub fn native(&self) -> usize {
         self.raw
+    }
+
+    pub fn reference(&self) -> ArrayRef {
+        ArrayRef { raw: self.raw, shape: self.shape }
     }
 
     /// The handle through which a kernel reads and writes the pixels.
@@ -111,11 +122,12 @@ pub struct Sampling {
     pub normalized_channels: bool,
 }
 
+#[derive(Clone, Copy)]
 pub enum Pixels<'a> {
     Array(&'a Array),
     /// One or two dimensions in linear memory.
     Linear {
-        address: Address,
+        span: Span,
         pitch: usize,
         shape: ArrayShape,
     },
@@ -134,7 +146,8 @@ impl Texture {
                 resource.words[0] = array.raw;
                 array.shape
             }
-            Pixels::Linear { address, pitch, shape } => {
+            Pixels::Linear { span, pitch, shape } => {
+                span.check_holds(shape.extent(), [pitch, 0])?;
                 let (format, [width, height, _]) =
                     (shape.format as usize | (shape.channels as usize) << 32, shape.size);
                 let (kind, sizes) = if height == 0 {
@@ -143,7 +156,7 @@ impl Texture {
                     (PITCHED_RESOURCE, [width, height, pitch])
                 };
                 resource.kind = kind;
-                resource.words[..5].copy_from_slice(&[address, format, sizes[0], sizes[1], sizes[2]]);
+                resource.words[..5].copy_from_slice(&[span.address(), format, sizes[0], sizes[1], sizes[2]]);
                 shape
             }
         };

@@ -20,7 +20,7 @@ macro_rules! attributes {
         impl Attribute {
             /// The vendor's number, or -1 where it has none.
             pub(super) fn number(self, vendor: Vendor) -> i32 {
-                match self { $(Self::$name => vendor.pick($hip, $cuda),)* }
+                match self { $(Self::$name => [$hip, $cuda][vendor as usize],)* }
             }
         }
     };

@@ -1,11 +1,7 @@
 //! Our own fill and copy kernels, for what the drivers do slowly or not at all.
 
-use std::ffi::{CString, c_char};
-use std::ptr;
-
-use super::symbols::{Raw, find};
-use super::{Address, Attribute, Function, Gpu, Launch, Module, Stream, Values, Vendor, library};
-use crate::error::{Result, ensure, error};
+use super::{Address, Attribute, Function, Gpu, Launch, Module, Stream, Values};
+use crate::error::Result;
 use crate::log::{self, Level};
 
 /// The longest pattern that the fill kernel takes.
@@ -22,24 +18,24 @@ pub struct Builtins {
 }
 
 impl Gpu {
-    /// The kernels, or nothing where they cannot be built. The first call compiles them.
-    pub(super) fn builtins(&'static self) -> Option<&'static Builtins> {
-        let build = || {
-            let missing =
-                |cause: &_| log::write(Level::Info, format_args!("odd fills will be slow: {cause}"));
-            Builtins::build(self).inspect_err(missing).ok()
+    /// The kernels, or nothing where they cannot be built. The first call that has the memory compiles them.
+    pub(super) fn builtins(&'static self) -> Result<Option<&'static Builtins>> {
+        if let Some(known) = self.builtins.get() {
+            return Ok(known.as_ref());
+        }
+        let built = match Builtins::build(self) {
+            Err(cause) if cause.is_out_of_memory() => return Err(cause),
+            built => built.inspect_err(|cause| {
+                log::write(Level::Info, format_args!("odd fills will be slow: {cause}"))
+            }),
         };
-        self.builtins.get_or_init(build).as_ref()
+        Ok(self.builtins.get_or_init(|| built.ok()).as_ref())
     }
 }
 
 impl Builtins {
     fn build(gpu: &'static Gpu) -> Result<Self> {
-        let image = match gpu.vendor() {
-            Vendor::Amd => compile(gpu, include_str!("builtin.hip"))?,
-            Vendor::Nvidia => include_bytes!("builtin.ptx").to_vec(),
-        };
-        let module = Module::load(gpu, &image)?;
+        let module = Module::load(gpu, &gpu.vendor().backend().builtin_image(gpu)?)?;
         let threads = gpu.attribute(Attribute::Multiprocessors)?
             * gpu.attribute(Attribute::MaxThreadsPerMultiprocessor)?;
         Ok(Self {
@@ -50,7 +46,7 @@ impl Builtins {
         })
     }
 
-    pub fn fill(
+    pub(super) fn fill(
         &self,
         stream: &Stream,
         to: Address,
@@ -70,7 +66,7 @@ impl Builtins {
     }
 
     /// Each side is an address and a pitch.
-    pub fn copy(
+    pub(super) fn copy(
         &self,
         stream: &Stream,
         to: [usize; 2],
@@ -107,36 +103,8 @@ fn launch(
     words: &[usize],
     bytes: &[u8],
 ) -> Result {
-    let mut values = Values::default();
+    let mut values: Values = Values::default();
     words.iter().for_each(|word| values.push(&word.to_ne_bytes()));
     values.push(bytes);
     stream.launch(&Launch { function, grid, block, shared_bytes: 0, cooperative: false }, &values)
-}
-
-fn compile(gpu: &Gpu, source: &str) -> Result<Vec<u8>> {
-    type Text = *const c_char;
-    let library = library::open_hiprtc(gpu.driver)?;
-    let text = |text: &str| CString::new(text).unwrap_or_default();
-    let (source, target) = (text(source), text(&format!("--offload-arch={}", gpu.architecture()?)));
-    macro_rules! call {
-        ($name:literal, $($argument:expr => $type:ty),*) => {{
-            let function = find::<unsafe extern "C" fn($($type),*) -> i32>(library, $name)
-                .ok_or_else(|| error!(UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE, "hiprtc has no {}", $name))?;
-            let status = function($($argument),*);
-            ensure!(status == 0, UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE, "{} failed with status {status}", $name);
-        }};
-    }
-    let _entered = gpu.enter()?;
-    let (mut program, mut size, none) = (0, 0, ptr::null());
-    // SAFETY: the types are hiprtc.h's, the strings outlive the calls, and the code fits the size that was asked for.
-    unsafe {
-        call!("hiprtcCreateProgram", &mut program => *mut Raw, source.as_ptr() => Text, c"urhip".as_ptr() => Text,
-            0 => i32, none => *const Text, none => *const Text);
-        call!("hiprtcCompileProgram", program => Raw, 1 => i32, &target.as_ptr() => *const Text);
-        call!("hiprtcGetCodeSize", program => Raw, &mut size => *mut usize);
-        let mut code = vec![0; size];
-        call!("hiprtcGetCode", program => Raw, code.as_mut_ptr() => *mut u8);
-        call!("hiprtcDestroyProgram", &mut program => *mut Raw);
-        Ok(code)
-    }
 }

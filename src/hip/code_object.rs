@@ -39,9 +39,13 @@ fn malformed(cause: impl std::fmt::Display) -> Error {
 impl CodeObject {
     /// Checks an image, and describes the kernels that it has for `processor`.
     pub fn read(vendor: Vendor, image: &[u8], processor: &str) -> Result<Self> {
+        vendor.backend().read_image(image, processor)
+    }
+
+    pub(super) fn read_amdgcn(image: &[u8], processor: &str) -> Result<Self> {
         let mut code = Self::default();
-        match vendor {
-            Vendor::Amd if image.starts_with(BUNDLE) => {
+        match image {
+            _ if image.starts_with(BUNDLE) => {
                 for (target, entry) in
                     bundle_entries(image).ok_or_else(|| malformed("the bundle is cut short"))?
                 {
@@ -58,7 +62,7 @@ impl CodeObject {
                 }
                 code.processors.dedup();
             }
-            Vendor::Amd if image.starts_with(COMPRESSED_BUNDLE) => {
+            _ if image.starts_with(COMPRESSED_BUNDLE) => {
                 // From version 2 the header gives the whole length: 32 bits of it, and from version 3, 64.
                 let length = match number::<2>(image, 4) {
                     Some(1) => Some(0),
@@ -69,14 +73,21 @@ impl CodeObject {
                     .filter(|length| *length <= image.len())
                     .ok_or_else(|| malformed("the bundle is cut short"))?;
             }
-            Vendor::Amd => code.processors = Vec::from_iter(code.read_amd_elf(image)?),
-            Vendor::Nvidia if image.starts_with(ELF) => drop(whole_elf(image)?),
-            Vendor::Nvidia if image.starts_with(FAT_BINARY) => {
+            _ => code.processors = Vec::from_iter(code.read_amd_elf(image)?),
+        }
+        Ok(code)
+    }
+
+    /// Only the driver can tell what these images hold.
+    pub(super) fn read_nvptx(image: &[u8]) -> Result<Self> {
+        match image {
+            _ if image.starts_with(ELF) => drop(whole_elf(image)?),
+            _ if image.starts_with(FAT_BINARY) => {
                 let length =
                     number::<2>(image, 6).zip(number::<8>(image, 8)).and_then(|(a, b)| a.checked_add(b));
                 length.filter(|length| *length <= image.len()).ok_or_else(|| malformed("it is cut short"))?;
             }
-            Vendor::Nvidia => {
+            _ => {
                 let is_ptx = image.windows(8).any(|word| word == b".version");
                 ensure!(
                     is_ptx,
@@ -85,7 +96,7 @@ impl CodeObject {
                 );
             }
         }
-        Ok(code)
+        Ok(Self::default())
     }
 
     /// HIP alone knows which processors a generic target such as `gfx11-generic` covers.

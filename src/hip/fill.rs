@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::builtin::PATTERN_LIMIT;
-use super::{Address, Gpu, MemoryKind, Stream, Vendor};
+use super::{Address, Gpu, MemoryKind, Span, Stream};
 use crate::error::Result;
 
 #[derive(Clone)]
@@ -20,24 +20,32 @@ pub struct Fill {
 impl Fill {
     /// `pattern` is not empty.
     pub fn new(
-        address: Address,
+        span: Span,
         kind: MemoryKind,
         pitch: usize,
         [width, rows]: [usize; 2],
         pattern: &[u8],
-    ) -> Self {
+    ) -> Result<Self> {
+        span.check_holds([width, rows, 1], [pitch, 0])?;
         let length = pattern.len();
         let repeats = |period: &usize| {
             length.is_multiple_of(*period) && pattern[*period..] == pattern[..length - period]
         };
         let period = (1..=length / 2).find(repeats).unwrap_or(length);
         let (width, rows) = if pitch == width { (width * rows, 1) } else { (width, rows) };
-        Self { address, kind, pitch, width, rows, pattern: SmallVec::from_slice(&pattern[..period]) }
+        Ok(Self {
+            address: span.address(),
+            kind,
+            pitch,
+            width,
+            rows,
+            pattern: SmallVec::from_slice(&pattern[..period]),
+        })
     }
 
-    /// HIP's memset fills the host's memory on the calling thread, once the stream is idle. It refuses joined mappings.
-    fn memset_stalls(&self, gpu: &Gpu) -> bool {
-        gpu.vendor() == Vendor::Amd && self.kind != MemoryKind::Device
+    /// Whether the driver's memset would refuse this memory, or fill it on the calling thread once the stream is idle.
+    fn memset_blocks(&self, gpu: &Gpu) -> bool {
+        gpu.facts().memset_needs_device_memory && self.kind != MemoryKind::Device
     }
 
     /// The address, element and count of the one memset that does this fill, if there is one. HIP aborts the process
@@ -47,12 +55,12 @@ impl Fill {
         let suits = self.rows == 1
             && matches!(element, 1 | 2 | 4)
             && (self.address | self.width).is_multiple_of(element);
-        (suits && !self.memset_stalls(gpu)).then_some((self.address, &self.pattern, self.width / element))
+        (suits && !self.memset_blocks(gpu)).then_some((self.address, &self.pattern, self.width / element))
     }
 
     /// Whether the driver would wait for the stream. Compiles the kernel if this fill needs it.
-    pub fn stalls(&self, gpu: &'static Gpu) -> bool {
-        self.as_memset(gpu).is_none() && gpu.builtins().is_none() && self.memset_stalls(gpu)
+    pub fn blocks(&self, gpu: &'static Gpu) -> Result<bool> {
+        Ok(self.as_memset(gpu).is_none() && gpu.builtins()?.is_none() && self.memset_blocks(gpu))
     }
 }
 
@@ -63,7 +71,7 @@ impl Stream {
         if let Some((address, element, count)) = fill.as_memset(self.gpu) {
             return self.memset(address, element, count);
         }
-        let builtins = self.gpu.builtins();
+        let builtins = self.gpu.builtins()?;
         if let Some(builtins) = builtins.filter(|_| period <= PATTERN_LIMIT) {
             return builtins.fill(self, address, pitch, [width, rows], pattern);
         }
@@ -86,7 +94,8 @@ impl Stream {
                 let size = done.min(width - done);
                 match builtins {
                     Some(builtins) => builtins.copy(self, [start + done, 0], [start, 0], [size, 1]),
-                    None => self.copy_bytes(start + done, start, size),
+                    // SAFETY: both runs lie within the row.
+                    None => unsafe { self.copy_bytes(start + done, start, size) },
                 }?;
                 done += size;
             }

@@ -1,22 +1,21 @@
 //! One GPU: what it is, and making it the thread's current device for the length of a call.
 
-use std::env;
 use std::ffi::CStr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::builtin::Builtins;
 use super::symbols::Raw;
-use super::types::HipDeviceProperties;
-use super::{Attribute, Driver, Vendor, status};
+
+use super::{Attribute, Driver, Facts, NativeHandle, Priority, StreamCounts, Vendor, status};
 use crate::error::{Result, error};
 use crate::rare::rarely;
 
 pub struct Gpu {
     pub driver: &'static Driver,
     pub ordinal: i32,
-    /// NVIDIA's primary context. Retaining it puts the process on the GPU, so that waits for first use.
-    context: OnceLock<Raw>,
+    /// The driver's context, where it has such a thing.
+    pub(super) context: OnceLock<Raw>,
     in_use: AtomicBool,
     reaches_every_peer: OnceLock<bool>,
     pub(super) builtins: OnceLock<Option<Builtins>>,
@@ -40,19 +39,16 @@ impl Drop for Entered {
 impl Driver {
     #[cold]
     fn restore(&self, device: Raw) {
-        let _ = self.make_current(device);
+        // SAFETY: it was current on this thread when the call began.
+        let _ = unsafe { self.make_current(device) };
     }
 
-    /// Takes a device's number on AMD, and a context on NVIDIA.
+    /// # Safety
+    /// `device` is the driver's name for a live device or context.
     #[cold]
-    fn make_current(&self, device: Raw) -> Result {
-        // SAFETY: it is one of our GPUs, or was current on this thread when the call began.
-        unsafe {
-            match self.vendor {
-                Vendor::Amd => self.set_device(device as i32),
-                Vendor::Nvidia => self.set_context(device),
-            }
-        }
+    pub(super) unsafe fn make_current(&self, device: Raw) -> Result {
+        // SAFETY: the caller vouches for it.
+        unsafe { self.vendor.backend().make_current(self, device) }
     }
 }
 
@@ -70,6 +66,10 @@ impl Gpu {
 
     pub fn vendor(&self) -> Vendor {
         self.driver.vendor
+    }
+
+    pub fn facts(&self) -> &'static Facts {
+        self.vendor().facts()
     }
 
     /// Whether the application has a queue or anything else on this GPU.
@@ -95,82 +95,25 @@ impl Gpu {
     /// Makes this GPU current. The driver is asked each time, because libraries change it behind our back.
     #[inline(always)]
     pub fn enter(&self) -> Result<Entered> {
-        let driver = self.driver;
-        let mut previous = None;
         self.note_use();
-        // SAFETY: the getters write one value.
-        unsafe {
-            match driver.vendor {
-                Vendor::Amd if driver.gpu_count == 1 => {}
-                Vendor::Amd => {
-                    let mut current = 0;
-                    driver.get_device(&mut current)?;
-                    if current != self.ordinal {
-                        driver.make_current(self.ordinal as Raw)?;
-                        previous = Some(current as Raw);
-                    }
-                }
-                Vendor::Nvidia => {
-                    let (mut current, context) = (0, self.context()?);
-                    driver.get_context(&mut current)?;
-                    if current != context {
-                        driver.make_current(context)?;
-                        // To CUDA's runtime, no context means device 0's primary one.
-                        previous = (current != 0 || self.ordinal != 0).then_some(current);
-                    }
-                }
-            }
-        }
-        Ok(Entered { previous: previous.map(|previous| (driver, previous)) })
+        Ok(Entered { previous: self.vendor().enter(self)?.map(|previous| (self.driver, previous)) })
     }
 
-    #[inline]
-    fn context(&self) -> Result<Raw> {
-        let Some(context) = self.context.get() else { return self.retain_context() };
-        Ok(*context)
-    }
-
-    #[cold]
-    fn retain_context(&self) -> Result<Raw> {
-        let mut context = 0;
-        // SAFETY: the call writes one handle.
-        unsafe { self.driver.retain_primary_context(&mut context, self.ordinal) }?;
-        Ok(*self.context.get_or_init(|| context))
-    }
-
-    /// What native code calls this GPU's context. HIP's contexts are mere names for devices, so there it is the
-    /// device's number plus one, which is never null.
+    /// What native code calls this GPU's context.
     pub fn native_context(&self) -> Result<usize> {
-        match self.vendor() {
-            Vendor::Amd => Ok(self.ordinal as usize + 1),
-            Vendor::Nvidia => self.context(),
-        }
+        self.vendor().backend().native_context(self)
     }
 
     /// Whether `native` is this GPU's context. One that does not exist yet is not made in order to tell.
     pub fn has_context(&self, native: usize) -> bool {
-        let (mut flags, mut active) = (0, 0);
-        // SAFETY: the call writes two integers.
-        let exists = self.vendor() == Vendor::Amd
-            || unsafe { self.driver.context_state(self.ordinal, &mut flags, &mut active) }.is_ok()
-                && active != 0;
-        exists && self.native_context().is_ok_and(|context| context == native)
+        self.vendor().backend().has_context(self)
+            && self.native_context().is_ok_and(|context| context == native)
     }
 
     /// Whether one of the application's streams is this GPU's.
-    pub fn has_stream(&self, stream: Raw) -> Result<bool> {
-        let (mut device, mut context) = (0, 0);
-        // SAFETY: the stream is taken on trust, and each call writes one value.
-        unsafe {
-            match self.vendor() {
-                Vendor::Amd => {
-                    self.driver.stream_device(stream, &mut device).map(|()| device == self.ordinal)
-                }
-                Vendor::Nvidia => {
-                    self.driver.stream_context(stream, &mut context).map(|()| self.has_context(context))
-                }
-            }
-        }
+    pub fn has_stream(&self, stream: NativeHandle) -> Result<bool> {
+        // SAFETY: the application's handle is live.
+        unsafe { self.vendor().backend().has_stream(self, stream.value()) }
     }
 
     /// An attribute's value. One that this driver is too old to know reads as 0.
@@ -213,15 +156,23 @@ impl Gpu {
 
     /// The name that compilers use, with any feature suffixes: `gfx90a:sramecc+:xnack-` or `sm_90`.
     pub fn architecture(&self) -> Result<String> {
-        if self.vendor() == Vendor::Nvidia {
-            let (major, minor) =
-                (self.attribute(Attribute::ComputeMajor)?, self.attribute(Attribute::ComputeMinor)?);
-            return Ok(format!("sm_{major}{minor}"));
-        }
-        let mut properties = HipDeviceProperties { before: [0; _], architecture: [0; _], after: [0; _] };
-        // SAFETY: the struct has the size that this version of the function fills.
-        unsafe { self.driver.device_properties(&mut properties, self.ordinal) }?;
-        Ok(until_nul(&properties.architecture))
+        self.vendor().backend().architecture(self)
+    }
+
+    /// The text from which libsycl works out the architecture.
+    pub fn device_version(&self) -> Result<String> {
+        self.vendor().backend().device_version(self)
+    }
+
+    /// The most work-groups in each dimension of a launch.
+    pub fn max_groups(&self) -> Result<[usize; 3]> {
+        let read = |attribute| self.attribute(attribute).map(|count| count as usize);
+        let reported = [read(Attribute::MaxGridX)?, read(Attribute::MaxGridY)?, read(Attribute::MaxGridZ)?];
+        self.vendor().backend().max_groups(self, reported)
+    }
+
+    pub fn converts_bfloat16(&self) -> Result<bool> {
+        self.vendor().backend().converts_bfloat16(self)
     }
 
     pub fn total_memory(&self) -> Result<usize> {
@@ -246,24 +197,16 @@ impl Gpu {
         unsafe { self.driver.device_synchronize() }
     }
 
-    /// Whether so many streams of each priority must share hardware queues, and so can hold each other up.
-    pub fn streams_share_hardware(&self, [low, normal, high]: [usize; 3]) -> bool {
-        let (variable, default) =
-            self.vendor().pick(("GPU_MAX_HW_QUEUES", 4), ("CUDA_DEVICE_MAX_CONNECTIONS", 8));
-        let queues = env::var(variable).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(default);
-        match self.vendor() {
-            // HIP makes its default stream for graphs and mappings, among others. From 7.17 it has no priorities.
-            Vendor::Amd if self.driver.version < (7, 17) => low.max(normal + 1).max(high) > queues,
-            Vendor::Amd => low + normal + 1 + high > queues,
-            Vendor::Nvidia => low + normal + high > queues,
-        }
+    /// Whether one more stream would get a hardware queue to itself. Streams that share one hold each other up.
+    pub fn has_free_hardware_queue(&self, counts: StreamCounts, priority: Priority) -> bool {
+        self.vendor().backend().has_free_hardware_queue(self.driver, counts, priority)
     }
 
     /// Whether this GPU can reach `peer`'s memory, and whether with atomics.
     pub fn peer_support(&self, peer: &Self) -> Result<[bool; 2]> {
         let mut support = [false; 2];
         if self.ordinal != peer.ordinal {
-            for (supported, attribute) in support.iter_mut().zip(self.vendor().pick([1, 2], [2, 3])) {
+            for (supported, attribute) in support.iter_mut().zip(self.facts().peer_attributes) {
                 let mut value = 0;
                 // SAFETY: the call writes one integer.
                 unsafe { self.driver.peer_attribute(&mut value, attribute, self.ordinal, peer.ordinal) }?;
@@ -283,16 +226,7 @@ impl Gpu {
 
     pub fn set_peer_access(&self, peer: &Self, enabled: bool) -> Result {
         let _entered = self.enter()?;
-        // SAFETY: the calls take another GPU's number or context.
-        let outcome = unsafe {
-            match (self.vendor(), enabled) {
-                (Vendor::Amd, true) => self.driver.enable_peer_device(peer.ordinal, 0),
-                (Vendor::Amd, false) => self.driver.disable_peer_device(peer.ordinal),
-                (Vendor::Nvidia, true) => self.driver.enable_peer_context(peer.context()?, 0),
-                (Vendor::Nvidia, false) => self.driver.disable_peer_context(peer.context()?),
-            }
-        };
-        outcome.map_err(|cause| match cause.native() {
+        self.vendor().backend().set_peer_access(self, peer, enabled).map_err(|cause| match cause.native() {
             status::PEER_ACCESS_ALREADY_ENABLED | status::PEER_ACCESS_NOT_ENABLED => {
                 error!(UR_RESULT_ERROR_INVALID_OPERATION, "{cause}")
             }
@@ -301,6 +235,6 @@ impl Gpu {
     }
 }
 
-fn until_nul(text: &[u8]) -> String {
+pub(super) fn until_nul(text: &[u8]) -> String {
     CStr::from_bytes_until_nul(text).unwrap_or_default().to_string_lossy().into_owned()
 }

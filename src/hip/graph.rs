@@ -2,13 +2,16 @@
 
 use parking_lot::Mutex;
 
-use super::copy::HIP_INFER_DIRECTION;
 use super::symbols::Raw;
-use super::types::{CudaKernelNode, CudaMemsetNode, HipKernelNode, HipMemsetNode, KernelNode};
-use super::{Copy, Fill, Gpu, Launch, Stream, Values, Vendor};
+use super::types::MemsetNode;
+use super::vendor::NewNode;
+use super::{Copy, Fill, Gpu, Launch, Stream, Values};
 use crate::error::Result;
 
-pub type Node = Raw;
+/// A node, which is of use only with the graph that returned it.
+#[repr(transparent)]
+#[derive(Clone, std::marker::Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Node(Raw);
 
 pub struct Graph {
     gpu: &'static Gpu,
@@ -23,27 +26,6 @@ pub struct Executable {
     raw: Mutex<Raw>,
 }
 
-fn kernel_node(vendor: Vendor, launch: &Launch, values: &Values) -> KernelNode {
-    let &Launch { function, grid, block, shared_bytes, .. } = launch;
-    let (function, values) = (function.native(), values.addresses());
-    match vendor {
-        Vendor::Amd => {
-            KernelNode { hip: HipKernelNode { block, extra: 0, function, grid, values, shared_bytes } }
-        }
-        Vendor::Nvidia => KernelNode {
-            cuda: CudaKernelNode {
-                function,
-                grid,
-                block,
-                shared_bytes,
-                values,
-                extra: 0,
-                kernel_and_context: [0; 2],
-            },
-        },
-    }
-}
-
 impl Graph {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         let (_entered, mut raw) = (gpu.enter()?, 0);
@@ -56,37 +38,35 @@ impl Graph {
         self.raw
     }
 
-    /// `add` gets the place for the node, and its dependencies as a pointer and a count.
-    fn add(
-        &mut self,
-        after: &[Node],
-        add: impl FnOnce(*mut Raw, *const Raw, usize) -> Result,
-    ) -> Result<Node> {
-        let (_entered, mut node) = (self.gpu.enter()?, 0);
-        add(&mut node, if after.is_empty() { std::ptr::null() } else { after.as_ptr() }, after.len())?;
-        Ok(node)
+    fn add(&mut self, after: &[Node], add: impl FnOnce(NewNode) -> Result) -> Result<Node> {
+        let (_entered, mut node, count) = (self.gpu.enter()?, 0, after.len());
+        let after = if after.is_empty() { std::ptr::null() } else { after.as_ptr().cast() };
+        add(NewNode { node: &mut node, graph: self.raw, after, count })?;
+        Ok(Node(node))
     }
 
     pub fn add_launch(&mut self, after: &[Node], launch: &Launch, values: &Values) -> Result<Node> {
-        let (driver, graph) = (self.gpu.driver, self.raw);
-        let kernel = kernel_node(driver.vendor, launch, values);
-        // SAFETY: the nodes are this graph's, and the driver copies the values in the call.
-        self.add(after, |node, after, count| unsafe {
-            driver.graph_add_kernel(node, graph, after, count, &kernel)
+        let driver = self.gpu.driver;
+        values.with_addresses(|arguments| {
+            let kernel = driver.vendor.backend().kernel_node(launch, arguments);
+            // SAFETY: the nodes are this graph's, and the driver copies the values in the call.
+            self.add(after, |new| unsafe {
+                driver.graph_add_kernel(new.node, new.graph, new.after, new.count, &kernel)
+            })
         })
     }
 
     /// Adds a copy of `child`.
     pub fn add_child(&mut self, after: &[Node], child: &Self) -> Result<Node> {
-        let (driver, graph) = (self.gpu.driver, self.raw);
+        let driver = self.gpu.driver;
         // SAFETY: the nodes are this graph's, and the child is live.
-        self.add(after, |node, after, count| unsafe {
-            driver.graph_add_child(node, graph, after, count, child.raw)
+        self.add(after, |new| unsafe {
+            driver.graph_add_child(new.node, new.graph, new.after, new.count, child.raw)
         })
     }
 
     pub fn takes_copy(gpu: &Gpu, copy: &Copy) -> bool {
-        copy.as_transfer(gpu.vendor()).is_some() && !copy.is_staged(gpu)
+        copy.as_transfer(gpu.facts()).is_some() && !copy.is_staged(gpu)
     }
 
     pub fn takes_fill(gpu: &Gpu, fill: &Fill) -> bool {
@@ -95,41 +75,18 @@ impl Graph {
 
     /// Adds nothing unless [`Self::takes_copy`].
     pub fn add_copy(&mut self, after: &[Node], copy: &Copy) -> Option<Result<Node>> {
-        let (gpu, driver, graph) = (self.gpu, self.gpu.driver, self.raw);
-        let (to, from, size) = copy.as_transfer(driver.vendor)?;
-        // SAFETY: the nodes are this graph's, and both sides hold the extent.
-        Some(self.add(after, |node, after, count| unsafe {
-            match driver.vendor {
-                Vendor::Amd => {
-                    driver.hip_graph_add_copy(node, graph, after, count, to, from, size, HIP_INFER_DIRECTION)
-                }
-                Vendor::Nvidia => {
-                    let flat = Copy { extent: [size, 1, 1], ..*copy }.describe(Vendor::Nvidia);
-                    driver.cuda_graph_add_copy(node, graph, after, count, &flat, gpu.native_context()?)
-                }
-            }
-        }))
+        let (gpu, flat) = (self.gpu, copy.as_transfer(self.gpu.facts())?);
+        // SAFETY: the nodes are this graph's.
+        Some(self.add(after, |new| unsafe { gpu.vendor().backend().add_copy_node(gpu, new, &flat) }))
     }
 
     /// Adds nothing unless [`Self::takes_fill`].
     pub fn add_fill(&mut self, after: &[Node], fill: &Fill) -> Option<Result<Node>> {
-        let (gpu, driver, graph) = (self.gpu, self.gpu.driver, self.raw);
-        let (address, element, width) = fill.as_memset(gpu)?;
+        let (gpu, (address, element, width)) = (self.gpu, fill.as_memset(self.gpu)?);
         let value = element.iter().rfold(0, |value, byte| value << 8 | u32::from(*byte));
-        let (element_size, pitch) = (element.len() as u32, element.len() * width);
-        // SAFETY: the nodes are this graph's, and the address holds the elements.
-        Some(self.add(after, |node, after, count| unsafe {
-            match driver.vendor {
-                Vendor::Amd => {
-                    let memset = HipMemsetNode { address, element_size, height: 1, pitch, value, width };
-                    driver.hip_graph_add_memset(node, graph, after, count, &memset)
-                }
-                Vendor::Nvidia => {
-                    let memset = CudaMemsetNode { address, pitch, value, element_size, width, height: 1 };
-                    driver.cuda_graph_add_memset(node, graph, after, count, &memset, gpu.native_context()?)
-                }
-            }
-        }))
+        let memset = MemsetNode { address, value, element_size: element.len() as u32, width };
+        // SAFETY: the nodes are this graph's, and a fill's memory holds its elements.
+        Some(self.add(after, |new| unsafe { gpu.vendor().backend().add_memset_node(gpu, new, memset) }))
     }
 
     pub fn instantiate(self) -> Result<Executable> {
@@ -150,10 +107,12 @@ impl Drop for Graph {
 impl Executable {
     /// Changes a launch of the same function. HIP does not promise that a replay in flight keeps the old one.
     pub fn set_launch(&self, node: Node, launch: &Launch, values: &Values) -> Result {
-        let gpu = self.graph.gpu;
-        let (_entered, kernel) = (gpu.enter()?, kernel_node(gpu.vendor(), launch, values));
-        // SAFETY: the node is one of the graph's launches, and the driver copies the values in the call.
-        unsafe { gpu.driver.executable_set_kernel(*self.raw.lock(), node, &kernel) }
+        let (gpu, _entered) = (self.graph.gpu, self.graph.gpu.enter()?);
+        values.with_addresses(|arguments| {
+            let kernel = gpu.vendor().backend().kernel_node(launch, arguments);
+            // SAFETY: the node is one of the graph's launches, and the driver copies the values in the call.
+            unsafe { gpu.driver.executable_set_kernel(*self.raw.lock(), node.0, &kernel) }
+        })
     }
 }
 

@@ -1,65 +1,114 @@
 //! Launches, and their arguments in the form that the drivers read.
 
-use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering;
+use std::{ptr, slice};
+
+use smallvec::SmallVec;
 
 use super::types::{HostFunction, LAUNCH_ATTRIBUTE_PREFETCH, LaunchAttribute, LaunchConfig, Prefetch};
 use super::{Address, Function, Stream};
 use crate::error::Result;
 use crate::rare::rarely;
 
-/// Queued work may now write to pageable memory, which copies can therefore no longer read early.
-pub(super) static HOST_FUNCTIONS_USED: AtomicBool = AtomicBool::new(false);
+const WORD: usize = size_of::<u64>();
+/// A launch with up to this many arguments lists their addresses on the stack.
+const INLINE_ADDRESSES: usize = 96;
 
-/// A value for each of a function's parameters, with the list of their addresses kept ready.
-#[derive(Default)]
-pub struct Values {
-    values: Vec<Box<[u8]>>,
-    addresses: Vec<Address>,
+/// A value for each of a function's parameters, end to end. Up to `INLINE` words need no allocation.
+#[derive(Clone, Default, PartialEq)]
+pub struct Values<const INLINE: usize = 0> {
+    /// Each value starts at a whole word.
+    words: SmallVec<[u64; INLINE]>,
+    /// Each value's first word, and its size in bytes.
+    places: SmallVec<[[u16; 2]; INLINE]>,
 }
 
-impl Values {
-    /// Puts in a value of `size` zeros at `index`.
-    pub fn insert(&mut self, index: usize, size: usize) {
-        self.values.insert(index, vec![0; size].into());
-        self.addresses.insert(index, self.values[index].as_ptr().expose_provenance());
-    }
+/// One launch's own copy of a kernel's values, on the stack.
+pub type LaunchValues = Values<192>;
 
-    pub fn remove(&mut self, index: usize) {
-        self.values.remove(index);
-        self.addresses.remove(index);
+impl<const INLINE: usize> Values<INLINE> {
+    /// Gives the value at `index`, which may be the first that does not exist, `size` bytes of zeros.
+    pub fn reset(&mut self, index: usize, size: usize) {
+        let narrow =
+            |number: usize| u16::try_from(number).expect("a kernel's arguments are limited to 32 KiB");
+        if index == self.places.len() {
+            self.places.push([narrow(self.words.len()), 0]);
+        }
+        let [start, old] = self.places[index].map(usize::from);
+        let (before, after) = (old.div_ceil(WORD), size.div_ceil(WORD));
+        self.words.drain(start..start + before);
+        self.words.insert_many(start, std::iter::repeat_n(0, after));
+        self.places[index][1] = narrow(size);
+        for [later, _] in &mut self.places[index + 1..] {
+            *later = narrow(usize::from(*later) + after - before);
+        }
     }
 
     pub fn push(&mut self, value: &[u8]) {
-        self.insert(self.values.len(), value.len());
-        self.set(self.values.len() - 1, value);
+        self.reset(self.places.len(), value.len());
+        self.set(self.places.len() - 1, value);
     }
 
-    pub(super) fn addresses(&self) -> *const Address {
-        self.addresses.as_ptr()
+    pub fn count(&self) -> usize {
+        self.places.len()
     }
 
+    #[inline]
     pub fn size(&self, index: usize) -> usize {
-        self.values[index].len()
+        self.places[index][1].into()
     }
 
     /// Writes a value that fits, with zeros after it.
     #[inline]
     pub fn set(&mut self, index: usize, value: &[u8]) {
-        let (head, tail) = self.values[index].split_at_mut(value.len());
+        let [start, size] = self.places[index].map(usize::from);
+        let words = &mut self.words[start..][..size.div_ceil(WORD)];
+        // SAFETY: any bytes make words, and the words hold `size` bytes.
+        let bytes = unsafe { slice::from_raw_parts_mut(words.as_mut_ptr().cast::<u8>(), size) };
+        let (head, rest) = bytes.split_at_mut(value.len());
         head.copy_from_slice(value);
-        if !tail.is_empty() {
-            tail.fill(0);
+        if !rest.is_empty() {
+            rest.fill(0);
         }
-        self.addresses[index] = self.values[index].as_ptr().expose_provenance();
+    }
+
+    /// Fills empty values with a copy of others.
+    #[inline(always)]
+    pub fn copy_from<const OTHER: usize>(&mut self, other: &Values<OTHER>) {
+        copy_short(&mut self.words, &other.words);
+        copy_short(&mut self.places, &other.places);
+    }
+
+    /// Calls `call` with the list of the values' addresses.
+    #[inline(always)]
+    pub(super) fn with_addresses<T>(&self, call: impl FnOnce(*const Address) -> T) -> T {
+        let (mut inline, mut spilled) = ([MaybeUninit::uninit(); INLINE_ADDRESSES], Vec::new());
+        let (base, places) = (self.words.as_ptr().expose_provenance(), &self.places[..]);
+        let list = if rarely(places.len() > INLINE_ADDRESSES) {
+            spilled.reserve(places.len());
+            spilled.spare_capacity_mut()
+        } else {
+            &mut inline[..]
+        };
+        for (address, [start, _]) in list.iter_mut().zip(places) {
+            address.write(base + usize::from(*start) * WORD);
+        }
+        call(list.as_ptr().cast())
     }
 }
 
-impl Clone for Values {
-    fn clone(&self) -> Self {
-        let mut copy = Self::default();
-        self.values.iter().for_each(|value| copy.push(value));
-        copy
+/// Replaces a vector's elements. Unlike the vector's own methods, it is small enough to inline.
+#[inline(always)]
+fn copy_short<T: Copy, const INLINE: usize>(to: &mut SmallVec<[T; INLINE]>, from: &[T]) {
+    if rarely(from.len() > to.capacity()) {
+        to.grow(from.len());
+    }
+    // SAFETY: there is room for the elements, which need no drop, and they are written before the length is set.
+    unsafe {
+        ptr::copy_nonoverlapping(from.as_ptr(), to.as_mut_ptr(), from.len());
+        to.set_len(from.len());
     }
 }
 
@@ -72,32 +121,53 @@ pub struct Launch {
     pub cooperative: bool,
 }
 
+/// One of the application's functions, with its argument.
+#[derive(Clone, Copy)]
+pub struct HostTask {
+    function: HostFunction,
+    data: usize,
+}
+
+impl HostTask {
+    /// # Safety
+    /// The function may be called with `data` on any thread, each time that the task's command runs.
+    pub unsafe fn new(function: HostFunction, data: *mut c_void) -> Self {
+        Self { function, data: data.expose_provenance() }
+    }
+}
+
 impl Stream {
     /// `values` has at least the function's parameters. The driver reads no more, and copies them in the call.
     #[inline(always)]
-    pub fn launch(&self, launch: &Launch, values: &Values) -> Result {
+    pub fn launch<const INLINE: usize>(&self, launch: &Launch, values: &Values<INLINE>) -> Result {
         let &Launch { function, grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes: shared, cooperative } =
             launch;
-        let (driver, function, values) = (self.gpu.driver, function.native(), values.addresses());
-        // SAFETY: the handles are live, and there is a whole value for each parameter.
-        unsafe {
-            if rarely(cooperative) {
-                driver.launch_cooperative(function, gx, gy, gz, bx, by, bz, shared, self.raw, values)
-            } else {
-                driver.launch(function, gx, gy, gz, bx, by, bz, shared, self.raw, values, ptr::null())
-            }
-        }
+        let (driver, function) = (self.gpu.driver, function.native());
+        values.with_addresses(
+            #[inline(always)]
+            |values| {
+                // SAFETY: the handles are live, and there is a whole value for each parameter.
+                unsafe {
+                    if rarely(cooperative) {
+                        driver.launch_cooperative(function, gx, gy, gz, bx, by, bz, shared, self.raw, values)
+                    } else {
+                        driver.launch(function, gx, gy, gz, bx, by, bz, shared, self.raw, values, ptr::null())
+                    }
+                }
+            },
+        )
     }
 
     /// Calls the application's function on one of the driver's threads, and holds the stream until it returns.
-    pub fn call_on_host(&self, function: HostFunction, data: usize) -> Result {
-        HOST_FUNCTIONS_USED.store(true, Ordering::Relaxed);
+    pub fn call_on_host(&self, task: HostTask) -> Result {
+        self.gpu.driver.has_host_tasks.store(true, Ordering::Relaxed);
         // SAFETY: this is the call that the application asked for.
-        unsafe { self.gpu.driver.launch_host_function(self.raw, function, data) }
+        unsafe { self.gpu.driver.launch_host_function(self.raw, task.function, task.data) }
     }
 
     /// A launch that also pulls regions of memory into the GPU's cache. It cannot be cooperative.
-    pub fn launch_prefetching(&self, launch: &Launch, values: &Values, prefetch: &Prefetch) -> Result {
+    #[cold]
+    pub fn launch_prefetching(&self, launch: &Launch, values: &LaunchValues, prefetch: &Prefetch) -> Result {
         let &Launch { function, grid, block, shared_bytes, .. } = launch;
         let attributes = &LaunchAttribute {
             id: LAUNCH_ATTRIBUTE_PREFETCH,
@@ -107,13 +177,8 @@ impl Stream {
         let config =
             LaunchConfig { grid, block, shared_bytes, stream: self.raw, attributes, attribute_count: 1 };
         // SAFETY: as for a plain launch, and the driver copies the attribute in the call.
-        unsafe {
-            self.gpu.driver.launch_with_attributes(
-                &config,
-                function.native(),
-                values.addresses(),
-                ptr::null(),
-            )
-        }
+        values.with_addresses(|values| unsafe {
+            self.gpu.driver.launch_with_attributes(&config, function.native(), values, ptr::null())
+        })
     }
 }

@@ -1,9 +1,7 @@
 //! The driver's allocations, and what it knows of a pointer.
 
-use std::ops::Range;
-
-use super::types::{HipPointerAttributes, IpcHandle};
-use super::{Address, Attribute, Driver, Gpu, Stream, Vendor};
+use super::types::IpcHandle;
+use super::{Address, Attribute, Driver, Gpu, Span, Stream};
 use crate::error::{Result, ensure};
 
 const PORTABLE_AND_MAPPED: u32 = 1 | 2;
@@ -15,18 +13,29 @@ const THE_HOST: i32 = -1;
 pub enum MemoryKind {
     Device,
     /// Device memory that runs from one virtual mapping into the next. HIP 6 takes it only for a plain copy.
-    Joined,
+    MultiMapped,
     Pinned,
     Managed,
     /// Ordinary host memory, of which the driver knows nothing.
     Pageable,
 }
 
+impl MemoryKind {
+    /// From the memory type that both drivers report of a pointer.
+    pub(super) fn from_driver(memory_type: u32, is_managed: bool) -> Self {
+        match memory_type {
+            _ if is_managed => Self::Managed,
+            1 => Self::Pinned,
+            2 => Self::Device,
+            _ => Self::Pageable,
+        }
+    }
+}
+
 pub struct Allocation {
     gpu: &'static Gpu,
-    pub kind: MemoryKind,
-    pub address: Address,
-    pub size: usize,
+    kind: MemoryKind,
+    span: Span,
 }
 
 impl Allocation {
@@ -39,7 +48,9 @@ impl Allocation {
         // SAFETY: each call writes one address.
         unsafe {
             match kind {
-                MemoryKind::Device | MemoryKind::Joined => gpu.driver.allocate_device(&mut address, size),
+                MemoryKind::Device | MemoryKind::MultiMapped => {
+                    gpu.driver.allocate_device(&mut address, size)
+                }
                 MemoryKind::Managed => gpu.driver.allocate_managed(&mut address, size, ATTACH_GLOBAL),
                 MemoryKind::Pinned | MemoryKind::Pageable => gpu
                     .driver
@@ -57,12 +68,24 @@ impl Allocation {
             UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
             "the driver gave no memory for {size} bytes"
         );
-        Ok(Self { gpu, kind, address, size })
+        // SAFETY: the bytes are ours.
+        Ok(Self { gpu, kind, span: unsafe { Span::new(address, size) } })
     }
 
     /// Takes over one of the application's allocations, to free it.
-    pub fn adopt(gpu: &'static Gpu, kind: MemoryKind, range: Range<Address>) -> Self {
-        Self { gpu, kind, address: range.start, size: range.len() }
+    ///
+    /// # Safety
+    /// The span is a whole allocation of the driver's, which nobody else will free.
+    pub unsafe fn adopt(gpu: &'static Gpu, kind: MemoryKind, span: Span) -> Self {
+        Self { gpu, kind, span }
+    }
+
+    pub fn kind(&self) -> MemoryKind {
+        self.kind
+    }
+
+    pub fn span(&self) -> Span {
+        self.span
     }
 }
 
@@ -72,10 +95,10 @@ impl Drop for Allocation {
         // SAFETY: the allocation is ours.
         let _ = self.gpu.enter().and_then(|_entered| unsafe {
             match self.kind {
-                MemoryKind::Device | MemoryKind::Joined | MemoryKind::Managed => {
-                    self.gpu.driver.free_device(self.address)
+                MemoryKind::Device | MemoryKind::MultiMapped | MemoryKind::Managed => {
+                    self.gpu.driver.free_device(self.span.address())
                 }
-                MemoryKind::Pinned | MemoryKind::Pageable => self.gpu.driver.free_host(self.address),
+                MemoryKind::Pinned | MemoryKind::Pageable => self.gpu.driver.free_host(self.span.address()),
             }
         });
     }
@@ -97,41 +120,13 @@ pub enum Advice {
 impl Driver {
     /// What kind of memory a pointer that is none of ours points to, and on which GPU.
     pub fn classify(&self, address: Address) -> (MemoryKind, i32) {
-        let (mut memory_type, mut managed, mut device) = (0u32, 0u32, 0i32);
-        // Some versions answer plain host memory with an error, which leaves the zeros above.
-        // SAFETY: each attribute is written to a variable of its own type.
-        unsafe {
-            match self.vendor {
-                Vendor::Amd => {
-                    let mut found = HipPointerAttributes::default();
-                    // Registered memory that the GPU knows by another address is of no use to our kernels.
-                    if self.hip_pointer_attributes(&mut found, address).is_ok()
-                        && (found.memory_type != 1 || found.device_pointer == address)
-                    {
-                        (memory_type, managed, device) =
-                            (found.memory_type, found.is_managed as u32, found.device);
-                    }
-                }
-                Vendor::Nvidia => {
-                    let values =
-                        [(&raw mut memory_type).cast(), (&raw mut managed).cast(), (&raw mut device).cast()];
-                    let _ = self.cuda_pointer_attributes(3, [2, 8, 9].as_ptr(), values.as_ptr(), address);
-                }
-            }
-        }
-        let kind = match memory_type {
-            _ if managed != 0 => MemoryKind::Managed,
-            1 => MemoryKind::Pinned,
-            2 => MemoryKind::Device,
-            _ => MemoryKind::Pageable,
-        };
-        (kind, device)
+        self.vendor.backend().classify(self, address)
     }
 }
 
 impl Gpu {
     /// The whole of the driver's allocation that holds `address`.
-    pub fn allocation_around(&self, address: Address) -> Result<Range<Address>> {
+    pub fn allocation_around(&self, address: Address) -> Result<std::ops::Range<Address>> {
         let _entered = self.enter()?;
         let (mut base, mut size) = (0, 0);
         // SAFETY: the call writes an address and a size.
@@ -144,14 +139,9 @@ impl Gpu {
         Ok(self.has(Attribute::ManagedMemory)? && self.has(Attribute::ConcurrentManagedAccess)?)
     }
 
-    /// HIP waits for a prefetch, and so for the stream.
-    pub fn prefetch_stalls(&self) -> bool {
-        self.vendor() == Vendor::Amd
-    }
-
     /// Gives advice on managed memory, about the host or else about this GPU.
-    pub fn advise(&self, range: Range<Address>, advice: Advice, about_host: bool) -> Result {
-        if self.vendor() == Vendor::Nvidia
+    pub fn advise(&self, span: Span, advice: Advice, about_host: bool) -> Result {
+        if !self.facts().has_coarse_grain_advice
             && matches!(advice, Advice::SetCoarseGrain | Advice::ClearCoarseGrain)
         {
             return Ok(());
@@ -159,7 +149,7 @@ impl Gpu {
         let _entered = self.enter()?;
         let device = if about_host { THE_HOST } else { self.ordinal };
         // SAFETY: the driver checks the range, and advice changes no contents.
-        unsafe { self.driver.advise(range.start, range.len(), advice as i32, device) }
+        unsafe { self.driver.advise(span.address(), span.len(), advice as i32, device) }
     }
 
     /// A handle with which another process can open the allocation that starts at `address`.
@@ -170,37 +160,49 @@ impl Gpu {
         Ok(handle)
     }
 
-    pub fn open_memory(&self, handle: IpcHandle) -> Result<Address> {
-        let (_entered, mut address) = (self.enter()?, 0);
-        // SAFETY: the driver checks the handle, and writes one address.
-        unsafe { self.driver.ipc_open(&mut address, handle, LAZY_PEER_ACCESS) }?;
-        Ok(address)
-    }
-
-    pub fn close_memory(&self, address: Address) -> Result {
-        let _entered = self.enter()?;
-        // SAFETY: the driver checks that the address was opened.
-        unsafe { self.driver.ipc_close(address) }
-    }
-
-    pub fn pin(&self, range: Range<Address>) -> Result {
+    pub fn pin(&self, span: Span) -> Result {
         let _entered = self.enter()?;
         // SAFETY: the range is the caller's, who keeps it mapped until it is unpinned.
-        unsafe { self.driver.host_register(range.start, range.len(), PORTABLE_AND_MAPPED) }
+        unsafe { self.driver.host_register(span.address(), span.len(), PORTABLE_AND_MAPPED) }
     }
 
-    pub fn unpin(&self, address: Address) -> Result {
+    pub fn unpin(&self, span: Span) -> Result {
         let _entered = self.enter()?;
         // SAFETY: the driver checks that the address was pinned.
-        unsafe { self.driver.host_unregister(address) }
+        unsafe { self.driver.host_unregister(span.address()) }
+    }
+}
+
+/// Another process's allocation, open in this one.
+pub struct IpcMapping {
+    gpu: &'static Gpu,
+    address: Address,
+}
+
+impl IpcMapping {
+    pub fn open(gpu: &'static Gpu, handle: IpcHandle) -> Result<Self> {
+        let (_entered, mut address) = (gpu.enter()?, 0);
+        // SAFETY: the driver checks the handle, and writes one address.
+        unsafe { gpu.driver.ipc_open(&mut address, handle, LAZY_PEER_ACCESS) }?;
+        Ok(Self { gpu, address })
+    }
+
+    pub fn address(&self) -> Address {
+        self.address
+    }
+
+    pub fn close(self) -> Result {
+        let _entered = self.gpu.enter()?;
+        // SAFETY: the address was opened, and its owner has waited for the work that used it.
+        unsafe { self.gpu.driver.ipc_close(self.address) }
     }
 }
 
 impl Stream {
     /// Moves managed memory to the host, or else to this stream's GPU.
-    pub fn prefetch(&self, range: Range<Address>, to_host: bool) -> Result {
+    pub fn prefetch(&self, span: Span, to_host: bool) -> Result {
         let device = if to_host { THE_HOST } else { self.gpu.ordinal };
         // SAFETY: the driver checks the range, and a prefetch changes no contents.
-        unsafe { self.gpu.driver.prefetch(range.start, range.len(), device, self.raw) }
+        unsafe { self.gpu.driver.prefetch(span.address(), span.len(), device, self.raw) }
     }
 }

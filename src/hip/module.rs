@@ -1,11 +1,9 @@
 //! Loaded code and its functions.
 
 use std::ffi::{CStr, CString};
-use std::ops::Range;
-use std::ptr;
 
 use super::symbols::Raw;
-use super::{Address, Attribute, Gpu, Vendor, status};
+use super::{Attribute, Gpu, NativeHandle, Span, status};
 use crate::error::{Error, Result};
 
 pub struct Module {
@@ -18,7 +16,7 @@ pub struct Module {
 
 #[derive(Clone, Copy)]
 pub struct Function {
-    gpu: &'static Gpu,
+    pub(super) gpu: &'static Gpu,
     raw: Raw,
 }
 
@@ -40,6 +38,22 @@ fn not_found(code: ur_sys::ur_result_t, what: &str, name: &CStr) -> impl FnOnce(
     }
 }
 
+/// Tells a lack of memory from a bad image, as far as the GPU's free memory shows it.
+fn explain_load(gpu: &Gpu, image_bytes: usize, cause: Error) -> Error {
+    /// More than the driver needs beside the image itself.
+    const MARGIN: usize = 16 << 20;
+    match gpu.free_memory() {
+        _ if gpu.facts().ambiguous_load_status != Some(cause.native()) => cause,
+        Ok(free) if free < image_bytes + MARGIN => Error::from_driver(
+            ur_sys::UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
+            cause.native(),
+            format_args!("the GPU has only {free} bytes free for the program: {cause}"),
+        ),
+        // Its variables may take far more memory than its image.
+        _ => cause.hiding_lack_of_memory(),
+    }
+}
+
 impl Module {
     /// The driver is not told the image's length, so the image must be whole: see [`super::CodeObject`].
     pub fn load(gpu: &'static Gpu, image: &[u8]) -> Result<Self> {
@@ -48,13 +62,13 @@ impl Module {
         let image = [image, &[0]].concat();
         let mut raw = 0;
         // SAFETY: the image is whole, and lives as long as the module.
-        unsafe { gpu.driver.module_load(&mut raw, image.as_ptr()) }?;
+        unsafe { gpu.driver.module_load(&mut raw, image.as_ptr()) }
+            .map_err(|cause| explain_load(gpu, image.len(), cause))?;
         Ok(Self { gpu, raw, owned: true, _image: image })
     }
 
-    /// Takes the application's module on trust.
-    pub fn import(gpu: &'static Gpu, raw: usize, owned: bool) -> Self {
-        Self { gpu, raw, owned, _image: Vec::new() }
+    pub fn import(gpu: &'static Gpu, native: NativeHandle, owned: bool) -> Self {
+        Self { gpu, raw: native.value(), owned, _image: Vec::new() }
     }
 
     pub fn native(&self) -> usize {
@@ -82,16 +96,17 @@ impl Module {
         let mut functions = vec![0; count as usize];
         // SAFETY: the module is live, and the list has room for `count` handles.
         unsafe { self.gpu.driver.module_functions(functions.as_mut_ptr(), count, self.raw) }?;
-        functions.into_iter().map(|raw| Function::import(self.gpu, raw).name()).collect()
+        functions.into_iter().map(|raw| Function { gpu: self.gpu, raw }.name()).collect()
     }
 
-    pub fn global(&self, name: &CStr) -> Result<Range<Address>> {
+    pub fn global(&self, name: &CStr) -> Result<Span> {
         let _entered = self.gpu.enter()?;
         let (mut address, mut size) = (0, 0);
         // SAFETY: the module is live, and the call writes an address and a size.
         unsafe { self.gpu.driver.module_global(&mut address, &mut size, self.raw, name.as_ptr()) }
             .map_err(not_found(ur_sys::UR_RESULT_ERROR_INVALID_VALUE, "global variable", name))?;
-        Ok(address..address + size)
+        // SAFETY: the variable is the module's.
+        Ok(unsafe { Span::new(address, size) })
     }
 }
 
@@ -105,9 +120,8 @@ impl Drop for Module {
 }
 
 impl Function {
-    /// Takes the application's function on trust.
-    pub fn import(gpu: &'static Gpu, raw: usize) -> Self {
-        Self { gpu, raw }
+    pub fn import(gpu: &'static Gpu, native: NativeHandle) -> Self {
+        Self { gpu, raw: native.value() }
     }
 
     pub fn native(&self) -> usize {
@@ -115,15 +129,9 @@ impl Function {
     }
 
     pub fn name(&self) -> Result<CString> {
-        let mut name = ptr::null();
-        // SAFETY: the function is live, and its name is null or a C string that lives as long as it does.
-        unsafe {
-            match self.gpu.vendor() {
-                Vendor::Amd => name = self.gpu.driver.symbols.hip_function_name(self.raw),
-                Vendor::Nvidia => self.gpu.driver.function_name(&mut name, self.raw)?,
-            }
-            Ok(if name.is_null() { CString::default() } else { CStr::from_ptr(name).to_owned() })
-        }
+        let name = self.gpu.vendor().backend().function_name(self)?;
+        // SAFETY: the name is a C string that lives as long as the function.
+        Ok(if name.is_null() { CString::default() } else { unsafe { CStr::from_ptr(name) }.to_owned() })
     }
 
     pub fn attribute(&self, attribute: FunctionAttribute) -> Result<u32> {
@@ -153,15 +161,10 @@ impl Function {
     }
 
     /// Lets launches ask for all the local memory that the function leaves, and returns how much that is.
-    /// NVIDIA's driver stops at 48 KiB unless it is asked.
     pub fn allow_all_local_memory(&self) -> Result<u32> {
         let used = self.attribute(FunctionAttribute::StaticSharedBytes)?;
         let left = self.gpu.attribute(Attribute::MaxSharedMemory)?.saturating_sub(used);
-        if self.gpu.vendor() == Vendor::Nvidia {
-            let (_entered, attribute) = (self.gpu.enter()?, FunctionAttribute::MaxDynamicSharedBytes);
-            // SAFETY: the function is live.
-            unsafe { self.gpu.driver.set_function_attribute(self.raw, attribute as i32, left as i32) }?;
-        }
+        self.gpu.vendor().backend().allow_local_memory(self, left)?;
         Ok(left)
     }
 

@@ -12,14 +12,14 @@ const EXITING: u8 = 1;
 const FORKED: u8 = 2;
 
 static STATE: AtomicU8 = AtomicU8::new(LIVE);
-static LAST_WORDS: OnceLock<fn()> = OnceLock::new();
+static EXIT_HOOK: OnceLock<fn()> = OnceLock::new();
 static EXITING_THREAD: AtomicUsize = AtomicUsize::new(0);
 
 /// HIP tears itself down in a static destructor. A handler registered after it started runs before that.
 pub fn watch() {
     extern "C" fn exiting() {
-        if let Some(last_words) = LAST_WORDS.get().filter(|_| is_live()) {
-            let _ = panic::catch_unwind(last_words);
+        if let Some(hook) = EXIT_HOOK.get().filter(|_| is_live()) {
+            let _ = panic::catch_unwind(hook);
         }
         EXITING_THREAD.store(this_thread(), Ordering::Relaxed);
         STATE.store(EXITING, Ordering::Release);
@@ -34,9 +34,9 @@ pub fn watch() {
     }
 }
 
-/// Runs `last_words` at exit, while the driver still works.
-pub fn at_exit(last_words: fn()) {
-    LAST_WORDS.get_or_init(|| last_words);
+/// Runs `hook` at exit, while the driver still works.
+pub fn at_exit(hook: fn()) {
+    EXIT_HOOK.get_or_init(|| hook);
 }
 
 pub fn is_live() -> bool {

@@ -3,7 +3,7 @@
 //! What submits to a stream expects the stream's GPU to be current: see [`Gpu::enter`].
 
 use super::symbols::Raw;
-use super::{Gpu, Vendor, is_live, status};
+use super::{Gpu, NativeHandle, is_live, status};
 use crate::error::Result;
 
 pub(super) const NON_BLOCKING: u32 = 1;
@@ -21,7 +21,7 @@ pub enum Priority {
 pub struct StreamKind {
     pub priority: Priority,
     /// Whether the stream and the driver's default stream wait for each other.
-    pub joins_default: bool,
+    pub syncs_with_default: bool,
 }
 
 pub struct Stream {
@@ -40,16 +40,16 @@ impl Stream {
             let priority = [least, 0, greatest][kind.priority as usize];
             gpu.driver.stream_create(
                 &mut raw,
-                if kind.joins_default { 0 } else { NON_BLOCKING },
+                if kind.syncs_with_default { 0 } else { NON_BLOCKING },
                 priority,
             )?;
         }
         Ok(Self { gpu, raw, owned: true })
     }
 
-    /// Takes the application's stream on trust. Null is the driver's default stream.
-    pub fn import(gpu: &'static Gpu, raw: usize, owned: bool) -> Self {
-        Self { gpu, raw, owned: owned && raw != 0 }
+    /// Null is the driver's default stream.
+    pub fn import(gpu: &'static Gpu, native: NativeHandle, owned: bool) -> Self {
+        Self { gpu, raw: native.value(), owned: owned && !native.is_null() }
     }
 
     pub fn native(&self) -> usize {
@@ -110,9 +110,9 @@ pub enum EventKind {
 }
 
 impl EventKind {
-    /// The best event for a low-power wait. HIP's blocking-sync flag is not dependable, so there we poll.
-    pub fn for_sleeping(vendor: Vendor) -> Self {
-        vendor.pick(Self::Plain, Self::Sleeping)
+    /// The best event for a low-power wait.
+    pub fn for_sleeping(gpu: &Gpu) -> Self {
+        if gpu.facts().has_usable_event_wait { Self::Sleeping } else { Self::Plain }
     }
 }
 
@@ -137,9 +137,8 @@ impl Event {
         Ok(Self { gpu, raw, kind: Some(kind) })
     }
 
-    /// Takes the application's event on trust.
-    pub fn import(gpu: &'static Gpu, raw: usize) -> Self {
-        Self { gpu, raw, kind: None }
+    pub fn import(gpu: &'static Gpu, native: NativeHandle) -> Self {
+        Self { gpu, raw: native.value(), kind: None }
     }
 
     pub fn native(&self) -> usize {
@@ -153,13 +152,11 @@ impl Event {
     }
 
     /// Waits in the driver, asleep or spinning as asked, or returns `None` where the caller has to poll.
-    ///
-    /// HIP's own wait holds the event's lock, which would block other threads' queries and submissions.
     #[inline]
     pub fn wait_in_driver(&self, asleep: bool) -> Option<Result> {
         let fits = self.kind.is_some_and(|kind| (kind == EventKind::Sleeping) == asleep);
         // SAFETY: the event is live.
-        (fits && self.gpu.vendor() == Vendor::Nvidia)
+        (fits && self.gpu.facts().has_usable_event_wait)
             .then(|| unsafe { self.gpu.driver.event_synchronize(self.raw) })
     }
 

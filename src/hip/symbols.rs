@@ -36,7 +36,7 @@ macro_rules! symbols {
         impl Symbols {
             pub fn load(library: &'static Library, vendor: Vendor) -> Self {
                 // SAFETY: the table below gives each function's type as the vendors' headers do.
-                unsafe { Self { library, $($function: find(library, vendor.pick($hip, $cuda)),)* } }
+                unsafe { Self { library, $($function: find(library, [$hip, $cuda][vendor as usize]),)* } }
             }
         }
 

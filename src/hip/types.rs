@@ -174,6 +174,15 @@ pub union KernelNode {
     pub cuda: CudaKernelNode,
 }
 
+/// What both drivers need to know of a memset in a graph.
+pub struct MemsetNode {
+    pub address: Address,
+    pub value: u32,
+    pub element_size: u32,
+    /// In elements.
+    pub width: usize,
+}
+
 /// `hipMemsetParams`.
 #[repr(C)]
 pub struct HipMemsetNode {

@@ -1,10 +1,8 @@
 //! Ranges of addresses, and the physical memory that is mapped into them.
 
-use std::ops::Range;
-
 use super::symbols::Raw;
 use super::types::{AccessDescriptor, PhysicalProperties};
-use super::{Address, Gpu};
+use super::{Address, Gpu, Span};
 use crate::error::Result;
 
 pub(super) const PINNED: u32 = 1;
@@ -31,10 +29,10 @@ impl Physical {
         Ok(Self { gpu, raw })
     }
 
-    pub fn map(&self, range: Range<Address>, offset: usize) -> Result {
+    pub fn map(&self, span: Span, offset: usize) -> Result {
         let _entered = self.gpu.enter()?;
-        // SAFETY: the range is reserved, and nothing is mapped in it.
-        unsafe { self.gpu.driver.map(range.start, range.len(), offset, self.raw, 0) }
+        // SAFETY: the span is reserved, and nothing is mapped in it.
+        unsafe { self.gpu.driver.map(span.address(), span.len(), offset, self.raw, 0) }
     }
 }
 
@@ -63,30 +61,31 @@ impl Gpu {
     }
 
     /// Reserves addresses, at `wanted` if that is not 0 and they are free.
-    pub fn reserve(&self, wanted: Address, size: usize) -> Result<Address> {
+    pub fn reserve(&self, wanted: Address, size: usize) -> Result<Span> {
         let (_entered, mut address) = (self.enter()?, 0);
         // SAFETY: the call writes one address.
         unsafe { self.driver.address_reserve(&mut address, size, 0, wanted, 0) }?;
-        Ok(address)
+        // SAFETY: the addresses are ours.
+        Ok(unsafe { Span::new(address, size) })
     }
 
-    pub fn unreserve(&self, range: Range<Address>) -> Result {
+    pub fn unreserve(&self, span: Span) -> Result {
         let _entered = self.enter()?;
         // SAFETY: the range was reserved, and nothing is mapped in it.
-        unsafe { self.driver.address_free(range.start, range.len()) }
+        unsafe { self.driver.address_free(span.address(), span.len()) }
     }
 
-    pub fn unmap(&self, range: Range<Address>) -> Result {
+    pub fn unmap(&self, span: Span) -> Result {
         let _entered = self.enter()?;
         // SAFETY: the range is one mapping, which no work uses.
-        unsafe { self.driver.unmap(range.start, range.len()) }
+        unsafe { self.driver.unmap(span.address(), span.len()) }
     }
 
     /// Sets what this GPU may do with one mapping.
-    pub fn set_access(&self, range: Range<Address>, access: Access) -> Result {
+    pub fn set_access(&self, span: Span, access: Access) -> Result {
         let _entered = self.enter()?;
         let descriptor = AccessDescriptor { location: [ON_DEVICE, self.ordinal], flags: access as u32 };
         // SAFETY: the range is mapped, and the call reads one descriptor.
-        unsafe { self.driver.set_access(range.start, range.len(), &descriptor, 1) }
+        unsafe { self.driver.set_access(span.address(), span.len(), &descriptor, 1) }
     }
 }

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 
 use anyhow::{Result, ensure};
+use urhip_rocm::Rejection;
 
 use super::report::{Failure, Outcome};
-use crate::libraries::{CXX_RUNTIME, Loaded, find_loaded, rocm_path};
+use crate::libraries::{CXX_RUNTIME, Loaded, find_loaded};
 
-const NAMES: [&str; 3] = ["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"];
-const OLDEST: (c_int, c_int) = (6, 1);
 const INSTALL: &str = "install ROCm 6.1 or later, and set ROCM_PATH to its folder if that is not /opt/rocm";
 
 pub struct Hip {
@@ -18,46 +17,26 @@ pub struct Hip {
     major: c_int,
 }
 
-/// Takes the first HIP that loads and is new enough; failing that, explains the first that exists.
+/// Takes the HIP that the adapter would; failing that, explains the first that exists.
 pub fn check() -> Outcome<Hip> {
-    let roots = roots();
-    let folders = roots.iter().flat_map(|root| [root.join("lib"), root.join("lib64"), root.clone()]);
-    let in_folders = folders.flat_map(|folder| NAMES.map(|name| folder.join(name)));
-    let mut first_failure = None;
-    for candidate in in_folders.filter(|file| file.exists()).chain(NAMES.map(PathBuf::from)) {
-        match Loaded::open(&candidate).map(Hip::accept) {
-            Ok(Ok(found)) => return Ok(found),
-            Ok(Err(failure)) => first_failure = first_failure.or(Some(failure)),
-            Err(error) => first_failure = first_failure.or_else(|| explain(&candidate, &error.to_string())),
-        }
-    }
-    Err(first_failure.unwrap_or_else(|| {
-        let roots = Vec::from_iter(roots.iter().map(|root| root.display().to_string())).join(", ");
-        Failure::new(format!("no libamdhip64.so under {roots} or on the library path"), INSTALL)
-    }))
+    let urhip_rocm::Hip { opened, version: (major, minor) } =
+        urhip_rocm::find_hip().map_err(|missing| match missing.rejections.first() {
+            Some(Rejection::DoesNotLoad { path, message }) => explain(path, message),
+            Some(unfit) => Failure::new(unfit, INSTALL),
+            None => Failure::new(missing, INSTALL),
+        })?;
+    let library = Loaded::open(&opened.path).map_err(|error| Failure::new(error, INSTALL))?;
+    Ok((Hip { library, major }, format!("HIP {major}.{minor} at {}", opened.path.display())))
 }
 
-fn roots() -> Vec<PathBuf> {
-    let mut versioned: Vec<PathBuf> = (std::fs::read_dir("/opt").into_iter().flatten().flatten())
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with("rocm-"))
-        .map(|entry| entry.path())
-        .collect();
-    versioned.sort_by_key(|root| {
-        let numbers = root.to_string_lossy().split(['-', '.']).filter_map(|part| part.parse().ok()).collect();
-        std::cmp::Reverse::<Vec<u32>>(numbers)
-    });
-    let roots = rocm_path().into_iter().chain(["/opt/rocm".into()]).chain(versioned);
-    roots.collect()
-}
-
-/// Reads the dynamic linker's message. None if it only says that HIP is not there.
-fn explain(hip: &Path, message: &str) -> Option<Failure> {
+/// Reads the dynamic linker's message.
+fn explain(hip: &Path, message: &str) -> Failure {
     let cause = format!("{} does not load: {message}", hip.display());
     if let Some((missing, _)) = message.split_once(": cannot open shared object file") {
         let package = if missing.contains("comgr") { "ROCm's comgr package" } else { missing };
         let cure =
             format!("install {package} for this ROCm, or add the folder of {missing} to LD_LIBRARY_PATH");
-        return (Path::new(missing) != hip).then(|| Failure::new(cause, cure));
+        return Failure::new(cause, cure);
     }
     if message.contains("CXXABI_") || message.contains("GLIBCXX_") {
         let beside = hip.with_file_name(CXX_RUNTIME);
@@ -72,28 +51,12 @@ fn explain(hip: &Path, message: &str) -> Option<Failure> {
         } else {
             "libstdc++ is too old for this HIP; put a newer one first on LD_LIBRARY_PATH".into()
         };
-        return Some(Failure::new(cause, cure));
+        return Failure::new(cause, cure);
     }
-    Some(Failure::new(cause, "reinstall ROCm, in a build for this Linux distribution"))
+    Failure::new(cause, "reinstall ROCm, in a build for this Linux distribution")
 }
 
 impl Hip {
-    fn accept(library: Loaded) -> Outcome<Self> {
-        let path = library.path();
-        let mut version = 0;
-        // SAFETY: this is the function's signature in every HIP.
-        unsafe {
-            let get = library.function::<unsafe extern "C" fn(*mut c_int) -> c_int>("hipRuntimeGetVersion");
-            get.map_err(|error| Failure::new(error, INSTALL))?(&raw mut version);
-        }
-        let (major, minor) = (version / 10_000_000, version / 100_000 % 100);
-        let found = format!("HIP {major}.{minor} at {}", path.display());
-        if (major, minor) < OLDEST {
-            return Err(Failure::new(format!("{found} is too old"), INSTALL));
-        }
-        Ok((Self { library, major }, found))
-    }
-
     pub fn folder(&self) -> PathBuf {
         self.library.path().with_file_name("")
     }
@@ -119,14 +82,14 @@ impl Hip {
     }
 
     pub fn runtime_compiler(&self) -> Outcome<RuntimeCompiler> {
-        let name = format!("libhiprtc.so.{}", self.major);
-        let library =
-            Loaded::open(self.folder().join(&name)).or_else(|_| Loaded::open(&name)).map_err(|error| {
-                Failure::new(
-                    error,
-                    "install this ROCm's hiprtc, which builds the test kernel and the adapter's fast fills",
-                )
-            })?;
+        let cure = "install this ROCm's hiprtc, which builds the test kernel and the adapter's fast fills";
+        let opened = urhip_rocm::find_hiprtc(&self.library.path(), self.major).map_err(|missing| {
+            missing
+                .rejections
+                .first()
+                .map_or_else(|| Failure::new(&missing, cure), |first| Failure::new(first, cure))
+        })?;
+        let library = Loaded::open(opened.path).map_err(|error| Failure::new(error, cure))?;
         let found = library.path().display().to_string();
         Ok((RuntimeCompiler(library), found))
     }
@@ -165,7 +128,7 @@ impl RuntimeCompiler {
     }
 
     /// # Safety
-    /// `program` must be live, and `getter` one of hiprtc's that has a `Size` twin.
+    /// `program` must be live, and `getter` one of hiprtc's that has a `Size` counterpart.
     unsafe fn read(&self, program: *mut c_void, getter: &str) -> Result<Vec<u8>> {
         type Get<T> = unsafe extern "C" fn(*mut c_void, *mut T) -> c_int;
         let mut size = 0;

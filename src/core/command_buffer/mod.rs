@@ -1,26 +1,29 @@
-//! Command buffers: commands that are recorded once and replayed many times.
+//! RecordedCommand buffers: commands that are recorded once and replayed many times.
 
 mod plan;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use ur_sys::ur_command_t;
 
+use super::completion::{Completion, Dependency, LatestCompletion};
 use super::context::Context;
 use super::device::DeviceRef;
-use super::event::{Event, Signal};
 use super::kernel::{Arguments, Kernel, LaunchOptions};
+use super::memory::Work;
 use super::object::{Object, Shared};
-use super::queue::{Queue, Request};
+use super::operation::Operation;
 use super::range::NdRange;
-use super::work::{Operation, Work};
-use super::{Point, Points};
+use super::submit::{Request, Submitter};
+use super::{Fences, Point, Points};
 use crate::error::{Result, ensure, error};
 use crate::hip::Graph;
 use plan::Plan;
 
 #[derive(Clone, Copy, Default)]
-pub struct Traits {
+pub struct Properties {
     pub updatable: bool,
     pub in_order: bool,
     pub profiled: bool,
@@ -29,45 +32,49 @@ pub struct Traits {
 pub struct CommandBuffer {
     pub context: Shared<Context>,
     pub device: DeviceRef,
-    pub traits: Traits,
+    pub properties: Properties,
     state: Mutex<State>,
+    replay_submitted: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    commands: Vec<Command>,
+    commands: Vec<RecordedCommand>,
     handles: Vec<Shared<CommandRef>>,
     finalized: bool,
     /// Made when the buffer is finalized, and again after an update that it could not take in place.
     plan: Option<Arc<Plan>>,
     /// The end of the last replay, which the next one follows.
     last: Option<Point>,
+    /// A thread is submitting a replay, whose end is not known yet. The next replay waits for its turn.
+    is_submitting: bool,
     /// What native code is adding its own nodes to.
     native: Option<Graph>,
 }
 
 #[derive(Clone)]
-pub struct Command {
+pub struct RecordedCommand {
     pub work: Work,
     /// The earlier commands that it follows, by their index.
     pub after: Vec<usize>,
-    pub waits: Vec<Shared<Event>>,
-    pub signals: Option<Shared<Event>>,
-    pub launch: Option<Box<Recipe>>,
+    pub waits: Vec<Dependency>,
+    /// The event that it signals, and the kind of command that this reports.
+    pub signals: Option<(LatestCompletion, ur_command_t)>,
+    pub launch: Option<Box<RecordedLaunch>>,
     /// Nodes of the application's, which stand in place of the work.
     native: Option<Arc<Graph>>,
 }
 
 /// What a launch was made from, so that it can be made again with changes.
 #[derive(Clone)]
-pub struct Recipe {
+pub struct RecordedLaunch {
     pub kernel: Shared<Kernel>,
     /// Every kernel that it may be changed to, the first one included.
     pub choices: Vec<Shared<Kernel>>,
     pub arguments: Arguments,
     pub dimensions: u32,
     pub range: NdRange,
-    pub options: LaunchOptions<'static>,
+    pub options: LaunchOptions,
 }
 
 /// The application's name for one command.
@@ -76,27 +83,35 @@ pub struct CommandRef {
     index: usize,
 }
 
-impl From<Work> for Command {
+impl From<Work> for RecordedCommand {
     fn from(work: Work) -> Self {
         Self { work, after: Vec::new(), waits: Vec::new(), signals: None, launch: None, native: None }
     }
 }
 
-impl Command {
-    pub fn launching(device: DeviceRef, mut recipe: Recipe) -> Result<Self> {
-        let work = recipe.kernel.describe(&mut recipe.arguments, device, &recipe.range, &recipe.options)?;
-        Ok(Self { launch: Some(Box::new(recipe)), ..work.into() })
+impl RecordedLaunch {
+    /// With the kernel's arguments as they stand.
+    pub fn new(kernel: Shared<Kernel>, range: NdRange, options: LaunchOptions) -> Self {
+        let arguments = kernel.arguments.read().clone();
+        Self { choices: vec![kernel.clone()], kernel, arguments, dimensions: 3, range, options }
+    }
+}
+
+impl RecordedCommand {
+    pub fn launching(device: DeviceRef, launch: RecordedLaunch) -> Result<Self> {
+        let work = launch.kernel.describe(&launch.arguments, device, &launch.range, launch.options)?;
+        Ok(Self { launch: Some(Box::new(launch)), ..work.into() })
     }
 }
 
 impl CommandBuffer {
-    pub fn new(context: Shared<Context>, device: DeviceRef, traits: Traits) -> Result<Self> {
+    pub fn new(context: Shared<Context>, device: DeviceRef, properties: Properties) -> Result<Self> {
         context.index_of(device)?;
-        Ok(Self { context, device, traits, state: Mutex::default() })
+        Ok(Self { context, device, properties, state: Mutex::default(), replay_submitted: Condvar::new() })
     }
 
     /// Returns the command's index, which is its sync point.
-    pub fn append(&self, mut command: Command) -> Result<usize> {
+    pub fn append(&self, mut command: RecordedCommand) -> Result<usize> {
         let mut state = self.state.lock();
         ensure!(
             !state.finalized,
@@ -104,7 +119,7 @@ impl CommandBuffer {
             "the command buffer is already finalized"
         );
         let index = state.commands.len();
-        if self.traits.in_order {
+        if self.properties.in_order {
             command.after = Vec::from_iter(index.checked_sub(1));
         }
         if let Some(unknown) = command.after.iter().find(|earlier| **earlier >= index) {
@@ -133,53 +148,67 @@ impl CommandBuffer {
     }
 
     /// The nodes that native code has added since this was last called, as one command.
-    pub fn take_native(&self) -> Command {
-        Command {
+    pub fn take_native(&self) -> RecordedCommand {
+        RecordedCommand {
             native: self.state.lock().native.take().map(Arc::new),
             ..Work::from(Operation::Nothing).into()
         }
     }
 
     pub fn finalize(&self) -> Result {
-        let mut state = self.state.lock();
-        ensure!(
-            !state.finalized,
-            UR_RESULT_ERROR_INVALID_OPERATION,
-            "the command buffer is already finalized"
-        );
-        state.plan = Some(Arc::new(Plan::new(self.device, &state.commands)?));
-        state.finalized = true;
-        Ok(())
+        self.device.reclaiming(|| {
+            let mut state = self.state.lock();
+            ensure!(
+                !state.finalized,
+                UR_RESULT_ERROR_INVALID_OPERATION,
+                "the command buffer is already finalized"
+            );
+            state.plan = Some(Arc::new(Plan::new(self.device, &state.commands)?));
+            state.finalized = true;
+            Ok(())
+        })
     }
 
-    pub fn enqueue(&self, queue: &Queue, mut request: Request) -> Result<Option<Signal>> {
+    /// Waits for this thread's turn to submit a replay, and returns the plan for it.
+    fn take_turn(&self) -> Result<(MutexGuard<'_, State>, Arc<Plan>)> {
+        let mut state = self.state.lock();
+        ensure!(state.finalized, UR_RESULT_ERROR_INVALID_OPERATION, "the command buffer is not finalized");
+        self.replay_submitted.wait_while(&mut state, |state| state.is_submitting);
+        let plan =
+            state.plan.take().map_or_else(|| Plan::new(self.device, &state.commands).map(Arc::new), Ok)?;
+        (state.plan, state.is_submitting) = (Some(plan.clone()), true);
+        Ok((state, plan))
+    }
+
+    /// Submits a replay, which runs after the last one, whichever queue or thread that came from.
+    pub fn enqueue(&self, queue: &Submitter, request: Request) -> Result<Option<Completion>> {
         ensure!(
             Arc::ptr_eq(queue.device, self.device),
             UR_RESULT_ERROR_INVALID_QUEUE,
             "the command buffer is for another device"
         );
-        let plan = {
-            let mut state = self.state.lock();
-            ensure!(
-                state.finalized,
-                UR_RESULT_ERROR_INVALID_OPERATION,
-                "the command buffer is not finalized"
-            );
-            state.last.iter().for_each(|last| request.after.add(last));
-            let plan = state
-                .plan
-                .take()
-                .map_or_else(|| Plan::new(self.device, &state.commands).map(Arc::new), Ok)?;
-            state.plan.insert(plan).clone()
-        };
-        let wanted = std::mem::replace(&mut request.options.wants_signal, true);
-        let signal = plan.replay(queue, request, self.traits.profiled)?;
-        self.state.lock().last = signal.as_ref().map(|signal| signal.end.clone());
-        Ok(signal.filter(|_| wanted))
+        let (state, plan) = self.device.reclaiming(|| self.take_turn())?;
+        let mut state = scopeguard::guard(state, |mut state| {
+            state.is_submitting = false;
+            self.replay_submitted.notify_all();
+        });
+        let mut after = Points::default();
+        request.after.iter().chain(&state.last).for_each(|point| after.add(point));
+        let mut last = None;
+        let outcome = MutexGuard::unlocked(&mut state, || {
+            let request = Request { after: &after, wants_completion: true, ..request };
+            plan.replay(queue, request, self.properties.profiled, &mut last)
+        });
+        state.last = last.or(state.last.take());
+        // An update may have discarded the plan meanwhile, before this replay's end was known.
+        if state.plan.as_ref().is_none_or(|current| !Arc::ptr_eq(current, &plan)) {
+            self.device.allocator.retire(Fences::after(&state.last), plan);
+        }
+        Ok(outcome?.filter(|_| request.wants_completion))
     }
 
     fn check_updatable(&self, state: &State) -> Result {
-        let ready = self.traits.updatable && state.finalized;
+        let ready = self.properties.updatable && state.finalized;
         ensure!(
             ready,
             UR_RESULT_ERROR_INVALID_OPERATION,
@@ -191,31 +220,27 @@ impl CommandBuffer {
     /// Changes launches: all of them, or none if one change is refused. Replays in flight are not affected.
     pub fn update_launches<'a>(
         &self,
-        changes: impl Iterator<Item = (&'a CommandRef, impl FnOnce(&mut Recipe) -> Result)>,
+        changes: impl Iterator<Item = (&'a CommandRef, impl FnOnce(&mut RecordedLaunch) -> Result)>,
     ) -> Result {
         let mut state = self.state.lock();
         self.check_updatable(&state)?;
-        let mut changed: Vec<(usize, Command)> = Vec::new();
+        let mut changed: HashMap<usize, RecordedCommand> = HashMap::new();
         for (handle, change) in changes {
             let ours = handle.buffer.upgrade().is_some_and(|buffer| std::ptr::eq(&**buffer, self));
-            let earlier =
-                changed.iter().rfind(|(index, _)| *index == handle.index).map(|(_, command)| command);
-            let recipe = earlier
-                .or(state.commands.get(handle.index))
-                .filter(|_| ours)
-                .and_then(|command| command.launch.clone());
+            let command = changed.get(&handle.index).or(state.commands.get(handle.index));
+            let launch = command.filter(|_| ours).and_then(|command| command.launch.clone());
             let foreign = || {
                 error!(
                     UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP,
                     "the command is no launch of this buffer's"
                 )
             };
-            let mut recipe = *recipe.ok_or_else(foreign)?;
-            change(&mut recipe)?;
-            changed.push((handle.index, Command::launching(self.device, recipe)?));
+            let mut launch = *launch.ok_or_else(foreign)?;
+            change(&mut launch)?;
+            changed.insert(handle.index, RecordedCommand::launching(self.device, launch)?);
         }
         let idle = state.last.as_ref().map_or(Ok(true), Point::is_done)?;
-        for (index, Command { work, launch, .. }) in changed {
+        for (index, RecordedCommand { work, launch, .. }) in changed {
             let old = std::mem::replace(&mut state.commands[index].work, work);
             state.commands[index].launch = launch;
             let State { plan, commands, .. } = &mut *state;
@@ -227,25 +252,39 @@ impl CommandBuffer {
                 self.discard_plan(&mut state);
             }
         }
+        self.sweep_if_discarded(state);
         Ok(())
     }
 
     fn discard_plan(&self, state: &mut State) {
         if let Some(plan) = state.plan.take() {
-            self.device.retire_after(state.last.as_ref().map(Points::from).unwrap_or_default(), plan);
+            self.device.allocator.retire(Fences::after(&state.last), plan);
+        }
+    }
+
+    /// Dropping a plan calls the driver, so that is done with the lock released.
+    fn sweep_if_discarded(&self, state: MutexGuard<State>) {
+        if state.plan.is_none() {
+            drop(state);
+            self.device.allocator.sweep();
         }
     }
 }
 
 impl Drop for CommandBuffer {
     fn drop(&mut self) {
-        self.discard_plan(&mut self.state.lock());
+        let mut state = self.state.lock();
+        self.discard_plan(&mut state);
+        self.sweep_if_discarded(state);
     }
 }
 
 impl CommandRef {
     /// Changes what the command waits for or signals.
-    pub fn update<T>(&self, change: impl FnOnce(&CommandBuffer, &mut Command) -> Result<T>) -> Result<T> {
+    pub fn update<T>(
+        &self,
+        change: impl FnOnce(&CommandBuffer, &mut RecordedCommand) -> Result<T>,
+    ) -> Result<T> {
         let gone = || {
             error!(
                 UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP,
@@ -257,6 +296,7 @@ impl CommandRef {
         buffer.check_updatable(&state)?;
         let outcome = change(&buffer, &mut state.commands[self.index])?;
         buffer.discard_plan(&mut state);
+        buffer.sweep_if_discarded(state);
         Ok(outcome)
     }
 }

@@ -2,34 +2,38 @@
 //!
 //! Each run of commands that the driver has graph nodes for becomes one graph, and usually that is all of them. The
 //! rest (rectangles, pageable copies, odd fills, commands with events) are submitted between the graphs, in the
-//! order of their recording.
+//! order of their recording. A run that is too long for the driver becomes several graphs.
 
 use std::collections::HashMap;
 
-use super::Command;
-use crate::core::Points;
+use super::RecordedCommand;
+use crate::core::completion::Completion;
 use crate::core::device::DeviceRef;
-use crate::core::event::Signal;
-use crate::core::queue::{Options, Queue, Request};
-use crate::core::work::{Operation, Use, Work};
+use crate::core::memory::{Residency, Use, Work};
+use crate::core::operation::Operation;
+use crate::core::order::SharedHardware;
+use crate::core::submit::{Request, Submitter, Timing};
+use crate::core::{Point, Points};
 use crate::error::Result;
 use crate::hip::{Executable, Gpu, Graph, Node, Stream};
 
 pub struct Plan(Vec<Step>);
 
 enum Step {
-    Graph(Run),
-    Single(Box<Command>),
+    Graph(Subgraph),
+    Single(Box<RecordedCommand>),
 }
 
-struct Run {
+struct Subgraph {
     executable: Executable,
     /// By the command's index.
     nodes: HashMap<usize, Node>,
     uses: Vec<Use>,
+    /// The driver runs a graph's branches on streams of its own.
+    _branches: Option<SharedHardware<&'static Gpu>>,
 }
 
-fn has_node(gpu: &Gpu, command: &Command) -> bool {
+fn has_node(gpu: &Gpu, command: &RecordedCommand) -> bool {
     let operation = match &command.work.operation {
         Operation::Nothing => true,
         Operation::Launch(launch, _) => !launch.cooperative,
@@ -40,9 +44,9 @@ fn has_node(gpu: &Gpu, command: &Command) -> bool {
     operation && command.waits.is_empty() && command.signals.is_none()
 }
 
-impl Run {
+impl Subgraph {
     /// A graph of `commands`, whose first has the index `first`, unless none of them does anything.
-    fn new(device: DeviceRef, first: usize, commands: &[Command]) -> Result<Option<Self>> {
+    fn new(device: DeviceRef, first: usize, commands: &[RecordedCommand]) -> Result<Option<Self>> {
         let (mut graph, mut nodes) = (Graph::new(device.gpu)?, HashMap::new());
         // The nodes that stand for each command: its own, or those that it follows if it has none.
         let mut ends: Vec<Vec<Node>> = Vec::new();
@@ -66,21 +70,19 @@ impl Run {
             }
             ends.push(after);
         }
-        if branches {
-            // The driver runs branches on streams of its own.
-            device.streams.crowd()?;
-        }
+        let _branches = branches.then(|| device.streams.share_hardware_with_driver());
         let uses = commands.iter().flat_map(|command| command.work.uses.clone()).collect();
-        newest.map(|_| Ok(Self { executable: graph.instantiate()?, nodes, uses })).transpose()
+        newest.map(|_| Ok(Self { executable: graph.instantiate()?, nodes, uses, _branches })).transpose()
     }
 }
 
 impl Plan {
-    pub fn new(device: DeviceRef, commands: &[Command]) -> Result<Self> {
+    pub fn new(device: DeviceRef, commands: &[RecordedCommand]) -> Result<Self> {
         let (mut steps, mut first) = (Vec::new(), 0);
-        for run in commands.chunk_by(|a, b| has_node(device.gpu, a) && has_node(device.gpu, b)) {
+        let runs = commands.chunk_by(|a, b| has_node(device.gpu, a) && has_node(device.gpu, b));
+        for run in runs.flat_map(|run| run.chunks(device.gpu.facts().max_graph_nodes)) {
             if has_node(device.gpu, &run[0]) {
-                steps.extend(Run::new(device, first, run)?.map(Step::Graph));
+                steps.extend(Subgraph::new(device, first, run)?.map(Step::Graph));
             } else {
                 steps.push(Step::Single(Box::new(run[0].clone())));
             }
@@ -107,39 +109,58 @@ impl Plan {
         same_memory && before.function.native() == launch.function.native() && self.0.iter().any(set)
     }
 
-    /// `request` wants a signal. With `profiled`, the commands' own events are timed too.
-    pub fn replay(&self, queue: &Queue, request: Request, profiled: bool) -> Result<Option<Signal>> {
+    /// `request` wants a completion. With `profiled`, the commands' own events are timed too. `last` is set to the
+    /// end of what was submitted, even if a later step fails.
+    pub fn replay(
+        &self,
+        queue: &Submitter,
+        request: Request,
+        profiled: bool,
+        last: &mut Option<Point>,
+    ) -> Result<Option<Completion>> {
+        let note = |last: &mut Option<Point>, completion: Option<Completion>| {
+            *last = completion.as_ref().map(|completion| completion.end.clone());
+            completion
+        };
         if let [step @ Step::Graph(_)] = &self.0[..] {
-            return step.submit(queue, request);
+            return Ok(note(last, step.submit(queue, request)?));
         }
-        let options = request.options;
-        let (mut after, beginning) = (Points::default(), queue.mark(request)?);
-        beginning.iter().for_each(|signal| after.add(&signal.end));
+        let beginning = note(last, queue.mark(request)?);
         for step in &self.0 {
-            let timed = profiled && matches!(step, Step::Single(command) if command.signals.is_some());
-            let options = Options { wants_signal: true, timed, ..Options::default() };
-            let signal = step.submit(queue, Request { after: &mut after, options })?;
-            after = signal.map(|signal| Points::from(&signal.end)).unwrap_or_default();
+            let has_event = matches!(step, Step::Single(command) if command.signals.is_some());
+            let timing = if has_event && (profiled || queue.profiles()) {
+                Timing::ForApplication
+            } else {
+                Timing::Off
+            };
+            let completion = step.submit(queue, Request { timing, ..Request::step(last.as_slice()) })?;
+            note(last, completion);
         }
-        let end = queue.mark(Request { after: &mut after, options })?;
-        Ok(end.map(|end| Signal { profile: beginning.and_then(|beginning| beginning.profile), ..end }))
+        let end = queue.mark(Request { after: last.as_slice(), ..request })?;
+        Ok(note(last, end)
+            .map(|end| Completion { profile: beginning.and_then(|beginning| beginning.profile), ..end }))
     }
 }
 
 impl Step {
-    fn submit(&self, queue: &Queue, request: Request) -> Result<Option<Signal>> {
+    fn submit(&self, queue: &Submitter, request: Request) -> Result<Option<Completion>> {
         match self {
-            Self::Graph(run) => {
-                queue.gather(&run.uses, request.after)?;
-                queue.submit(request, Some(|stream: &Stream| stream.replay(&run.executable)))
+            Self::Graph(graph) => {
+                let residency = Residency::acquire(queue, &graph.uses, request.after)?;
+                queue.submit(
+                    Residency::apply(&residency, request),
+                    Some(|stream: &Stream| stream.replay(&graph.executable)),
+                )
             }
             Self::Single(command) => {
-                command.waits.iter().try_for_each(|event| event.add_to(request.after))?;
-                let signal = queue.enqueue(request, &command.work)?;
-                if let Some(event) = &command.signals {
-                    event.move_to(signal.clone());
+                let mut after = Points::default();
+                request.after.iter().for_each(|point| after.add(point));
+                command.waits.iter().for_each(|dependency| dependency.add_to(&mut after));
+                let completion = command.work.submit_to(queue, Request { after: &after, ..request })?;
+                if let Some((event, _)) = &command.signals {
+                    let _earlier = std::mem::replace(&mut *event.lock(), completion.clone());
                 }
-                Ok(signal)
+                Ok(completion)
             }
         }
     }

@@ -2,15 +2,18 @@
 
 use std::sync::{Arc, Weak};
 
+use smallvec::SmallVec;
+
 use crate::core::device::DeviceRef;
-use crate::core::memory::{Mem, Storage};
-use crate::core::work::{Use, Uses};
+use crate::core::memory::{Mem, Storage, Use, Uses};
 use crate::error::{Result, ensure, error};
-use crate::hip::Values;
+use crate::hip::{LaunchValues, Values};
+use crate::rare::rarely;
 
 /// The most bytes of arguments that a kernel takes, and the most arguments.
 const MAX_ARGUMENT_BYTES: usize = 32 << 10;
 const MAX_ARGUMENTS: usize = 4 << 10;
+const OFFSET_BYTES: usize = size_of::<[u32; 3]>();
 /// The alignment of the widest vector type.
 const MAX_LOCAL_ALIGNMENT: usize = 128;
 
@@ -40,20 +43,26 @@ enum Binding {
 
 #[derive(Clone)]
 pub struct Arguments {
-    /// One for each binding, and then the global offset, which only a kernel's twin reads.
-    pub values: Values,
+    /// One for each binding, and then the global offset, which only a kernel's offset variant reads.
+    values: Values,
     bindings: Vec<Binding>,
     /// How many bindings are not plain values.
-    unsettled: usize,
+    unresolved: usize,
+    used_bytes: usize,
     /// The parameters are the kernel's own. If not, they grow to fit what is set.
     known: bool,
 }
 
 impl Arguments {
     pub fn new(sizes: Option<&[u32]>) -> Result<Self> {
-        let mut arguments =
-            Self { values: Values::default(), bindings: Vec::new(), unsettled: 0, known: sizes.is_some() };
-        arguments.values.insert(0, size_of::<[u32; 3]>());
+        let mut arguments = Self {
+            values: Values::default(),
+            bindings: Vec::new(),
+            unresolved: 0,
+            used_bytes: 0,
+            known: sizes.is_some(),
+        };
+        arguments.values.reset(0, OFFSET_BYTES);
         sizes.unwrap_or_default().iter().try_for_each(|size| arguments.append(*size as usize))?;
         Ok(arguments)
     }
@@ -63,9 +72,8 @@ impl Arguments {
     }
 
     fn check_room(&self, size: usize) -> Result {
-        let used: usize = (0..self.count()).map(|index| self.values.size(index)).sum();
         ensure!(
-            size <= MAX_ARGUMENT_BYTES - used && self.count() < MAX_ARGUMENTS,
+            size <= MAX_ARGUMENT_BYTES - self.used_bytes && self.count() < MAX_ARGUMENTS,
             UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
             "a kernel takes at most {MAX_ARGUMENTS} arguments, and {MAX_ARGUMENT_BYTES} bytes of them"
         );
@@ -74,9 +82,11 @@ impl Arguments {
 
     fn append(&mut self, size: usize) -> Result {
         self.check_room(size)?;
-        self.values.insert(self.count(), size);
+        self.values.reset(self.count(), size);
+        self.values.reset(self.count() + 1, OFFSET_BYTES);
+        self.used_bytes += size;
         self.bindings.push(Binding::Unset);
-        self.unsettled += 1;
+        self.unresolved += 1;
         Ok(())
     }
 
@@ -86,8 +96,8 @@ impl Arguments {
         if size > held {
             self.check_room(size - held)?;
             (self.count()..=index).try_for_each(|_| self.append(0))?;
-            self.values.remove(index);
-            self.values.insert(index, size);
+            self.values.reset(index, size);
+            self.used_bytes += size - held;
         }
         Ok(())
     }
@@ -124,53 +134,99 @@ impl Arguments {
             "argument {index} is given {size} bytes, and the kernel takes {room}"
         );
         self.values.set(index, value);
-        self.unsettled += usize::from(!matches!(binding, Binding::Value));
-        self.unsettled -= usize::from(!matches!(self.bindings[index], Binding::Value));
+        self.unresolved += usize::from(!matches!(binding, Binding::Value));
+        self.unresolved -= usize::from(!matches!(self.bindings[index], Binding::Value));
         self.bindings[index] = binding;
         Ok(())
     }
 
-    /// Whether the values are right for any launch without an offset, as they stand.
-    pub fn are_settled(&self) -> bool {
-        self.unsettled == 0
+    /// Copies the arguments for one launch. It calls no driver, so it can run under the kernel's lock.
+    #[inline(always)]
+    pub fn copy_to(&self, copy: &mut LaunchArguments, local_memory: &mut LocalMemory) -> Result {
+        copy.values.copy_from(&self.values);
+        if rarely(self.unresolved > 0) { self.resolve(copy, local_memory) } else { Ok(()) }
     }
 
-    /// Fills in the values for one launch, and adds the memory objects that it uses. Returns the local memory that
-    /// it needs, with `local_bytes` before the arguments'.
-    pub fn resolve(
-        &mut self,
-        device: DeviceRef,
-        offset: [usize; 3],
-        mut local_bytes: usize,
-        uses: &mut Uses,
-    ) -> Result<usize> {
+    #[inline(never)]
+    fn resolve(&self, copy: &mut LaunchArguments, local_memory: &mut LocalMemory) -> Result {
         for (index, binding) in self.bindings.iter().enumerate() {
-            let word = match binding {
-                Binding::Value => continue,
+            match binding {
+                Binding::Value => {}
                 Binding::Unset => {
                     return Err(error!(UR_RESULT_ERROR_INVALID_KERNEL_ARGS, "argument {index} is not set"));
                 }
-                // The kernel takes an offset into its dynamic local memory. No element is more aligned than its size.
-                Binding::Local(size) => {
-                    let alignment = 1 << (size | MAX_LOCAL_ALIGNMENT).trailing_zeros();
-                    let offset = local_bytes.checked_next_multiple_of(alignment).unwrap_or(usize::MAX);
-                    local_bytes = offset.saturating_add(*size);
-                    offset
-                }
+                Binding::Local(size) => copy.set_word(index, local_memory.add(*size)),
                 Binding::Memory { storage, offset, writes } => {
                     let gone =
                         || error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "argument {index} has been released");
-                    let storage = storage.upgrade().ok_or_else(gone)?;
-                    let address = storage.kernel_argument(device)? + offset;
-                    uses.push(Use { storage, writes: *writes });
-                    address
+                    let memory = copy.memory.get_or_insert_default();
+                    memory.uses.push(Use { storage: storage.upgrade().ok_or_else(gone)?, writes: *writes });
+                    memory.places.push((index, *offset));
                 }
-            };
-            self.values.set(index, &word.to_le_bytes()[..self.values.size(index).min(8)]);
+            }
         }
+        Ok(())
+    }
+}
+
+/// A launch's dynamic local memory, as its arguments are laid out in it.
+pub struct LocalMemory {
+    /// Where it starts, which is not always aligned.
+    pub start: usize,
+    pub bytes: usize,
+}
+
+impl LocalMemory {
+    /// Adds an array, and returns its offset. No element is more aligned than the array's size.
+    fn add(&mut self, size: usize) -> usize {
+        let alignment = 1 << (size | MAX_LOCAL_ALIGNMENT).trailing_zeros();
+        let address = self.start.saturating_add(self.bytes).checked_next_multiple_of(alignment);
+        let offset = address.unwrap_or(usize::MAX) - self.start;
+        self.bytes = offset.saturating_add(size);
+        offset
+    }
+}
+
+/// One launch's own copy of a kernel's arguments.
+#[derive(Default)]
+pub struct LaunchArguments {
+    pub values: LaunchValues,
+    pub memory: Option<MemoryArguments>,
+}
+
+#[derive(Default)]
+pub struct MemoryArguments {
+    pub uses: Uses,
+    /// For each use, its argument's index and its offset in the memory object.
+    places: SmallVec<[(usize, usize); 8]>,
+}
+
+impl LaunchArguments {
+    fn set_word(&mut self, index: usize, word: usize) {
+        set_word(&mut self.values, index, word);
+    }
+
+    /// Fills in the memory objects' addresses on a device, which allocates them there if this is their first use.
+    #[inline(never)]
+    pub fn place_memory(&mut self, device: DeviceRef) -> Result {
+        for (used, (index, offset)) in
+            self.memory.iter().flat_map(|memory| memory.uses.iter().zip(&memory.places))
+        {
+            set_word(&mut self.values, *index, used.storage.kernel_argument(device)? + offset);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub fn set_global_offset(&mut self, offset: [usize; 3]) -> Result {
         let fits = offset.iter().all(|part| u32::try_from(*part).is_ok());
         ensure!(fits, UR_RESULT_ERROR_INVALID_VALUE, "a global offset of {offset:?} is more than 32 bits");
-        self.values.set(self.count(), offset.map(|part| (part as u32).to_le_bytes()).as_flattened());
-        Ok(local_bytes)
+        self.values
+            .set(self.values.count() - 1, offset.map(|part| (part as u32).to_le_bytes()).as_flattened());
+        Ok(())
     }
+}
+
+fn set_word(values: &mut LaunchValues, index: usize, word: usize) {
+    values.set(index, &word.to_le_bytes()[..values.size(index).min(8)]);
 }

@@ -5,23 +5,23 @@ mod arguments;
 use std::ffi::CString;
 use std::sync::OnceLock;
 
-use parking_lot::{RwLock, RwLockWriteGuard};
+use parking_lot::RwLock;
 
 pub use arguments::{Argument, Arguments};
+use arguments::{LaunchArguments, LocalMemory};
 
+use super::completion::Completion;
 use super::device::DeviceRef;
-use super::event::Signal;
+use super::memory::{Residency, Work};
 use super::object::Shared;
+use super::operation::Operation;
 use super::platform::Platform;
-use super::program::{KernelMetadata, Program};
-use super::queue::{Queue, Request};
+use super::program::{KernelMetadata, OFFSET_SUFFIX, Program};
 use super::range::{Limits, NdRange};
-use super::work::{Operation, Uses, Work};
+use super::submit::{Request, Submitter};
 use crate::error::{Result, ensure};
-use crate::hip::{Attribute, Function, FunctionAttribute, Launch, Prefetch, Stream};
-
-/// A kernel that reads its global offset has a twin with this suffix, which takes the offset as a last argument.
-pub const OFFSET_TWIN: &str = "_with_offset";
+use crate::hip::{Attribute, Function, FunctionAttribute, Launch, NativeHandle, Prefetch, Stream, Values};
+use crate::rare::rarely;
 
 pub struct Kernel {
     pub program: Shared<Program>,
@@ -37,6 +37,8 @@ pub struct Kernel {
 pub struct Variant {
     pub function: Function,
     pub limits: Limits,
+    /// Where its dynamic local memory starts, and how much of that there can be.
+    local_start: usize,
     local_bytes: usize,
 }
 
@@ -48,22 +50,21 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct LaunchOptions<'a> {
+pub struct LaunchOptions {
     pub cooperative: bool,
     /// Local memory for the kernel to lay out itself. It comes before the arguments'.
     pub scratch_bytes: usize,
-    pub prefetch: Option<&'a Prefetch>,
 }
 
 impl Kernel {
     pub fn new(program: Shared<Program>, name: CString) -> Result<Self> {
         let device = program.any_device();
-        let function = program.find(device, |image| image.module()?.function(&name))?;
+        let function = program.find(device, |image| device.reclaiming(|| image.module()?.function(&name)))?;
         Self::of_function(program, name, device, function)
     }
 
     /// Wraps the application's function, which belongs to `program`.
-    pub fn imported(program: Shared<Program>, native: usize) -> Result<Self> {
+    pub fn imported(program: Shared<Program>, native: NativeHandle) -> Result<Self> {
         let device = program.any_device();
         let function = Function::import(device.gpu, native);
         Self::of_function(program, function.name()?, device, function)
@@ -91,13 +92,18 @@ impl Kernel {
         Ok(kernel)
     }
 
+    #[inline(always)]
     pub fn entry(&self, device: DeviceRef) -> Result<&Entry> {
-        self.entries[device.ordinal()].get().map_or_else(|| self.load_entry(device), Ok)
+        let Some(entry) = self.entries[device.ordinal()].get() else { return self.load_entry(device) };
+        Ok(entry)
     }
 
     #[cold]
     fn load_entry(&self, device: DeviceRef) -> Result<&Entry> {
-        self.add_entry(device, self.program.find(device, |image| image.module()?.function(&self.name))?)
+        self.add_entry(
+            device,
+            self.program.find(device, |image| device.reclaiming(|| image.module()?.function(&self.name)))?,
+        )
     }
 
     fn add_entry(&self, device: DeviceRef, function: Function) -> Result<&Entry> {
@@ -124,97 +130,135 @@ impl Kernel {
         let max_threads = function.attribute(FunctionAttribute::MaxThreads)? as usize;
         let max_threads = max_threads.min(max_linear_group_size.unwrap_or(usize::MAX));
         let local_bytes = function.allow_all_local_memory()? as usize;
+        let is_unaligned = device.gpu.facts().dynamic_local_memory_is_unaligned;
+        let local_start =
+            if is_unaligned { function.attribute(FunctionAttribute::StaticSharedBytes)? as usize } else { 0 };
         let limits = device.limits()?;
         let group_size =
             [0, 1, 2].map(|axis| limits.group_size[axis].min(max_size.map_or(usize::MAX, |max| max[axis])));
-        Ok(Variant { function, limits: Limits { max_threads, required, group_size, ..limits }, local_bytes })
+        Ok(Variant {
+            function,
+            limits: Limits { max_threads, required, group_size, ..limits },
+            local_start,
+            local_bytes,
+        })
     }
 
-    /// The function for a launch with an offset: the twin, or the plain one if the kernel never reads its offset.
+    /// The function for a launch with an offset. It is the plain one if the kernel never reads its offset.
+    #[cold]
     fn with_offset<'a>(&self, device: DeviceRef, entry: &'a Entry) -> Result<&'a Variant> {
         if entry.with_offset.get().is_none() {
             let name =
-                CString::new([self.name.as_bytes(), OFFSET_TWIN.as_bytes()].concat()).unwrap_or_default();
-            let twin = match self.program.find(device, |image| image.module()?.function(&name)) {
+                CString::new([self.name.as_bytes(), OFFSET_SUFFIX.as_bytes()].concat()).unwrap_or_default();
+            let variant = match self
+                .program
+                .find(device, |image| device.reclaiming(|| image.module()?.function(&name)))
+            {
                 Ok(function) => Some(self.variant(device, function)?),
                 Err(cause) if cause.code() == ur_sys::UR_RESULT_ERROR_INVALID_KERNEL_NAME => None,
                 Err(cause) => return Err(cause),
             };
-            entry.with_offset.get_or_init(|| twin);
+            entry.with_offset.get_or_init(|| variant);
         }
         Ok(entry.with_offset.get().and_then(Option::as_ref).unwrap_or(&entry.plain))
     }
 
-    /// The plain function on a device that has it already.
+    /// Launches with the arguments as they stand once `set_arguments` has changed them.
+    ///
+    /// The launch works on its own copy of them, so the kernel is not locked while the driver or a migration blocks.
     #[inline(always)]
-    pub fn loaded(&self, device: DeviceRef) -> Option<&Variant> {
-        Some(&self.entries.get(device.ordinal())?.get()?.plain)
-    }
-
-    /// Launches with the arguments as they stand once `set` has changed them.
-    pub fn enqueue(
+    pub fn launch(
         &self,
-        queue: &Queue,
+        queue: &Submitter,
         request: Request,
         range: &NdRange,
-        options: &LaunchOptions,
-        set: impl FnOnce(&mut Arguments) -> Result,
-    ) -> Result<Option<Signal>> {
-        let (mut uses, mut arguments) = (Uses::new(), self.arguments.write());
-        set(&mut arguments)?;
-        let Some(launch) = self.resolve(&mut arguments, queue.device, range, options, &mut uses)? else {
-            return queue.mark(request);
+        options: LaunchOptions,
+        prefetch: Option<&Prefetch>,
+        set_arguments: Option<impl FnOnce(&mut Arguments) -> Result>,
+    ) -> Result<Option<Completion>> {
+        let mut own = LaunchArguments::default();
+        let launch = self.prepare(
+            queue.device,
+            range,
+            options,
+            &mut own,
+            #[inline(always)]
+            |own, local_memory| {
+                let Some(set) = set_arguments else {
+                    return local_memory.map_or(Ok(()), |local| self.arguments.read().copy_to(own, local));
+                };
+                let mut arguments = self.arguments.write();
+                set(&mut arguments)?;
+                local_memory.map_or(Ok(()), |local| arguments.copy_to(own, local))
+            },
+        )?;
+        let Some(launch) = &launch else { return queue.mark(request) };
+        let residency = match &own.memory {
+            Some(memory) => Residency::acquire(queue, &memory.uses, request.after)?,
+            None => None,
         };
-        let arguments = RwLockWriteGuard::downgrade(arguments);
-        queue.gather(&uses, request.after)?;
-        let issue = |stream: &Stream| match options.prefetch {
-            Some(prefetch) => stream.launch_prefetching(&launch, &arguments.values, prefetch),
-            None => stream.launch(&launch, &arguments.values),
-        };
-        queue.submit(request, Some(issue))
+        let values = &own.values;
+        queue.submit(
+            Residency::apply(&residency, request),
+            Some(
+                #[inline(always)]
+                move |stream: &Stream| match prefetch {
+                    Some(prefetch) => stream.launch_prefetching(launch, values, prefetch),
+                    None => stream.launch(launch, values),
+                },
+            ),
+        )
     }
 
-    /// A launch that keeps its own copy of the arguments.
+    /// A launch for a graph to keep.
     pub fn describe(
         &self,
-        arguments: &mut Arguments,
+        arguments: &Arguments,
         device: DeviceRef,
         range: &NdRange,
-        options: &LaunchOptions,
+        options: LaunchOptions,
     ) -> Result<Work> {
-        let mut uses = Uses::new();
-        let launch = self.resolve(arguments, device, range, options, &mut uses)?;
-        Ok(Work {
-            operation: launch
-                .map_or(Operation::Nothing, |launch| Operation::Launch(launch, arguments.values.clone())),
-            uses,
-        })
+        let (mut own, mut values) = (LaunchArguments::default(), Values::default());
+        let launch = self.prepare(device, range, options, &mut own, |own, local_memory| {
+            local_memory.map_or(Ok(()), |local| arguments.copy_to(own, local))
+        })?;
+        values.copy_from(&own.values);
+        let operation = launch.map_or(Operation::Nothing, |launch| Operation::Launch(launch, values));
+        Ok(Work { operation, uses: own.memory.map(|memory| memory.uses).unwrap_or_default() })
     }
 
-    /// Readies the arguments for a launch, and returns it unless the range is empty.
-    fn resolve(
+    /// Checks a launch and fills in `own`, with the help of `copy_arguments`. An empty range needs no launch, and
+    /// `copy_arguments` is then given no local memory.
+    #[inline(always)]
+    fn prepare(
         &self,
-        arguments: &mut Arguments,
         device: DeviceRef,
         range: &NdRange,
-        options: &LaunchOptions,
-        uses: &mut Uses,
+        options: LaunchOptions,
+        own: &mut LaunchArguments,
+        copy_arguments: impl FnOnce(&mut LaunchArguments, Option<&mut LocalMemory>) -> Result,
     ) -> Result<Option<Launch>> {
-        let entry = self.entry(device)?;
-        if range.global.contains(&0) {
-            return Ok(None);
-        }
-        let variant = if range.is_plain() { &entry.plain } else { self.with_offset(device, entry)? };
+        let (entry, has_offset) = (self.entry(device)?, rarely(range.has_offset()));
+        let variant = if has_offset { self.with_offset(device, entry)? } else { &entry.plain };
         // A bad range is reported before a missing argument.
-        let launch = variant.shaped(range)?;
-        let (bytes, room) =
-            (arguments.resolve(device, range.offset, options.scratch_bytes, uses)?, variant.local_bytes);
+        let shape = if rarely(range.is_empty()) { None } else { Some(range.shape(&variant.limits)?) };
+        let mut local = LocalMemory { start: variant.local_start, bytes: options.scratch_bytes };
+        copy_arguments(own, shape.and(Some(&mut local)))?;
+        let Some((grid, block)) = shape else { return Ok(None) };
+        if has_offset {
+            own.set_global_offset(range.offset)?;
+        }
+        if own.memory.is_some() {
+            own.place_memory(device)?;
+        }
+        let (bytes, room) = (local.bytes, variant.local_bytes);
         ensure!(
             bytes <= room,
             UR_RESULT_ERROR_OUT_OF_RESOURCES,
             "the launch needs {bytes} bytes of local memory, and the GPU has {room} for it"
         );
-        Ok(Some(Launch { shared_bytes: bytes as u32, cooperative: options.cooperative, ..launch }))
+        let (function, cooperative) = (variant.function, options.cooperative);
+        Ok(Some(Launch { function, grid, block, shared_bytes: bytes as u32, cooperative }))
     }
 
     /// How many groups of this size can run at once, as a cooperative launch needs them to.
@@ -225,19 +269,5 @@ impl Kernel {
         }
         let on_each = variant.function.groups_per_compute_unit(threads as u32, local_bytes)?;
         Ok(on_each * device.gpu.attribute(Attribute::Multiprocessors)?)
-    }
-}
-
-impl Variant {
-    #[inline(always)]
-    fn shaped(&self, range: &NdRange) -> Result<Launch> {
-        let (grid, block) = range.shape(&self.limits)?;
-        Ok(Launch { function: self.function, grid, block, shared_bytes: 0, cooperative: false })
-    }
-
-    /// The launch of a good range that has work-items and no offset.
-    #[inline(always)]
-    pub fn plain_launch(&self, range: &NdRange) -> Option<Launch> {
-        if range.is_plain() { self.shaped(range).ok() } else { None }
     }
 }

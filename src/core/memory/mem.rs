@@ -6,18 +6,18 @@ use parking_lot::Mutex;
 use smallvec::smallvec;
 use ur_sys::*;
 
-use super::heap::Block;
-use super::storage::Layout;
-use super::{Rectangle, Storage, usm};
-use crate::core::Points;
+use super::storage::{Contents, Layout};
+use super::{Rectangle, Storage, Use, Work, usm};
+use crate::core::Fences;
+use crate::core::allocator::Block;
+use crate::core::completion::Completion;
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
-use crate::core::event::Signal;
 use crate::core::object::Shared;
-use crate::core::queue::{Queue, Request};
-use crate::core::work::{Operation, Use, Work};
+use crate::core::operation::Operation;
+use crate::core::submit::{Request, Submitter};
 use crate::error::{Result, ensure, error};
-use crate::hip::{Address, Copy, Fill, MemoryKind, Side};
+use crate::hip::{Address, Allocation, Copy, Fill, Gpu, MemoryKind, Side, Span};
 
 const ACCESS: ur_mem_flags_t = UR_MEM_FLAG_READ_WRITE | UR_MEM_FLAG_READ_ONLY | UR_MEM_FLAG_WRITE_ONLY;
 
@@ -29,38 +29,38 @@ pub struct Mem {
     /// The access flags bind kernels only.
     pub flags: ur_mem_flags_t,
     /// The application's own memory, in which the buffer is mapped.
-    host: Option<Address>,
+    host: Option<Span>,
     is_part: bool,
     mappings: Mutex<Vec<Mapping>>,
 }
 
 struct Mapping {
-    address: Address,
+    span: Span,
     region: Rectangle,
     writes_back: bool,
     staging: Option<Block>,
 }
 
 /// One end of a copy, with the memory object that it lies in.
-pub struct End {
+pub struct CopySide {
     pub side: Side,
     pub storage: Option<Arc<Storage>>,
 }
 
-impl End {
+impl CopySide {
     /// A region of memory that the application names by a pointer.
-    pub fn pointer(address: Address, region: &Rectangle) -> Result<Self> {
-        let kind = usm::check(address, region.end.max(1))?;
-        Ok(Self { side: region.side(address, kind), storage: None })
+    pub fn pointer(memory: Span, region: &Rectangle) -> Result<Self> {
+        let kind = usm::check(memory.address(), region.end.max(1))?;
+        Ok(Self { side: region.side(memory, kind)?, storage: None })
     }
 
-    pub fn copy_from(self, from: Self, extent: [usize; 3]) -> Work {
-        let operation = Operation::Copy(Copy { to: self.side, from: from.side, extent });
+    pub fn copy_from(self, from: Self, extent: [usize; 3]) -> Result<Work> {
+        let operation = Operation::Copy(Copy::new(self.side, from.side, extent)?);
         let uses = [(from.storage, false), (self.storage, true)].into_iter();
-        Work {
+        Ok(Work {
             operation,
             uses: uses.filter_map(|(storage, writes)| Some(Use { storage: storage?, writes })).collect(),
-        }
+        })
     }
 }
 
@@ -74,7 +74,7 @@ impl Mem {
         context: Shared<Context>,
         flags: ur_mem_flags_t,
         size: usize,
-        host: Option<&[u8]>,
+        contents: Option<Contents>,
     ) -> Result<Self> {
         let kind =
             if flags & UR_MEM_FLAG_ALLOC_HOST_POINTER != 0 { MemoryKind::Pinned } else { MemoryKind::Device };
@@ -86,29 +86,32 @@ impl Mem {
             UR_RESULT_ERROR_INVALID_BUFFER_SIZE,
             "a buffer has from 1 to {largest} bytes, not {size}"
         );
-        let contents = host.zip(Some(Rectangle::flat(0, size)?));
-        let lent = flags & UR_MEM_FLAG_USE_HOST_POINTER != 0;
-        let mut buffer =
-            Self::whole(Storage::new(context, Layout::Linear { size, kind }, contents, lent)?, flags);
-        buffer.host = host.filter(|_| lent).map(|bytes| bytes.as_ptr() as Address);
+        let host = if let Some(Contents::Lent(span)) = contents { Some(span) } else { None };
+        let mut buffer = Self::whole(Storage::new(context, Layout::Linear { size, kind }, contents)?, flags);
+        buffer.host = host;
         Ok(buffer)
     }
 
-    /// Wraps the driver's memory from `address` to the end of its allocation.
-    pub fn imported(context: Shared<Context>, address: Address, owned: bool) -> Result<Self> {
+    /// Wraps the driver's memory from the start of `memory` to the end of its allocation. If the buffer is to free
+    /// that, `adopt` takes it over.
+    pub fn imported(
+        context: Shared<Context>,
+        memory: Span,
+        adopt: Option<impl FnOnce(&'static Gpu, MemoryKind, Span) -> Allocation>,
+    ) -> Result<Self> {
+        let address = memory.address();
         let found = usm::find(address)?;
         let unknown = || error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "{address:#x} is not memory of a GPU's");
         let device = found.device.ok_or_else(unknown)?;
         ensure!(
-            !owned || found.range.is_none(),
+            adopt.is_none() || found.range.is_none(),
             UR_RESULT_ERROR_INVALID_MEM_OBJECT,
             "a buffer cannot own USM memory"
         );
         let end = found.range.map_or_else(|| device.gpu.allocation_around(address), Ok)?.end;
-        Ok(Self::whole(
-            Storage::imported(context, device, address..end, found.kind, owned)?,
-            UR_MEM_FLAG_READ_WRITE,
-        ))
+        let span = memory.part(0, end.saturating_sub(address))?;
+        let adopt = || adopt.map(|adopt| adopt(device.gpu, found.kind, span));
+        Ok(Self::whole(Storage::imported(context, device, span, found.kind, adopt)?, UR_MEM_FLAG_READ_WRITE))
     }
 
     pub fn part(&self, flags: ur_mem_flags_t, offset: usize, size: usize) -> Result<Self> {
@@ -133,7 +136,7 @@ impl Mem {
             offset,
             size,
             flags: if theirs == 0 { ours } else { theirs },
-            host: self.host.map(|host| host + offset),
+            host: self.host.map(|host| host.skip(offset)).transpose()?,
             is_part: true,
             mappings: Mutex::default(),
         })
@@ -148,8 +151,8 @@ impl Mem {
         }
     }
 
-    /// The buffer's address on a device, if it holds the region.
-    fn base(&self, device: DeviceRef, region: &Rectangle) -> Result<Address> {
+    /// The buffer's bytes on a device, if it holds the region.
+    fn base(&self, device: DeviceRef, region: &Rectangle) -> Result<Span> {
         self.kind()?;
         let (start, end, size) = (region.start, region.end, self.size);
         ensure!(
@@ -157,29 +160,23 @@ impl Mem {
             UR_RESULT_ERROR_INVALID_SIZE,
             "bytes {start} to {end} pass the end of a buffer of {size}"
         );
-        Ok(self.storage.native(device)? + self.offset)
+        self.storage.span(device)?.part(self.offset, size)
     }
 
-    pub fn end(&self, device: DeviceRef, region: &Rectangle) -> Result<End> {
-        Ok(End {
-            side: region.side(self.base(device, region)?, self.kind()?),
+    pub fn end(&self, device: DeviceRef, region: &Rectangle) -> Result<CopySide> {
+        Ok(CopySide {
+            side: region.side(self.base(device, region)?, self.kind()?)?,
             storage: Some(self.storage.clone()),
         })
     }
 
-    pub fn read(&self, device: DeviceRef, region: &Rectangle, to: Address, host: &Rectangle) -> Result<Work> {
+    pub fn read(&self, device: DeviceRef, region: &Rectangle, to: Span, host: &Rectangle) -> Result<Work> {
         let from = self.end(device, region)?;
-        Ok(End::pointer(to, host)?.copy_from(from, region.extent()))
+        CopySide::pointer(to, host)?.copy_from(from, region.extent())
     }
 
-    pub fn write(
-        &self,
-        device: DeviceRef,
-        region: &Rectangle,
-        from: Address,
-        host: &Rectangle,
-    ) -> Result<Work> {
-        Ok(self.end(device, region)?.copy_from(End::pointer(from, host)?, region.extent()))
+    pub fn write(&self, device: DeviceRef, region: &Rectangle, from: Span, host: &Rectangle) -> Result<Work> {
+        self.end(device, region)?.copy_from(CopySide::pointer(from, host)?, region.extent())
     }
 
     pub fn copy_from(
@@ -189,7 +186,7 @@ impl Mem {
         source: &Self,
         from: &Rectangle,
     ) -> Result<Work> {
-        let work = self.end(device, region)?.copy_from(source.end(device, from)?, region.extent());
+        let work = self.end(device, region)?.copy_from(source.end(device, from)?, region.extent())?;
         let overlap = Arc::ptr_eq(&self.storage, &source.storage)
             && region.shifted(self.offset).overlaps(&from.shifted(source.offset));
         ensure!(!overlap, UR_RESULT_ERROR_OVERLAPPING_REGIONS, "a copy's source and destination overlap");
@@ -203,10 +200,10 @@ impl Mem {
             UR_RESULT_ERROR_INVALID_SIZE,
             "a buffer is filled with whole, aligned patterns whose size is a power of two, not with {size} bytes from {offset} in patterns of {period}"
         );
-        let address = self.base(device, &Rectangle::flat(offset, size)?)? + offset;
+        let span = self.base(device, &Rectangle::flat(offset, size)?)?.skip(offset)?;
         let uses = smallvec![Use { storage: self.storage.clone(), writes: true }];
         Ok(Work {
-            operation: Operation::Fill(Fill::new(address, self.kind()?, size, [size, 1], pattern)),
+            operation: Operation::Fill(Fill::new(span, self.kind()?, size, [size, 1], pattern)?),
             uses,
         })
     }
@@ -215,33 +212,33 @@ impl Mem {
     /// pinned memory borrowed until the unmap.
     pub fn map(
         &self,
-        queue: &Queue,
+        queue: &Submitter,
         request: Request,
         flags: ur_map_flags_t,
         region: Rectangle,
-    ) -> Result<(Address, Option<Signal>)> {
+    ) -> Result<(Address, Option<Completion>)> {
         let (device, size) = (queue.device, region.extent()[0]);
         ensure!(size > 0, UR_RESULT_ERROR_INVALID_SIZE, "cannot map zero bytes");
         let base = self.base(device, &region)?;
         let in_place = self.host.is_none() && self.kind()? != MemoryKind::Device;
-        let (address, staging) = match self.host.or(in_place.then_some(base)) {
-            Some(base) => (base + region.start, None),
+        let (span, staging) = match self.host.or(in_place.then_some(base)) {
+            Some(base) => (base.skip(region.start)?, None),
             None => {
                 let block =
                     queue.context.member(device)?.heap.allocate(device, MemoryKind::Pinned, size, None)?;
-                (block.address(), Some(block))
+                (block.span(), Some(block))
             }
         };
         let work = if in_place || flags & UR_MAP_FLAG_WRITE_INVALIDATE_REGION != 0 {
             Ok(Operation::Nothing.into())
         } else {
-            self.read(device, &region, address, &Rectangle::flat(0, size)?)
+            self.read(device, &region, span, &Rectangle::flat(0, size)?)
         };
-        match work.and_then(|work| queue.enqueue(request, &work)) {
-            Ok(signal) => {
+        match work.and_then(|work| work.submit_to(queue, request)) {
+            Ok(completion) => {
                 let writes_back = !in_place && flags != UR_MAP_FLAG_READ;
-                self.mappings.lock().push(Mapping { address, region, writes_back, staging });
-                Ok((address, signal))
+                self.mappings.lock().push(Mapping { span, region, writes_back, staging });
+                Ok((span.address(), completion))
             }
             Err(cause) => {
                 self.give_back(staging);
@@ -250,17 +247,17 @@ impl Mem {
         }
     }
 
-    pub fn unmap(&self, queue: &Queue, request: Request, address: Address) -> Result<Option<Signal>> {
-        let mapping = self.mappings.lock().extract_if(.., |mapping| mapping.address == address).next();
+    pub fn unmap(&self, queue: &Submitter, request: Request, address: Address) -> Result<Option<Completion>> {
+        let mapping = self.mappings.lock().extract_if(.., |mapping| mapping.span.address() == address).next();
         let mapping = mapping.ok_or_else(|| {
             error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "the buffer is not mapped at {address:#x}")
         })?;
         let work = match mapping.writes_back {
             true => Rectangle::flat(0, mapping.region.extent()[0])
-                .and_then(|host| self.write(queue.device, &mapping.region, address, &host)),
+                .and_then(|host| self.write(queue.device, &mapping.region, mapping.span, &host)),
             false => Ok(Operation::Nothing.into()),
         };
-        let outcome = work.and_then(|work| queue.enqueue(request, &work));
+        let outcome = work.and_then(|work| work.submit_to(queue, request));
         match outcome {
             Ok(_) => self.give_back(mapping.staging),
             Err(_) => self.mappings.lock().push(mapping),
@@ -271,9 +268,9 @@ impl Mem {
     /// Returns a mapping's borrowed memory, for use after the work that is queued on it.
     fn give_back(&self, staging: Option<Block>) {
         let Some(block) = staging else { return };
-        let mut fences = Points::default();
-        match self.storage.context.devices().try_for_each(|device| device.streams.add_fences(&mut fences)) {
-            Ok(()) => block.free_in_order(fences),
+        let mut fences = Fences::default();
+        match self.storage.context.devices().try_for_each(|device| device.streams.add_fence(&mut fences)) {
+            Ok(()) => block.free_without_waiting(fences),
             Err(_) => std::mem::forget(block),
         }
     }

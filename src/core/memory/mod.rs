@@ -1,20 +1,21 @@
-//! Memory: the caching heap, USM, and memory objects that follow their users from device to device.
+//! Memory: USM, memory objects that follow their users from device to device, and the commands on both.
 
 pub mod bindless;
-mod heap;
 mod image;
 pub mod ipc;
 mod mem;
-mod pool;
 mod rectangle;
-mod relay;
+mod residency;
+mod staged_copy;
 mod storage;
 pub mod usm;
 pub mod virtual_memory;
+mod work;
 
-pub use heap::{Heap, HeapOptions};
-pub use image::{ImageType, MAX_LAYERS, Sampler, pixel_bytes};
+pub use image::Sampler;
 pub use mem::Mem;
-pub use pool::Pool;
 pub use rectangle::Rectangle;
-pub use storage::Storage;
+pub use storage::{Contents, Storage};
+pub use work::{Residency, Use, Uses, Work};
+
+pub use crate::core::image_format::{ImageType, MAX_LAYERS, pixel_bytes};

@@ -1,7 +1,7 @@
 //! A box of bytes within linear memory.
 
 use crate::error::{Result, ensure, error};
-use crate::hip::{Address, MemoryKind, Side};
+use crate::hip::{MemoryKind, Side, Span};
 
 #[derive(Clone, Copy)]
 pub struct Rectangle {
@@ -58,8 +58,12 @@ impl Rectangle {
         self.extent
     }
 
-    pub fn side(&self, base: Address, kind: MemoryKind) -> Side {
-        Side::Linear { address: base + self.start, pitch: self.pitch, kind }
+    pub fn pitch(&self) -> [usize; 2] {
+        self.pitch
+    }
+
+    pub fn side(&self, memory: Span, kind: MemoryKind) -> Result<Side> {
+        Ok(Side::Linear { span: memory.skip(self.start)?, pitch: self.pitch, kind })
     }
 
     /// The same box in memory that begins `offset` bytes earlier.

@@ -2,21 +2,22 @@
 
 use std::sync::OnceLock;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::Mutex;
 
-use super::heap::{Block, Doomed};
-use super::relay::{Remote, relay};
-use super::{Heap, ImageType, Rectangle, usm};
+use super::residency::{Access, Tracker, WriteClaim};
+use super::staged_copy::{DeviceSide, copy_through_host};
+use super::{ImageType, Rectangle, usm};
+use crate::core::allocator::Block;
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
 use crate::core::object::Shared;
-use crate::core::queue::{Queue, Request};
-use crate::core::work::Operation;
-use crate::core::{Point, Points};
-use crate::error::Result;
-use crate::hip::{Address, Allocation, Array, Copy, MemoryKind, Side};
+use crate::core::operation::Operation;
+use crate::core::submit::{Request, Submitter};
+use crate::core::{Fences, Point, Points};
+use crate::error::{Result, error};
+use crate::hip::{Allocation, Array, Copy, MemoryKind, Side, Span};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, std::marker::Copy)]
 pub enum Layout {
     Linear { size: usize, kind: MemoryKind },
     Image(ImageType),
@@ -25,30 +26,22 @@ pub enum Layout {
 enum Replica {
     Block(Block),
     /// The application's memory, with its allocation if we are to free it.
-    Imported(Address, Option<Allocation>),
+    Imported(Span, Option<Allocation>),
     Array(Array),
 }
 
-/// Whether a device's replica holds the contents.
-#[derive(Clone)]
-enum Currency {
-    Stale,
-    /// It does, after the point at which they arrive, if they were sent for.
-    Current(Option<Point>),
+/// The host's memory that a memory object starts from.
+pub enum Contents<'a> {
+    /// Bytes that are read before the object's creation returns, and where the contents lie in them.
+    Copied(&'a [u8], Rectangle),
+    /// Packed bytes, which the application has lent for the object's life. They are read at its first use.
+    Lent(Span),
 }
 
-struct Whereabouts {
-    devices: Vec<Currency>,
-    /// The first contents, until a device has them.
-    initial: Option<Initial>,
-    /// A thread is sending the contents to a device. Until it has, nothing else here changes.
-    moving: bool,
-}
-
+/// The first contents, until a device has them.
 enum Initial {
     Packed(Vec<u8>),
-    /// In the application's memory, which it has lent for the object's life.
-    Lent(Address),
+    Lent(Span),
 }
 
 pub struct Storage {
@@ -57,8 +50,8 @@ pub struct Storage {
     /// By the device's place in the context, or one for all.
     replicas: Box<[OnceLock<Replica>]>,
     /// `None` where there is one replica, which always has the contents.
-    whereabouts: Option<Mutex<Whereabouts>>,
-    moved: Condvar,
+    residency: Option<Tracker>,
+    initial: Mutex<Option<Initial>>,
 }
 
 impl Layout {
@@ -72,57 +65,44 @@ impl Layout {
 }
 
 impl Storage {
-    /// `contents` is the host's memory to start from, and where the bytes lie in it. It is read before this returns,
-    /// or at first use if it is `lent` and packed.
-    pub fn new(
-        context: Shared<Context>,
-        layout: Layout,
-        contents: Option<(&[u8], Rectangle)>,
-        lent: bool,
-    ) -> Result<Self> {
-        let on_host = matches!(layout, Layout::Linear { kind: MemoryKind::Pinned, .. });
-        let count = if on_host { 1 } else { context.devices().len() };
-        let mut storage = Self {
-            context,
-            layout,
-            replicas: (0..count).map(|_| OnceLock::new()).collect(),
-            whereabouts: None,
-            moved: Condvar::new(),
-        };
+    fn empty(context: Shared<Context>, layout: Layout) -> Self {
+        let is_everywhere = matches!(layout, Layout::Linear { kind, .. } if kind != MemoryKind::Device);
+        let count = if is_everywhere { 1 } else { context.devices().len() };
+        let replicas = (0..count).map(|_| OnceLock::new()).collect();
+        Self { context, layout, replicas, residency: None, initial: Mutex::default() }
+    }
+
+    pub fn new(context: Shared<Context>, layout: Layout, contents: Option<Contents>) -> Result<Self> {
+        let mut storage = Self::empty(context, layout);
+        let (count, device) = (storage.replicas.len(), storage.context.host_member().device);
         if count == 1 {
-            storage.replica(storage.context.host_member().device)?;
+            storage.replica(device)?;
         }
-        if count > 1 || lent {
-            let keep = |(bytes, rectangle): (&[u8], Rectangle)| {
-                if lent {
-                    Initial::Lent(bytes.as_ptr() as Address)
-                } else {
-                    Initial::Packed(rectangle.pack(bytes))
-                }
-            };
-            storage.whereabouts = Some(Mutex::new(Whereabouts {
-                devices: vec![Currency::Stale; count],
-                initial: contents.map(keep),
-                moving: false,
-            }));
-        } else if let Some((bytes, rectangle)) = contents {
-            storage.upload(storage.context.host_member().device, bytes.as_ptr() as Address, rectangle)?;
-        }
+        let initial = match contents {
+            Some(Contents::Copied(bytes, rectangle)) if count == 1 => {
+                storage.upload(device, bytes, rectangle)?;
+                None
+            }
+            Some(Contents::Copied(bytes, rectangle)) => Some(Initial::Packed(rectangle.pack(bytes))),
+            Some(Contents::Lent(span)) => Some(Initial::Lent(span)),
+            None => None,
+        };
+        storage.residency = (count > 1 || initial.is_some()).then(|| Tracker::new(count, None));
+        *storage.initial.get_mut() = initial;
         Ok(storage)
     }
 
-    /// Wraps the application's linear memory, which is on `device`.
+    /// Wraps the application's linear memory, which is on `device`. `adopt` gives the allocation if we are to free it.
     pub fn imported(
         context: Shared<Context>,
         device: DeviceRef,
-        range: std::ops::Range<Address>,
+        span: Span,
         kind: MemoryKind,
-        owned: bool,
+        adopt: impl FnOnce() -> Option<Allocation>,
     ) -> Result<Self> {
-        let layout = Layout::Linear { size: range.len(), kind };
-        let replica =
-            || Replica::Imported(range.start, owned.then(|| Allocation::adopt(device.gpu, kind, range)));
-        Self::of_replica(context, device, layout, replica)
+        Self::of_replica(context, device, Layout::Linear { size: span.len(), kind }, || {
+            Replica::Imported(span, adopt())
+        })
     }
 
     pub fn of_array(
@@ -142,25 +122,22 @@ impl Storage {
         replica: impl FnOnce() -> Replica,
     ) -> Result<Self> {
         context.expose()?;
-        let everywhere = matches!(layout, Layout::Linear { kind, .. } if kind != MemoryKind::Device);
-        let (count, index) =
-            if everywhere { (1, 0) } else { (context.devices().len(), context.index_of(device)?) };
-        let mut replicas: Box<[_]> = (0..count).map(|_| OnceLock::new()).collect();
-        let mut devices = vec![Currency::Stale; count];
-        (replicas[index], devices[index]) = (replica().into(), Currency::Current(None));
-        Ok(Self {
-            context,
-            layout,
-            replicas,
-            whereabouts: (count > 1)
-                .then(|| Mutex::new(Whereabouts { devices, initial: None, moving: false })),
-            moved: Condvar::new(),
-        })
+        let is_on_device = !matches!(layout, Layout::Linear { kind, .. } if kind != MemoryKind::Device);
+        let index = if is_on_device { context.index_of(device)? } else { 0 };
+        let mut storage = Self::empty(context, layout);
+        storage.replicas[index] = replica().into();
+        storage.residency =
+            (storage.replicas.len() > 1).then(|| Tracker::new(storage.replicas.len(), Some(index)));
+        Ok(storage)
+    }
+
+    fn index_of(&self, device: DeviceRef) -> Result<usize> {
+        let index = self.context.index_of(device)?;
+        Ok(if self.replicas.len() == 1 { 0 } else { index })
     }
 
     fn replica(&self, device: DeviceRef) -> Result<&Replica> {
-        let index = self.context.index_of(device)?;
-        let cell = &self.replicas[index % self.replicas.len()];
+        let cell = &self.replicas[self.index_of(device)?];
         if let Some(replica) = cell.get() {
             return Ok(replica);
         }
@@ -168,135 +145,127 @@ impl Storage {
             Layout::Linear { size, kind } => {
                 Replica::Block(self.context.member(device)?.heap.allocate(device, kind, size, None)?)
             }
-            Layout::Image(kind) => Replica::Array(Heap::making_room(|| Array::new(device.gpu, kind.shape))?),
+            Layout::Image(kind) => Replica::Array(device.reclaiming(|| Array::new(device.gpu, kind.shape))?),
         };
         if let Err(Replica::Block(needless)) = cell.set(replica) {
-            needless.free(Points::default());
+            needless.free_without_waiting(Fences::default());
         }
         Ok(cell.wait())
     }
 
-    /// A buffer's address on a device, or an image's array.
-    pub fn native(&self, device: DeviceRef) -> Result<usize> {
-        Ok(match self.replica(device)? {
-            Replica::Block(block) => block.address(),
-            Replica::Imported(address, _) => *address,
-            Replica::Array(array) => array.native(),
-        })
+    /// A buffer's bytes on a device.
+    pub fn span(&self, device: DeviceRef) -> Result<Span> {
+        match self.replica(device)? {
+            Replica::Block(block) => Ok(block.span()),
+            Replica::Imported(span, _) => Ok(*span),
+            Replica::Array(_) => {
+                Err(error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer"))
+            }
+        }
     }
 
     /// What a kernel takes for it: an address, or an image's surface.
     pub fn kernel_argument(&self, device: DeviceRef) -> Result<usize> {
         match self.replica(device)? {
-            Replica::Array(array) => array.surface(),
-            _ => self.native(device),
+            Replica::Array(array) => device.reclaiming(|| array.surface()),
+            _ => Ok(self.span(device)?.address()),
         }
     }
 
-    /// All of it, as one side of a copy.
-    fn whole(&self, device: DeviceRef) -> Result<Side> {
-        let native = self.native(device)?;
-        Ok(match self.layout {
-            Layout::Linear { kind, .. } => Side::flat(native, kind),
-            Layout::Image(kind) => Side::Array { array: native, shape: kind.shape, origin: [0; 3] },
+    /// One side of a copy. `origin` counts bytes, rows and slices.
+    pub fn side(&self, device: DeviceRef, origin: [usize; 3]) -> Result<Side> {
+        Ok(match (self.replica(device)?, self.layout) {
+            (Replica::Array(array), _) => Side::Array { array: array.reference(), origin },
+            (_, Layout::Linear { kind, .. }) => Side::flat(self.span(device)?.skip(origin[0])?, kind),
+            (_, Layout::Image(_)) => unreachable!("an image's replicas are arrays"),
         })
     }
 
-    fn upload(&self, device: DeviceRef, address: Address, rectangle: Rectangle) -> Result {
-        let from = rectangle.side(address, usm::find(address)?.kind);
-        let copy = Copy { to: self.whole(device)?, from, extent: self.layout.extent() };
-        device.run_now(|stream| stream.copy(&copy))
+    fn upload(&self, device: DeviceRef, bytes: &[u8], rectangle: Rectangle) -> Result {
+        let to = self.side(device, [0; 3])?;
+        device.run_now(|stream| {
+            stream.upload_now(to, &bytes[rectangle.start..], rectangle.pitch(), self.layout.extent())
+        })
+    }
+
+    /// Gives the first contents, if there are any, to the first device that needs them.
+    fn upload_initial(&self, device: DeviceRef) -> Result {
+        let Some(initial) = self.initial.lock().take() else { return Ok(()) };
+        let extent = self.layout.extent();
+        let upload = || match &initial {
+            Initial::Packed(bytes) => self.upload(device, bytes, Rectangle::new([0; 3], extent, [0; 2])?),
+            Initial::Lent(span) => {
+                let copy = Copy::new(
+                    self.side(device, [0; 3])?,
+                    Side::flat(*span, usm::find(span.address())?.kind),
+                    extent,
+                )?;
+                device.run_now(|stream| stream.copy(&copy))
+            }
+        };
+        upload().inspect_err(|_| *self.initial.lock() = Some(initial))
+    }
+
+    /// Whether a command may have to wait for the contents to come to its device.
+    pub fn can_move(&self) -> bool {
+        self.residency.is_some()
     }
 
     /// Makes the queue's device hold the contents, for a command that comes after `after`, and adds to `after`
     /// whatever that command must then wait for.
-    #[inline]
-    pub fn bring_to(&self, queue: &Queue, writes: bool, after: &mut Points) -> Result {
-        self.bring(queue.device, writes, after, |mut after, copy| {
+    pub(super) fn bring_to(
+        &self,
+        queue: &Submitter,
+        writes: bool,
+        after: &mut Points,
+    ) -> Result<Option<WriteClaim<'_>>> {
+        self.bring(queue.device, if writes { Access::Write } else { Access::Read }, after, |after, copy| {
             Ok(queue
-                .enqueue(Request::signalled(&mut after), &Operation::Copy(copy).into())?
-                .map(|signal| signal.end))
+                .submit_operation(Request::step(after), &Operation::Copy(copy))?
+                .map(|completion| completion.end))
         })
     }
 
-    /// Makes the device hold the contents now, for native code to use.
+    /// Makes the device hold the contents now, and returns their address or array for native code to use.
     pub fn export(&self, device: DeviceRef) -> Result<usize> {
         device.streams.expose()?;
         let mut arrival = Points::default();
-        self.bring(device, false, &mut arrival, |after, copy| device.copy_aside(&after, &copy).map(Some))?;
+        self.bring(device, Access::Export, &mut arrival, |after, copy| {
+            device.copy_on_spare_stream(after, &copy).map(Some)
+        })?;
         arrival.wait(false)?;
-        self.native(device)
-    }
-
-    /// Runs `send`, which may block, with the lock released.
-    fn moving<T>(&self, whereabouts: &mut MutexGuard<Whereabouts>, send: impl FnOnce() -> T) -> T {
-        whereabouts.moving = true;
-        let mut whereabouts = scopeguard::guard(whereabouts, |whereabouts| {
-            whereabouts.moving = false;
-            self.moved.notify_all();
-        });
-        MutexGuard::unlocked(&mut whereabouts, send)
+        match self.replica(device)? {
+            Replica::Array(array) => Ok(array.native()),
+            _ => Ok(self.span(device)?.address()),
+        }
     }
 
     fn bring(
         &self,
         device: DeviceRef,
-        writes: bool,
+        access: Access,
         after: &mut Points,
-        send: impl FnOnce(Points, Copy) -> Result<Option<Point>>,
-    ) -> Result {
-        let Some(whereabouts) = &self.whereabouts else { return Ok(()) };
-        let (index, to) = (self.context.index_of(device)? % self.replicas.len(), self.whole(device)?);
-        let is_current = |currency: &Currency| matches!(currency, Currency::Current(_));
-        let mut whereabouts = whereabouts.lock();
-        self.moved
-            .wait_while(&mut whereabouts, |it| it.moving && (writes || !is_current(&it.devices[index])));
-        if let Some(initial) = &whereabouts.initial {
-            let address = match initial {
-                Initial::Packed(bytes) => bytes.as_ptr() as Address,
-                Initial::Lent(address) => *address,
+        send: impl FnOnce(&Points, Copy) -> Result<Option<Point>>,
+    ) -> Result<Option<WriteClaim<'_>>> {
+        let Some(residency) = &self.residency else { return Ok(None) };
+        residency.acquire(self.index_of(device)?, access, after, |source, after| {
+            let Some(source) = source.and_then(|index| self.context.devices().nth(index)) else {
+                return self.upload_initial(device).map(|()| None);
             };
-            let packed = Rectangle::new([0; 3], self.layout.extent(), [0; 2])?;
-            self.moving(&mut whereabouts, || self.upload(device, address, packed))?;
-            whereabouts.initial = None;
-        }
-        if !is_current(&whereabouts.devices[index]) {
-            let source =
-                self.context.devices().zip(&whereabouts.devices).find(|(_, currency)| is_current(currency));
-            let arrival = match source.map(|(source, _)| source) {
-                None => None,
-                Some(source) => self.moving(&mut whereabouts, || {
-                    // Commands on other parts of the object need not be in the wait list, so all of them count.
-                    let mut earlier = after.clone();
-                    source.streams.add_fences(&mut earlier)?;
-                    let (from, extent) = (self.whole(source)?, self.layout.extent());
-                    match self.layout {
-                        Layout::Linear { .. } => send(earlier, Copy { to, from, extent }),
-                        Layout::Image(_) => relay(
-                            &self.context,
-                            &earlier,
-                            Remote { side: from, device: source },
-                            Remote { side: to, device },
-                            extent,
-                        )
-                        .map(Some),
-                    }
-                })?,
-            };
-            whereabouts.devices[index] = Currency::Current(arrival);
-        }
-        // A write also waits for copies that are still on their way from this replica to others.
-        for (other, currency) in
-            whereabouts.devices.iter_mut().enumerate().filter(|(other, _)| writes || *other == index)
-        {
-            if let Currency::Current(Some(arrival)) = currency {
-                after.add(arrival);
+            // Commands on other parts of the object need not be in the wait list, so all of the source's count.
+            let mut earlier = after.clone();
+            source.streams.add_ends(&mut earlier)?;
+            let (to, from, extent) =
+                (self.side(device, [0; 3])?, self.side(source, [0; 3])?, self.layout.extent());
+            match self.layout {
+                Layout::Linear { .. } => send(&earlier, Copy::new(to, from, extent)?),
+                Layout::Image(_) => {
+                    let (to, from) =
+                        (DeviceSide { side: to, device }, DeviceSide { side: from, device: source });
+                    copy_through_host(&self.context, &earlier, to, from, extent).map(Some)
+                }
             }
-            if other != index {
-                *currency = Currency::Stale;
-            }
-        }
-        Ok(())
+        })
     }
 }
 
@@ -311,7 +280,7 @@ impl Drop for Storage {
             match replica.into_inner() {
                 Some(Replica::Block(block)) => block.free(fences.clone()),
                 Some(Replica::Imported(_, Some(allocation))) => {
-                    drop(Doomed { fences: fences.clone(), _allocation: allocation })
+                    device.allocator.release_now(fences.clone(), allocation)
                 }
                 Some(Replica::Array(array)) => device.retire_after(fences.clone(), array),
                 Some(Replica::Imported(_, None)) | None => {}

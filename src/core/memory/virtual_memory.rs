@@ -6,12 +6,11 @@ use std::ops::Range;
 use parking_lot::Mutex;
 use ur_sys::*;
 
-use super::Heap;
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
 use crate::core::object::Shared;
 use crate::error::{Error, Result, ensure, error};
-use crate::hip::{Access, Address, Physical};
+use crate::hip::{Access, Address, Physical, Span};
 
 pub struct PhysicalMemory {
     pub context: Shared<Context>,
@@ -29,7 +28,8 @@ struct Mapping {
 }
 
 /// HIP crashes on ranges that it does not know, so every range is checked against these first. Both are by start.
-static RESERVED: Mutex<BTreeMap<Address, Address>> = Mutex::new(BTreeMap::new());
+/// They are the process's, because the call that enables peer access must find them and names no context.
+static RESERVED: Mutex<BTreeMap<Address, Span>> = Mutex::new(BTreeMap::new());
 static MAPPED: Mutex<BTreeMap<Address, Mapping>> = Mutex::new(BTreeMap::new());
 
 /// The unit that suits a device, or all of the context's.
@@ -59,7 +59,7 @@ impl PhysicalMemory {
         context.index_of(device)?;
         in_units(&context, 0, size)?;
         Ok(Self {
-            physical: Heap::making_room(|| Physical::new(device.gpu, size))?,
+            physical: device.reclaiming(|| Physical::new(device.gpu, size))?,
             context,
             device,
             size,
@@ -70,19 +70,27 @@ impl PhysicalMemory {
 
 pub fn reserve(context: &Context, wanted: Address, size: usize) -> Result<Address> {
     in_units(context, wanted, size)?;
-    let start = context.host_member().device.gpu.reserve(wanted, size)?;
-    RESERVED.lock().insert(start, start + size);
-    Ok(start)
+    let device = context.host_member().device;
+    let span = device.reclaiming(|| device.gpu.reserve(wanted, size))?;
+    RESERVED.lock().insert(span.address(), span);
+    Ok(span.address())
+}
+
+/// A part of a reservation.
+fn reserved(range: &Range<Address>) -> Result<Span> {
+    let whole = RESERVED.lock().range(..=range.start).next_back().map(|(_, span)| *span);
+    let part = whole.and_then(|whole| whole.part(range.start - whole.address(), range.len()).ok());
+    part.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "{range:#x?} is not reserved"))
 }
 
 pub fn unreserve(context: &Context, start: Address, size: usize) -> Result {
     let range = in_units(context, start, size)?;
-    let whole = RESERVED.lock().get(&start) == Some(&range.end);
+    let whole = RESERVED.lock().get(&start).is_some_and(|span| span.range() == range);
     ensure!(whole, UR_RESULT_ERROR_INVALID_VALUE, "{range:#x?} is not a range that was reserved");
     let mapped: Vec<_> =
         MAPPED.lock().range(range.clone()).map(|(_, mapping)| mapping.range.clone()).collect();
     mapped.into_iter().try_for_each(|mapping| unmap(context, mapping.start, mapping.len()))?;
-    context.host_member().device.gpu.unreserve(range)?;
+    context.host_member().device.gpu.unreserve(reserved(&range)?)?;
     RESERVED.lock().remove(&start);
     Ok(())
 }
@@ -96,14 +104,10 @@ pub fn map(
     access: ur_virtual_mem_access_flags_t,
 ) -> Result {
     let range = in_units(context, start, size)?;
-    let reserved = RESERVED.lock().range(..=start).next_back().is_some_and(|(_, end)| range.end <= *end);
+    let span = reserved(&range)?;
     let taken =
         MAPPED.lock().range(..range.end).next_back().is_some_and(|(_, mapping)| mapping.range.end > start);
-    ensure!(
-        reserved && !taken,
-        UR_RESULT_ERROR_INVALID_VALUE,
-        "{range:#x?} is not reserved, or is already mapped"
-    );
+    ensure!(!taken, UR_RESULT_ERROR_INVALID_VALUE, "{range:#x?} is already mapped");
     let held = offset.checked_add(size).is_some_and(|end| end <= memory.size);
     ensure!(
         held,
@@ -111,7 +115,7 @@ pub fn map(
         "{size} bytes from {offset} pass the end of physical memory of {}",
         memory.size
     );
-    memory.physical.map(range.clone(), offset).map_err(|cause| match offset {
+    memory.device.reclaiming(|| memory.physical.map(span, offset)).map_err(|cause| match offset {
         0 => cause,
         _ => Error::new(
             cause.code(),
@@ -140,9 +144,9 @@ fn mappings(context: &Context, start: Address, size: usize) -> Result<Vec<Mappin
 /// Waits for all work that could use the range.
 pub fn unmap(context: &Context, start: Address, size: usize) -> Result {
     let found = mappings(context, start, size)?;
-    context.fences()?.wait(false)?;
+    context.fences()?.wait()?;
     for Mapping { range, memory, .. } in found {
-        memory.device.gpu.unmap(range.clone())?;
+        memory.device.gpu.unmap(reserved(&range)?)?;
         MAPPED.lock().remove(&range.start);
     }
     Ok(())
@@ -179,17 +183,17 @@ fn grant(device: DeviceRef, mapping: &Range<Address>, flags: ur_virtual_mem_acce
         _ if flags & UR_VIRTUAL_MEM_ACCESS_FLAG_READ_ONLY != 0 => Access::Read,
         _ => Access::None,
     };
-    device.gpu.set_access(mapping.clone(), access).or_else(|cause| {
+    device.reclaiming(|| device.gpu.set_access(reserved(mapping)?, access)).or_else(|cause| {
         // HIP 7.0 to 7.2 refuse some sizes where a reservation's mappings differ, but never their sum.
         let whole = uniform_span(mapping, flags)
             .filter(|whole| whole != mapping && cause.code() == UR_RESULT_ERROR_INVALID_VALUE);
-        device.gpu.set_access(whole.ok_or(cause)?, access)
+        device.gpu.set_access(reserved(&whole.ok_or(cause)?)?, access)
     })
 }
 
 /// All that is mapped in the reservation of `mapping`, if that is one run and the rest of it has this access.
 fn uniform_span(mapping: &Range<Address>, flags: ur_virtual_mem_access_flags_t) -> Option<Range<Address>> {
-    let reservation = RESERVED.lock().range(..=mapping.start).next_back().map(|(start, end)| *start..*end)?;
+    let reservation = RESERVED.lock().range(..=mapping.start).next_back().map(|(_, span)| span.range())?;
     let mapped = MAPPED.lock();
     let start = *mapped.range(reservation.clone()).next()?.0;
     let end = mapped.range(reservation).try_fold(start, |next, (_, other)| {

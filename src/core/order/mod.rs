@@ -1,23 +1,27 @@
 //! Ordering: which stream a command goes to, what it waits on, and what is recorded.
 //!
 //! An event is a [`Point`] on a [`Stream`], and costs a record only when something needs it. [`plan`] holds the
-//! pure decisions; [`Stream`] and [`Lanes`] carry them out on a [`Native`], which is a GPU or a model of one.
+//! pure decisions; [`Stream`] and [`QueueStreams`] carry them out on a [`Native`], which is a GPU or a model of one.
 
 mod clock;
-mod lanes;
+mod fence;
 mod native;
 mod plan;
 mod point;
 mod pool;
+mod queue_streams;
+mod sharing;
 mod slots;
 mod stream;
 #[cfg(test)]
 mod tests;
 
-pub use lanes::{Lanes, Scope};
+pub use fence::Fences;
 pub use native::Native;
 pub use point::{Point, Points};
 pub use pool::StreamPool;
-pub use stream::{Marks, Stream, Want};
+pub use queue_streams::{Ordering, QueueStreams};
+pub use sharing::SharedHardware;
+pub use stream::{CommandPoints, Stream, WantedPoints};
 
 type Mutex<N, T> = parking_lot::lock_api::Mutex<<N as Native>::Lock, T>;

@@ -3,7 +3,7 @@
 use parking_lot::lock_api::RawMutex;
 
 use crate::error::Result;
-use crate::hip::{self, EventKind, Gpu, StreamKind};
+use crate::hip::{self, EventKind, Gpu, Priority, StreamCounts, StreamKind};
 
 pub trait Native: Copy + 'static {
     type Stream;
@@ -15,12 +15,15 @@ pub trait Native: Copy + 'static {
     fn enter(self) -> Result<Self::Entered>;
     fn create_stream(self, kind: StreamKind) -> Result<Self::Stream>;
     fn create_event(self, kind: EventKind) -> Result<Self::Event>;
-    fn streams_share_hardware(self, by_priority: [usize; 3]) -> bool;
+    fn has_free_hardware_queue(self, counts: StreamCounts, priority: Priority) -> bool;
     fn record(stream: &Self::Stream, event: &Self::Event) -> Result;
     fn wait_for(stream: &Self::Stream, event: &Self::Event) -> Result;
     fn synchronize(stream: &Self::Stream) -> Result;
     fn is_idle(stream: &Self::Stream) -> Result<bool>;
     fn is_done(event: &Self::Event) -> Result<bool>;
+    fn yield_now() {
+        std::thread::yield_now();
+    }
     /// `None` where the caller has to poll.
     fn wait_in_driver(event: &Self::Event, asleep: bool) -> Option<Result>;
 }
@@ -44,8 +47,8 @@ impl Native for &'static Gpu {
         hip::Event::create(self, kind)
     }
 
-    fn streams_share_hardware(self, by_priority: [usize; 3]) -> bool {
-        Gpu::streams_share_hardware(self, by_priority)
+    fn has_free_hardware_queue(self, counts: StreamCounts, priority: Priority) -> bool {
+        Gpu::has_free_hardware_queue(self, counts, priority)
     }
 
     #[inline(always)]

@@ -71,7 +71,7 @@ impl<N: Native> Point<N> {
         self.0.stream.as_ref()
     }
 
-    pub(super) fn position(&self) -> Option<Position> {
+    pub fn position(&self) -> Option<Position> {
         self.stream().map(|_| self.0.position)
     }
 
@@ -91,9 +91,15 @@ impl<N: Native> Point<N> {
             .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_EVENT, "the event was never recorded"))
     }
 
+    /// Asks the driver. It never waits for the stream's lock, whose holder the driver may be blocking.
     pub fn is_done(&self) -> Result<bool> {
         if self.is_known_done() {
             return Ok(true);
+        }
+        if let Some(stream) = self.stream().filter(|_| !self.0.is_recorded())
+            && !stream.try_record_held(&self.0)?
+        {
+            return Ok(false);
         }
         let done = N::is_done(self.event()?)?;
         if done {
@@ -154,10 +160,6 @@ impl<N: Native> Points<N> {
             Some(_) => {}
             None => self.0.push(point.clone()),
         }
-    }
-
-    pub fn are_done(&self) -> Result<bool> {
-        self.iter().try_fold(true, |all, point| Ok(all && point.is_done()?))
     }
 
     pub fn wait(&self, asleep: bool) -> Result {

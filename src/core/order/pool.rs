@@ -1,150 +1,264 @@
 //! A GPU's streams: those that queues use, and those that wait to be used again.
+//!
+//! Its lock is never held across a driver call, nor while a stream's lock is awaited.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::{Mutex, Native, Point, Points, Stream};
+use smallvec::SmallVec;
+
+use super::fence::Epochs;
+use super::sharing::Sharing;
+use super::{Fences, Mutex, Native, Points, SharedHardware, Stream};
 use crate::error::Result;
-use crate::hip::{EventKind, StreamKind};
+use crate::hip::{Priority, StreamCounts, StreamKind};
 
-/// Idle streams beyond this many are destroyed.
-const SPARE_STREAMS: usize = 16;
+/// Of the unused streams that share a hardware queue, so many are kept. All that have their own are kept.
+const SPARE_SHARING_STREAMS: usize = 16;
 /// How many busy streams a queue asks about before it makes a new one.
 const PROBES: usize = 8;
 
 pub struct StreamPool<N: Native> {
-    gpu: N,
+    pub(super) gpu: N,
+    pub(super) epochs: Epochs<N>,
+    pub(super) sharing: Sharing<N>,
+    /// How many graphs make the driver use streams of its own.
+    pub(super) driver_streams: AtomicUsize,
+    /// Native streams that have not been destroyed, by priority. Events keep theirs alive.
+    alive: [AtomicUsize; 3],
+    created: AtomicUsize,
+    /// Native code uses this GPU too. It is set once `state.exposed` has taken effect on every stream.
     exposed: AtomicBool,
     state: Mutex<N, State<N>>,
 }
 
-/// A stream to destroy, once its last point is done.
-type Leaving<N> = (Option<Point<N>>, Arc<Stream<N>>);
-
 struct State<N: Native> {
-    all: Vec<Arc<Stream<N>>>,
+    /// By id.
+    all: BTreeMap<u64, Arc<Stream<N>>>,
+    /// Those of them that native code may submit to.
+    foreign: BTreeMap<u64, Arc<Stream<N>>>,
     /// Those that no queue has, the longest unused first. They may still be busy.
     spare: Vec<Arc<Stream<N>>>,
-    leaving: Vec<Leaving<N>>,
-    /// Streams may share hardware queues, where a record that was put off could land behind another's work.
-    crowded: bool,
+    /// Those that are to be destroyed once they are idle.
+    leaving: VecDeque<Arc<Stream<N>>>,
+    exposed: bool,
 }
 
 impl<N: Native> StreamPool<N> {
-    pub fn new(gpu: N) -> Self {
-        let state = State { all: Vec::new(), spare: Vec::new(), leaving: Vec::new(), crowded: false };
-        Self { gpu, exposed: AtomicBool::new(false), state: Mutex::<N, _>::new(state) }
+    /// A pool lives as long as its GPU, which is for good.
+    pub fn new(gpu: N) -> &'static Self {
+        let (all, foreign, spare, leaving) = Default::default();
+        let (driver_streams, alive, created, exposed) = Default::default();
+        let state = Mutex::<N, _>::new(State { all, foreign, spare, leaving, exposed: false });
+        Box::leak(Box::new(Self {
+            gpu,
+            epochs: Epochs::new(),
+            sharing: Sharing::new(),
+            driver_streams,
+            alive,
+            created,
+            exposed,
+            state,
+        }))
     }
 
-    /// An idle stream, or a new one.
-    pub fn acquire(&self, kind: StreamKind) -> Result<Arc<Stream<N>>> {
+    /// An idle stream or a new one, with a hardware queue to itself if that can be had.
+    pub fn acquire(&'static self, kind: StreamKind) -> Result<Arc<Stream<N>>> {
+        let stream = match self.take_spare(kind, false)? {
+            Some(stream) => stream,
+            None => self.take_spare(kind, true)?.map_or_else(|| self.create(kind), Ok)?,
+        };
+        if stream.shares_hardware {
+            self.sharing.add_sharer();
+        }
+        Ok(stream)
+    }
+
+    fn take_spare(&self, kind: StreamKind, shares_hardware: bool) -> Result<Option<Arc<Stream<N>>>> {
+        let suits =
+            |stream: &Arc<Stream<N>>| stream.kind == kind && stream.shares_hardware == shares_hardware;
         let mut state = self.state.lock();
-        let mut reusable =
-            state.spare.iter().rposition(|stream| stream.kind == kind && stream.is_known_idle());
-        if reusable.is_none() {
-            let candidates = state.spare.iter().enumerate();
-            for (index, stream) in candidates.filter(|(_, stream)| stream.kind == kind).take(PROBES) {
-                if stream.end(EventKind::Plain)?.is_done()? {
-                    reusable = Some(index);
-                    break;
+        if let Some(index) = state.spare.iter().rposition(|stream| suits(stream) && stream.is_known_idle()) {
+            return Ok(Some(state.spare.remove(index)));
+        }
+        let candidates: SmallVec<[_; PROBES]> =
+            state.spare.iter().filter(|stream| suits(stream)).take(PROBES).cloned().collect();
+        drop(state);
+        for candidate in candidates {
+            if candidate.poll_idle()? {
+                let is_it =
+                    |stream: &mut Arc<_>| Arc::ptr_eq(stream, &candidate) && candidate.is_known_idle();
+                if let Some(stream) = self.state.lock().spare.extract_if(.., is_it).next() {
+                    return Ok(Some(stream));
                 }
             }
         }
-        if let Some(index) = reusable {
-            return Ok(state.spare.remove(index));
+        Ok(None)
+    }
+
+    fn create(&'static self, kind: StreamKind) -> Result<Arc<Stream<N>>> {
+        self.count_new(kind);
+        let native = self.gpu.create_stream(kind).inspect_err(|_| self.note_destroyed(kind))?;
+        // The other streams are counted afterwards, so that those which other threads made meanwhile are among them.
+        let mut alive = self.alive.each_ref().map(|count| count.load(Ordering::SeqCst));
+        alive[kind.priority as usize] -= 1;
+        let others = StreamCounts { alive, created: self.created.load(Ordering::SeqCst) - 1 };
+        // Streams that synchronise with the default stream hold one another up through it.
+        let is_alone = !kind.syncs_with_default
+            && self.driver_streams.load(Ordering::Relaxed) == 0
+            && self.gpu.has_free_hardware_queue(others, kind.priority);
+        self.add(Stream::new(self, native, kind, !is_alone))
+    }
+
+    fn count_new(&self, kind: StreamKind) {
+        self.alive[kind.priority as usize].fetch_add(1, Ordering::SeqCst);
+        self.created.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub(super) fn note_destroyed(&self, kind: StreamKind) {
+        self.alive[kind.priority as usize].fetch_sub(1, Ordering::SeqCst);
+    }
+
+    fn add(&self, stream: Arc<Stream<N>>) -> Result<Arc<Stream<N>>> {
+        let mut state = self.state.lock();
+        state.all.insert(stream.id, stream.clone());
+        let exposed = state.exposed;
+        drop(state);
+        if exposed {
+            stream.record_at_once().inspect_err(|_| self.forget(&stream))?;
         }
-        let mut by_priority = [0; 3];
-        for priority in state.all.iter().map(|stream| stream.kind.priority).chain([kind.priority]) {
-            by_priority[priority as usize] += 1;
-        }
-        // Streams that join the default stream are held up by one another through it.
-        if kind.joins_default || self.gpu.streams_share_hardware(by_priority) {
-            state.crowd()?;
-        }
-        let stream = Stream::new(self.gpu, self.gpu.create_stream(kind)?, kind, state.crowded);
-        state.all.push(stream.clone());
         Ok(stream)
     }
 
     /// Takes in one of the application's streams.
-    pub fn import(&self, native: N::Stream, kind: StreamKind) -> Result<Arc<Stream<N>>> {
-        let stream = Stream::new(self.gpu, native, kind, true);
-        self.export(&stream)?;
-        self.state.lock().all.push(stream.clone());
+    pub fn import(&'static self, native: N::Stream, kind: StreamKind) -> Result<Arc<Stream<N>>> {
+        self.count_new(kind);
+        let stream = self.add(Stream::new(self, native, kind, false))?;
+        self.export(&stream).inspect_err(|_| self.forget(&stream))?;
         Ok(stream)
     }
 
     /// Readies a stream for other code to submit to.
-    pub fn export(&self, stream: &Stream<N>) -> Result {
+    pub fn export(&self, stream: &Arc<Stream<N>>) -> Result {
         if stream.is_foreign() {
             return Ok(());
         }
         self.expose()?;
+        self.state.lock().foreign.insert(stream.id, stream.clone());
         stream.make_foreign()
     }
 
     /// Notes that native code uses this GPU too, on streams that we cannot see.
     pub fn expose(&self) -> Result {
+        if self.is_exposed() {
+            return Ok(());
+        }
+        let mut state = self.state.lock();
+        state.exposed = true;
+        let all = Vec::from_iter(state.all.values().cloned());
+        drop(state);
+        all.iter().try_for_each(|stream| stream.record_at_once())?;
         self.exposed.store(true, Ordering::Release);
-        self.crowd()
+        Ok(())
     }
 
     pub fn is_exposed(&self) -> bool {
         self.exposed.load(Ordering::Acquire)
     }
 
-    /// Notes that there are more streams than ours to share the hardware.
-    pub fn crowd(&self) -> Result {
-        self.state.lock().crowd()
+    pub fn share_hardware_with_driver(&'static self) -> SharedHardware<N> {
+        self.driver_streams.fetch_add(1, Ordering::Relaxed);
+        self.sharing.add_sharer();
+        SharedHardware(self)
+    }
+
+    /// Lends an idle stream for the adapter's own needs. Its priority keeps it from sharing a hardware queue with
+    /// ordinary work.
+    pub fn with_spare<T>(&'static self, task: impl FnOnce(&Arc<Stream<N>>) -> Result<T>) -> Result<T> {
+        let stream = self.acquire(StreamKind { priority: Priority::High, syncs_with_default: false })?;
+        let outcome = task(&stream);
+        self.release(stream);
+        outcome
     }
 
     /// Takes a stream back from its queue, without waiting for it.
     pub fn release(&self, stream: Arc<Stream<N>>) {
-        if stream.is_foreign() && N::is_idle(&stream.native).unwrap_or(false) {
+        // A stream that cannot make its deferred record has to go on counting as one that shares.
+        if stream.shares_hardware && stream.end_deferral().is_ok() {
+            self.sharing.remove_sharer();
+        }
+        let is_foreign = stream.is_foreign();
+        if is_foreign && (N::is_idle(&stream.native).unwrap_or(false) || stream.count_foreign_work().is_err())
+        {
             return self.forget(&stream);
         }
         let mut state = self.state.lock();
-        // A stream whose handle went out is never used again.
-        let unwanted = if stream.is_foreign() {
-            Some(stream)
+        let State { spare, leaving, foreign, .. } = &mut *state;
+        if is_foreign {
+            // A stream whose handle went out is never used again.
+            foreign.remove(&stream.id);
+            leaving.push_back(stream);
         } else {
-            state.spare.push(stream);
-            (state.spare.len() > SPARE_STREAMS).then(|| state.spare.remove(0))
-        };
-        state.leaving.extend(unwanted.map(|stream| (stream.end(EventKind::Plain).ok(), stream)));
-        // After a fault there is nothing left to wait for.
-        let is_idle = |end: &Option<Point<N>>| end.as_ref().is_none_or(|end| end.is_done().unwrap_or(true));
-        let ended: Vec<_> = state.leaving.extract_if(.., |(end, _)| is_idle(end)).collect();
-        drop(state);
-        ended.iter().for_each(|(_, stream)| self.forget(stream));
+            spare.push(stream);
+            if spare.len() > SPARE_SHARING_STREAMS
+                && spare.iter().filter(|spare| spare.shares_hardware).count() > SPARE_SHARING_STREAMS
+            {
+                leaving.extend(spare.extract_if(.., |spare| spare.shares_hardware).take(1));
+            }
+        }
+        if !leaving.is_empty() {
+            drop(state);
+            self.destroy_idle();
+        }
+    }
+
+    /// Destroys leaving streams, until it has met two that are busy.
+    fn destroy_idle(&self) {
+        let mut busy = SmallVec::<[_; 2]>::new();
+        while busy.len() < 2 {
+            let Some(stream) = self.state.lock().leaving.pop_front() else { break };
+            // After a fault there is nothing left to wait for.
+            if stream.poll_idle().unwrap_or(true) { self.forget(&stream) } else { busy.push(stream) }
+        }
+        self.state.lock().leaving.extend(busy);
     }
 
     /// Ends our use of an idle stream.
     pub fn forget(&self, stream: &Arc<Stream<N>>) {
-        self.state.lock().all.retain(|other| !Arc::ptr_eq(other, stream));
+        let mut state = self.state.lock();
+        let State { all, foreign, spare, leaving, .. } = &mut *state;
+        let _listed = (all.remove(&stream.id), foreign.remove(&stream.id));
+        if !stream.shares_hardware {
+            // A hardware queue may now be free. A new stream gets it only if no spare one stands in for that.
+            leaving.extend(spare.extract_if(.., |spare| spare.shares_hardware));
+        }
+        drop(state);
         stream.note_reached(u64::MAX);
         stream.retire();
     }
 
-    pub fn is_known_idle(&self) -> bool {
-        self.state.lock().all.iter().all(|stream| stream.is_known_idle())
+    fn count_foreign_work(&self) -> Result {
+        if !self.is_exposed() {
+            return Ok(());
+        }
+        let foreign = Vec::from_iter(self.state.lock().foreign.values().cloned());
+        foreign.iter().try_for_each(Stream::count_foreign_work)
+    }
+
+    /// Adds a fence after all work submitted so far, on every stream.
+    #[inline]
+    pub fn add_fence(&'static self, fences: &mut Fences<N>) -> Result {
+        self.count_foreign_work().map(|()| fences.add_device(&self.epochs))
     }
 
     /// Adds the points after all work submitted so far, on every stream.
-    pub fn add_fences(&self, fences: &mut Points<N>) -> Result {
-        for stream in self.state.lock().all.iter().filter(|stream| !stream.is_known_idle()) {
-            fences.add(&stream.end(EventKind::Plain)?);
-        }
-        Ok(())
+    pub fn add_ends(&self, ends: &mut Points<N>) -> Result {
+        self.count_foreign_work().and_then(|()| self.epochs.add_ends(ends))
     }
-}
 
-impl<N: Native> State<N> {
-    fn crowd(&mut self) -> Result {
-        if !self.crowded {
-            self.all.iter().try_for_each(|stream| stream.record_at_once())?;
-            self.crowded = true;
-        }
-        Ok(())
+    /// Whether all work submitted so far is done. It never waits.
+    pub fn poll_idle(&self) -> Result<bool> {
+        self.count_foreign_work().and_then(|()| self.epochs.poll_idle())
     }
 }

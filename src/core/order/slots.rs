@@ -10,6 +10,8 @@ use super::point::Slot;
 
 /// Free slots beyond this many are given back.
 const SPARE: usize = 256;
+/// No more slots than this are remembered. Any other ends with the last event that holds it.
+const MOST: usize = 2048;
 /// So many are searched whole for a free one. Of more, only the two oldest are tried.
 const FEW: usize = 32;
 
@@ -50,7 +52,7 @@ impl<N: Native> Slots<N> {
     #[inline(never)]
     fn exchange(&mut self, make: impl FnOnce() -> Slot<N>) {
         let older = &mut self.older;
-        if older.len() > SPARE && older.front().is_some_and(Arc::is_unique) {
+        if older.len() >= MOST || older.len() > SPARE && older.front().is_some_and(Arc::is_unique) {
             older.pop_front();
         }
         older.extend(self.newest.take());

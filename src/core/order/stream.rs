@@ -4,10 +4,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use std::time::{Duration, Instant};
+
 use super::clock::{Clock, Position};
 use super::point::Slot;
 use super::slots::Slots;
-use super::{Mutex, Native, Point, plan};
+use super::{Mutex, Native, Point, StreamPool, plan};
 use crate::error::Result;
 use crate::hip::{EventKind, StreamKind};
 use crate::rare::rarely;
@@ -15,60 +17,91 @@ use crate::rare::rarely;
 /// Just below 2^32, so that nearly every program passes it, and no counter could be too narrow unnoticed.
 const FIRST_SEQUENCE: u64 = (1 << 32) - 8;
 
+const LONGEST_SUBMISSION: Duration = Duration::from_millis(5);
+
 pub struct Stream<N: Native> {
     pub native: N::Stream,
-    pub(super) gpu: N,
+    gpu: N,
+    pool: &'static StreamPool<N>,
     pub(super) kind: StreamKind,
     pub id: u64,
+    /// It may have been given the same hardware queue as another stream.
+    pub(super) shares_hardware: bool,
     /// Counts submissions: work, and waits. Written under the lock.
     submitted: AtomicU64,
     /// How many of them are known to be done.
     reached: AtomicU64,
     /// Other code has the native handle, and may submit at any time.
     foreign: AtomicBool,
+    /// The latest point has no record yet. Written under the lock.
+    has_deferred_record: AtomicBool,
+    /// The driver blocks a submission while its hardware queue is full, and the submitter then holds this lock. So
+    /// whatever must not wait for the GPU only tries it.
     state: Mutex<N, State<N>>,
 }
 
 struct State<N: Native> {
     clock: Clock,
     slots: Slots<N>,
-    /// A point of another stream that is the very same moment as this stream's tip.
-    twin: Option<Point<N>>,
-    /// A record that was put off could land behind somebody else's work, so none is.
+    /// A point of another stream that is the very same moment as this stream's latest submission.
+    alias: Option<Point<N>>,
+    /// Native code shares the GPU. A deferred record could land behind its work, so none is deferred.
     records_at_once: bool,
+    /// The pool lists this stream among those that may have a deferred record.
+    is_listed: bool,
+    /// The epoch in which the pool knows this stream to be busy, or 0.
+    epoch: u64,
+    /// The point that [`Stream::poll`] watches, and the number of submissions before it.
+    probe: Option<(Point<N>, u64)>,
 }
 
 /// Which points a submission returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Want {
+pub enum WantedPoints {
     Nothing,
     End(EventKind),
     /// Timed points on both sides of the work.
     StartAndEnd,
 }
 
-pub struct Marks<N: Native> {
+pub struct CommandPoints<N: Native> {
     pub start: Option<Point<N>>,
     pub end: Option<Point<N>>,
 }
 
 impl<N: Native> Stream<N> {
-    pub(super) fn new(gpu: N, native: N::Stream, kind: StreamKind, records_at_once: bool) -> Arc<Self> {
+    pub(super) fn new(
+        pool: &'static StreamPool<N>,
+        native: N::Stream,
+        kind: StreamKind,
+        shares_hardware: bool,
+    ) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let state = State { clock: Clock::default(), slots: Slots::default(), twin: None, records_at_once };
+        let state = State {
+            clock: Clock::default(),
+            slots: Slots::default(),
+            alias: None,
+            records_at_once: false,
+            is_listed: false,
+            epoch: 0,
+            probe: None,
+        };
         Arc::new(Self {
             native,
-            gpu,
+            gpu: pool.gpu,
+            pool,
             kind,
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            shares_hardware,
             submitted: AtomicU64::new(FIRST_SEQUENCE),
             reached: AtomicU64::new(FIRST_SEQUENCE),
             foreign: AtomicBool::new(false),
+            has_deferred_record: AtomicBool::new(false),
             state: Mutex::<N, _>::new(state),
         })
     }
 
-    pub(super) fn tip(&self) -> Position {
+    pub(super) fn latest(&self) -> Position {
         Position { stream: self.id, sequence: self.submitted.load(Ordering::Acquire) }
     }
 
@@ -86,51 +119,55 @@ impl<N: Native> Stream<N> {
 
     /// Whether it is known to hold nothing, without asking the driver.
     pub fn is_known_idle(&self) -> bool {
-        self.has_reached(self.tip().sequence) && !self.is_foreign()
+        self.has_reached(self.latest().sequence) && !self.is_foreign()
     }
 
     /// Whether later submissions here are already ordered after all that `other` holds.
     pub(super) fn follows_all_of(&self, other: &Self) -> bool {
-        !other.is_foreign() && self.state.lock().clock.covers(other.tip())
+        !other.is_foreign() && self.state.lock().clock.covers(other.latest())
     }
 
-    /// Submits the waits for `after` and then `work`, which must not block.
+    /// Submits the waits for `after` and then `work`, which must not wait for the stream.
     #[inline(always)]
     pub fn submit(
         self: &Arc<Self>,
         after: &[Point<N>],
         work: Option<impl FnOnce(&N::Stream) -> Result>,
-        want: Want,
-    ) -> Result<Marks<N>> {
+        want: WantedPoints,
+    ) -> Result<CommandPoints<N>> {
         let waits = after.iter().any(|point| !self.owns(point));
         if waits {
             self.record_elsewhere(after)?;
         }
+        if waits || work.is_some() {
+            self.pool.sharing.before_submitting(self)?;
+        }
         let state = &mut *self.state.lock();
         let is_bare_mark = work.is_none() && !waits && !state.records_at_once;
-        let calls_driver = !(is_bare_mark && matches!(want, Want::Nothing | Want::End(EventKind::Plain)));
+        let calls_driver =
+            !(is_bare_mark && matches!(want, WantedPoints::Nothing | WantedPoints::End(EventKind::Plain)));
         let _entered = if calls_driver { self.gpu.enter()? } else { N::Entered::default() };
         if waits {
             self.wait_for_all(state, after)?;
         }
-        let mut marks = Marks { start: None, end: None };
-        if want == Want::StartAndEnd {
-            marks.start = Some(self.mark(state, EventKind::Timed)?);
+        let mut points = CommandPoints { start: None, end: None };
+        if want == WantedPoints::StartAndEnd {
+            points.start = Some(self.mark(state, EventKind::Timed)?);
         }
         if let Some(work) = work {
-            // Work that fails half way may have queued something, so the tip moves on first.
+            // Work that fails half way may have queued something, so it is counted first.
             self.advance(state)?;
             work(&self.native)?;
-        } else if want == Want::StartAndEnd {
-            marks.end = marks.start.clone();
-            return Ok(marks);
+        } else if want == WantedPoints::StartAndEnd {
+            points.end = points.start.clone();
+            return Ok(points);
         }
-        marks.end = match want {
-            Want::Nothing => None,
-            Want::End(kind) => Some(self.mark(state, kind)?),
-            Want::StartAndEnd => Some(self.mark(state, EventKind::Timed)?),
+        points.end = match want {
+            WantedPoints::Nothing => None,
+            WantedPoints::End(kind) => Some(self.mark(state, kind)?),
+            WantedPoints::StartAndEnd => Some(self.mark(state, EventKind::Timed)?),
         };
-        Ok(marks)
+        Ok(points)
     }
 
     /// The point after all that has been submitted.
@@ -141,7 +178,8 @@ impl<N: Native> Stream<N> {
 
     /// Runs work that may block, with no lock held. Points from before it are recorded first, and points from
     /// after it cover it.
-    pub fn run_unlocked<T>(&self, work: impl FnOnce(&N::Stream) -> T) -> Result<T> {
+    pub fn run_unlocked<T>(self: &Arc<Self>, work: impl FnOnce(&N::Stream) -> T) -> Result<T> {
+        self.pool.sharing.before_submitting(self)?;
         let _entered = self.gpu.enter()?;
         self.advance(&mut self.state.lock())?;
         let outcome = work(&self.native);
@@ -165,45 +203,54 @@ impl<N: Native> Stream<N> {
 
     #[cold]
     #[inline(never)]
-    fn wait_for_all(&self, state: &mut State<N>, points: &[Point<N>]) -> Result {
+    fn wait_for_all(self: &Arc<Self>, state: &mut State<N>, points: &[Point<N>]) -> Result {
         points.iter().try_for_each(|point| self.wait_for(state, point))
     }
 
-    fn wait_for(&self, state: &mut State<N>, point: &Point<N>) -> Result {
-        let (tip, position) = (self.tip(), point.position());
+    fn wait_for(self: &Arc<Self>, state: &mut State<N>, point: &Point<N>) -> Result {
+        let (latest, position) = (self.latest(), point.position());
         if point.is_known_done()
-            || position.is_some_and(|position| !plan::needs_wait(tip, &state.clock, position))
+            || position.is_some_and(|position| !plan::needs_wait(latest, &state.clock, position))
         {
             return Ok(());
         }
-        let is_twin = !self.is_foreign() && plan::meets(tip, self.has_reached(tip.sequence), &point.0.clock);
+        let is_alias =
+            !self.is_foreign() && plan::coincides(latest, self.has_reached(latest.sequence), &point.0.clock);
         self.advance(state)?;
         N::wait_for(&self.native, point.event()?)?;
         // An imported event is the application's to record again, so it can stand for nothing of ours.
         if let Some(position) = position {
             state.clock.follow(position, &point.0.clock);
-            state.twin = is_twin.then(|| point.clone());
+            state.alias = is_alias.then(|| point.clone());
         }
         Ok(())
     }
 
-    /// Moves the tip on, which ends the sharing of its point.
+    /// Counts one more submission. Later points no longer share a record with earlier ones.
     #[inline(always)]
-    fn advance(&self, state: &mut State<N>) -> Result {
+    fn advance(self: &Arc<Self>, state: &mut State<N>) -> Result {
         self.record_pending(state)?;
-        if rarely(state.twin.is_some()) {
-            state.twin = None;
+        if rarely(state.alias.is_some()) {
+            state.alias = None;
         }
-        self.submitted.store(self.tip().sequence + 1, Ordering::Release);
+        let sequence = self.latest().sequence;
+        if rarely(state.epoch != self.pool.epochs.current()) {
+            state.epoch = self.pool.epochs.note_busy(self, state.epoch, sequence);
+        }
+        self.submitted.store(sequence + 1, Ordering::Release);
         Ok(())
     }
 
     #[inline(always)]
     fn record_pending(&self, state: &State<N>) -> Result {
-        match state.slots.newest() {
-            Some(slot) if !slot.is_unique() && !self.has_reached(slot.position.sequence) => self.record(slot),
-            _ => Ok(()),
+        if let Some(slot) = state.slots.newest()
+            && !slot.is_unique()
+            && !self.has_reached(slot.position.sequence)
+        {
+            self.record(slot)?;
         }
+        self.has_deferred_record.store(false, Ordering::Release);
+        Ok(())
     }
 
     /// Needs the lock, and the GPU current.
@@ -228,11 +275,20 @@ impl<N: Native> Stream<N> {
         Ok(slot.event().get_or_init(|| event))
     }
 
-    /// Records a point that somebody holds. It is the tip, unless it is done: then its event, whether new or last
-    /// recorded earlier on this stream, already reads as done.
+    /// Records a point that somebody holds.
     pub(super) fn record_held(&self, slot: &Slot<N>) -> Result {
+        self.record_held_locked(&self.state.lock(), slot)
+    }
+
+    /// The same, unless the stream is locked. Tells whether it did.
+    pub(super) fn try_record_held(&self, slot: &Slot<N>) -> Result<bool> {
+        self.state.try_lock().map_or(Ok(false), |state| self.record_held_locked(&state, slot).map(|()| true))
+    }
+
+    /// The point is the latest, unless it is done. Then its event already reads as done, whether it is new or was last
+    /// recorded earlier on this stream.
+    fn record_held_locked(&self, _: &State<N>, slot: &Slot<N>) -> Result {
         let _entered = self.gpu.enter()?;
-        let _state = self.state.lock();
         if self.has_reached(slot.position.sequence) && slot.kind != EventKind::Timed {
             self.event_of(slot).map(drop)
         } else {
@@ -244,13 +300,13 @@ impl<N: Native> Stream<N> {
     fn mark(self: &Arc<Self>, state: &mut State<N>, kind: EventKind) -> Result<Point<N>> {
         let serves =
             |slot: &Slot<N>| kind != EventKind::Timed && (kind == EventKind::Plain || kind == slot.kind);
-        if rarely(state.twin.is_some())
-            && let Some(twin) = state.twin.as_ref().filter(|twin| serves(&twin.0))
+        if rarely(state.alias.is_some())
+            && let Some(alias) = state.alias.as_ref().filter(|alias| serves(&alias.0))
         {
-            return Ok(twin.clone());
+            return Ok(alias.clone());
         }
-        let tip = self.tip();
-        let newest = state.slots.newest().filter(|slot| slot.position == tip);
+        let latest = self.latest();
+        let newest = state.slots.newest().filter(|slot| slot.position == latest);
         let slot = match newest {
             Some(slot) if rarely(serves(slot) && !self.is_foreign()) => slot.clone(),
             _ => {
@@ -268,6 +324,13 @@ impl<N: Native> Stream<N> {
             // is needed, and a lasting fault shows then.
             let _ = self.record(&slot);
         }
+        if !rarely(slot.is_recorded()) {
+            self.has_deferred_record.store(true, Ordering::Release);
+            if rarely(!state.is_listed) {
+                state.is_listed = true;
+                self.pool.sharing.list(self);
+            }
+        }
         Ok(Point(slot))
     }
 
@@ -276,15 +339,39 @@ impl<N: Native> Stream<N> {
         let slot = state.slots.renew(|| Slot::new(Some(self.clone())));
         let fresh = triomphe::Arc::get_mut(slot).expect("a free slot is shared only under the stream's lock");
         fresh.clock = state.clock;
-        (fresh.position, fresh.kind) = (self.tip(), kind);
+        (fresh.position, fresh.kind) = (self.latest(), kind);
         *fresh.recorded.get_mut() = false;
         slot.clone()
     }
 
-    /// Records the point that is held at the tip, if that was put off.
+    /// Makes a deferred record, unless another thread is submitting, which makes it too.
     pub fn flush(&self) -> Result {
         let _entered = self.gpu.enter()?;
-        self.record_pending(&self.state.lock())
+        self.state.try_lock().map_or(Ok(()), |state| self.record_pending(&state))
+    }
+
+    /// Returns once the stream has no deferred record. It waits for another thread's record, but not for its launch.
+    pub(super) fn end_deferral(&self) -> Result {
+        loop {
+            if let Some(mut state) = self.state.try_lock() {
+                if self.has_deferred_record.load(Ordering::Relaxed) {
+                    let _entered = self.gpu.enter()?;
+                    self.record_pending(&state)?;
+                }
+                self.unlist(&mut state);
+                return Ok(());
+            }
+            if !self.has_deferred_record.load(Ordering::Acquire) {
+                return Ok(());
+            }
+            N::yield_now();
+        }
+    }
+
+    fn unlist(&self, state: &mut State<N>) {
+        if std::mem::take(&mut state.is_listed) {
+            self.pool.sharing.unlist(self);
+        }
     }
 
     pub(super) fn record_at_once(&self) -> Result {
@@ -298,18 +385,85 @@ impl<N: Native> Stream<N> {
     pub(super) fn make_foreign(&self) -> Result {
         self.record_at_once()?;
         let mut state = self.state.lock();
-        state.twin = None;
+        state.alias = None;
         self.foreign.store(true, Ordering::Release);
         Ok(())
+    }
+
+    /// Counts whatever other code has submitted so far as one submission.
+    pub(super) fn count_foreign_work(self: &Arc<Self>) -> Result {
+        let _entered = self.gpu.enter()?;
+        let mut state = self.state.lock();
+        if self.has_reached(u64::MAX) { Ok(()) } else { self.advance(&mut state) }
+    }
+
+    /// Takes the stream out of its epoch if it is idle and unlocked, and tells whether it did.
+    pub(super) fn try_leave_epoch(&self) -> bool {
+        let state = self.state.try_lock().filter(|_| self.has_reached(self.latest().sequence));
+        state.map(|mut state| state.epoch = 0).is_some()
+    }
+
+    /// Whether so many submissions are done. It never waits, and keeps one record in flight to learn from.
+    pub(super) fn poll(self: &Arc<Self>, sequence: u64) -> Result<bool> {
+        while !self.has_reached(sequence) {
+            let Some(mut state) = self.state.try_lock() else { return Ok(false) };
+            if self.has_reached(sequence) {
+                break;
+            }
+            let (point, covered) = match state.probe.take().filter(|(_, covered)| !self.has_reached(*covered))
+            {
+                Some(probe) => probe,
+                None => {
+                    let _entered = self.gpu.enter()?;
+                    let point = self.mark(&mut state, EventKind::Plain)?;
+                    self.record_pending(&state)?;
+                    (point, self.latest().sequence)
+                }
+            };
+            if !point.is_done()? {
+                state.probe = Some((point, covered));
+                return Ok(false);
+            }
+            self.note_reached(covered);
+        }
+        Ok(true)
+    }
+
+    /// Whether one submission has held the lock for far longer than any takes while the hardware queue has room.
+    pub(super) fn has_blocked_submitter(&self) -> bool {
+        let (began, latest) = (Instant::now(), self.latest());
+        while self.state.is_locked() && self.latest() == latest {
+            if began.elapsed() > LONGEST_SUBMISSION {
+                return true;
+            }
+            N::yield_now();
+        }
+        false
+    }
+
+    pub(super) fn poll_idle(self: &Arc<Self>) -> Result<bool> {
+        self.poll(self.latest().sequence)
+    }
+
+    /// Blocks until so many submissions are done, holding no lock.
+    pub(super) fn wait(self: &Arc<Self>, sequence: u64) -> Result {
+        let _entered = self.gpu.enter()?;
+        let mut state = self.state.lock();
+        if self.has_reached(sequence) {
+            return Ok(());
+        }
+        let (end, covered) = (self.mark(&mut state, EventKind::Plain)?, self.latest().sequence);
+        drop(state);
+        end.wait(false).map(|()| self.note_reached(covered))
     }
 
     /// Blocks in the driver until the stream is idle, holding no lock.
     pub(super) fn synchronize(&self) -> Result {
         if !self.is_known_idle() {
-            // A submission shows in the tip before it reaches the driver, but not before its lock is released.
+            // A submission is counted before it reaches the driver, but not before its lock is released.
             let sequence = {
                 let _state = self.state.lock();
-                self.tip().sequence
+                self.latest().sequence
             };
             N::synchronize(&self.native)?;
             self.note_reached(sequence);
@@ -320,7 +474,15 @@ impl<N: Native> Stream<N> {
     /// Lets go of the slots, which hold the stream. It then ends with the last of its points.
     pub(super) fn retire(&self) {
         let mut state = self.state.lock();
-        let _ended = (std::mem::take(&mut state.slots), state.twin.take());
+        let _ended = (std::mem::take(&mut state.slots), state.alias.take(), state.probe.take());
+        self.unlist(&mut state);
+        self.pool.epochs.note_ended(self, std::mem::take(&mut state.epoch));
         drop(state);
+    }
+}
+
+impl<N: Native> Drop for Stream<N> {
+    fn drop(&mut self) {
+        self.pool.note_destroyed(self.kind);
     }
 }

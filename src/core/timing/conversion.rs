@@ -17,12 +17,12 @@ const MAX_KNOTS: usize = 1 << 12;
 
 /// The host's times between which an event happened.
 #[derive(Clone, Copy, Debug)]
-pub struct Sighting {
+pub struct ClockSample {
     pub before: i64,
     pub after: i64,
 }
 
-impl Sighting {
+impl ClockSample {
     pub fn width(self) -> i64 {
         self.after - self.before
     }
@@ -44,15 +44,15 @@ pub struct Conversion {
 }
 
 impl Conversion {
-    /// From the sighting of device time 0.
-    pub fn new(origin: Sighting) -> Self {
+    /// From the sample of device time 0.
+    pub fn new(origin: ClockSample) -> Self {
         Self { knots: [Knot { time: 0, offset: origin.after }].into(), settled: 0, compared: 0 }
     }
 
-    /// Learns from the sighting of a device time. It aims at the late end, so that times are not too early.
-    pub fn compare(&mut self, time: i64, sighting: Sighting) {
+    /// Learns from the sample of a device time. It aims at the late end, so that times are not too early.
+    pub fn compare(&mut self, time: i64, sample: ClockSample) {
         let drifted = self.offset(time) + (time - self.compared).max(0) / DRIFT;
-        self.steer(time, drifted.clamp(sighting.before - time, sighting.after - time));
+        self.steer(time, drifted.clamp(sample.before - time, sample.after - time));
         (self.settled, self.compared) = (self.settled.max(time), time);
     }
 
@@ -110,8 +110,8 @@ mod tests {
             500 * SECOND + time + time / 1000 * self.0 / 1000
         }
 
-        fn sighting(self, time: i64, delay: i64) -> Sighting {
-            Sighting { before: self.host(time) - 3 * MICROSECOND, after: self.host(time) + delay }
+        fn sample(self, time: i64, delay: i64) -> ClockSample {
+            ClockSample { before: self.host(time) - 3 * MICROSECOND, after: self.host(time) + delay }
         }
 
         fn submitted(self, start: i64) -> i64 {
@@ -147,11 +147,11 @@ mod tests {
         fn commands_keep_their_order_whenever_they_are_asked_and_however_late_the_host_looks(
             clocks in (-100..100_i64).prop_map(Clocks), first in delays(), steps in vec(steps(), 0..60),
         ) {
-            let mut conversion = Conversion::new(clocks.sighting(0, first));
+            let mut conversion = Conversion::new(clocks.sample(0, first));
             let (mut now, mut unasked, mut answers) = (0, Vec::new(), Vec::new());
             for step in steps {
                 match step {
-                    Step::Compare { delay } => conversion.compare(now, clocks.sighting(now, delay)),
+                    Step::Compare { delay } => conversion.compare(now, clocks.sample(now, delay)),
                     Step::Run { takes } => {
                         unasked.push((now, now + takes));
                         now += takes + 1;
@@ -176,7 +176,7 @@ mod tests {
 
     /// Ten commands a second, each asked for at once or all at the end. Gives each one's lateness and duration.
     fn run(clocks: Clocks, seconds: i64, delay: impl Fn(i64) -> i64, at_once: bool) -> Vec<(i64, i64)> {
-        let mut conversion = Conversion::new(clocks.sighting(0, delay(0)));
+        let mut conversion = Conversion::new(clocks.sample(0, delay(0)));
         let ask = |conversion: &mut Conversion, start| {
             let (began, ended) = conversion.command(clocks.submitted(start), start, start + 10 * MICROSECOND);
             (began - clocks.host(start), ended - began)
@@ -188,7 +188,7 @@ mod tests {
                 answers.extend(starts(second).map(|start| ask(&mut conversion, start)));
             }
             let time = (second + 1) * SECOND;
-            conversion.compare(time, clocks.sighting(time, delay(second + 1)));
+            conversion.compare(time, clocks.sample(time, delay(second + 1)));
             assert!(conversion.knots.len() < MAX_KNOTS);
         }
         if !at_once {

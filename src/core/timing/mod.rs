@@ -7,6 +7,7 @@
 
 mod conversion;
 
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -14,17 +15,20 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use self::conversion::{Conversion, Sighting};
-use super::Point;
-use super::device::Device;
+use self::conversion::{ClockSample, Conversion};
+use super::{Point, StreamPool};
 use crate::error::Result;
 use crate::hip::{EventKind, host_nanoseconds};
 
 const ANCHOR_LIFE: u64 = 1_000_000_000;
 /// How long a submission waits for a new anchor, which other work on its hardware queue can hold up.
-const ANCHOR_PATIENCE: Duration = Duration::from_millis(2);
+const ANCHOR_TIMEOUT: Duration = Duration::from_millis(2);
+/// The first anchor is worth a longer wait, because every time depends on it.
+const FIRST_ANCHOR_TIMEOUT: Duration = Duration::from_secs(1);
 /// The first anchor is the most promptly seen of this many, since the host can be held up at any one.
 const FIRST_TRIES: usize = 3;
+/// So many answers are remembered, to keep later ones in order with them.
+const REMEMBERED_ANSWERS: usize = 1 << 14;
 
 /// A recorded event whose device time is known.
 struct Anchor {
@@ -33,91 +37,169 @@ struct Anchor {
     conversion: Arc<Mutex<Conversion>>,
 }
 
-#[derive(Default)]
-pub struct Timeline {
+pub struct DeviceClock {
+    streams: &'static StreamPool,
     anchor: Mutex<Option<Arc<Anchor>>>,
+    /// The host's time at which the next anchor is due.
     renewal: AtomicU64,
+    answers: Mutex<Answers>,
 }
 
 /// What a profiled command knows before it is submitted.
 #[derive(Clone)]
 pub struct Submission {
-    anchor: Arc<Anchor>,
+    clock: &'static DeviceClock,
+    /// `None` if the device has not yet answered in time.
+    anchor: Option<Arc<Anchor>>,
     pub time: u64,
     answer: OnceLock<(u64, u64)>,
 }
 
-impl Submission {
-    pub fn now(device: &Device) -> Result<Self> {
-        let timeline = &device.timeline;
-        let (old, now) = (timeline.anchor.lock().clone(), host_nanoseconds());
-        let renews = |due| (due <= now).then_some(now + ANCHOR_LIFE);
-        let due = timeline.renewal.fetch_update(Ordering::Relaxed, Ordering::Relaxed, renews).is_ok();
-        let anchor = match old {
-            Some(old) if !due => old,
-            Some(old) => {
-                let next = old.next(device)?;
-                timeline.anchor.lock().replace(next.clone());
-                next
-            }
-            None => {
-                // Device time has one origin, also when several threads come first.
-                let first = Anchor::first(device)?;
-                timeline.anchor.lock().get_or_insert_with(|| first.clone()).clone()
-            }
-        };
-        Ok(Self { anchor, time: host_nanoseconds(), answer: OnceLock::new() })
+impl DeviceClock {
+    pub fn new(streams: &'static StreamPool) -> Self {
+        Self { streams, anchor: Mutex::default(), renewal: AtomicU64::new(0), answers: Mutex::default() }
     }
 
-    /// The times of a command's start and end, which are timed points that are done.
-    pub fn times(&self, start: &Point, end: &Point) -> Result<(u64, u64)> {
-        if let Some(answer) = self.answer.get() {
-            return Ok(*answer);
+    pub fn submission(&'static self) -> Result<Submission> {
+        let (old, now) = (self.anchor.lock().clone(), host_nanoseconds());
+        let renews = |due| (due <= now).then_some(now + ANCHOR_LIFE);
+        let due = self.renewal.fetch_update(Ordering::Relaxed, Ordering::Relaxed, renews).is_ok();
+        let anchor = match old {
+            old if !due => old,
+            Some(old) => {
+                let next = self.next_anchor(old)?;
+                self.anchor.lock().replace(next.clone());
+                Some(next)
+            }
+            None => {
+                let first = self.first_sample().inspect_err(|_| self.renewal.store(0, Ordering::Relaxed))?;
+                self.renewal.store(host_nanoseconds() + ANCHOR_LIFE, Ordering::Relaxed);
+                first.map(|(point, sample)| self.origin(&point, sample))
+            }
+        };
+        Ok(Submission { clock: self, anchor, time: host_nanoseconds(), answer: OnceLock::new() })
+    }
+
+    fn first_sample(&self) -> Result<Option<(Point, ClockSample)>> {
+        let mut samples = Vec::new();
+        while samples.len() < FIRST_TRIES
+            && let Some(sample) = self.sample(FIRST_ANCHOR_TIMEOUT)?
+        {
+            samples.push(sample);
         }
-        let began = self.anchor.device_time_of(start)?;
-        let took = end.event()?.nanoseconds_since(start.event()?)?.max(0);
-        let (start, end) = self.anchor.conversion.lock().command(self.time as i64, began, began + took);
-        Ok(*self.answer.get_or_init(|| (start as u64, end as u64)))
+        Ok(samples.into_iter().min_by_key(|(_, sample)| sample.width()))
+    }
+
+    /// Makes a point the origin of device time, unless there already is one. Returns the current anchor.
+    fn origin(&self, point: &Point, sample: ClockSample) -> Arc<Anchor> {
+        let first = || {
+            let conversion = Arc::new(Mutex::new(Conversion::new(sample)));
+            Arc::new(Anchor { point: point.clone(), device_time: 0, conversion })
+        };
+        self.anchor.lock().get_or_insert_with(first).clone()
+    }
+
+    /// A new anchor, or the old one if the device does not answer in time.
+    fn next_anchor(&self, old: Arc<Anchor>) -> Result<Arc<Anchor>> {
+        let Some((point, sample)) = self.sample(ANCHOR_TIMEOUT)? else { return Ok(old) };
+        let device_time = old.device_time_of(&point)?;
+        old.conversion.lock().compare(device_time, sample);
+        Ok(Arc::new(Anchor { point, device_time, conversion: old.conversion.clone() }))
+    }
+
+    /// Records an event on an idle stream, and watches for it.
+    fn sample(&self, timeout: Duration) -> Result<Option<(Point, ClockSample)>> {
+        let before = host_nanoseconds() as i64;
+        let point = self.streams.with_spare(|stream| stream.end(EventKind::Timed))?;
+        let began = Instant::now();
+        while !point.is_done()? {
+            match began.elapsed() {
+                waited if waited > timeout => return Ok(None),
+                waited if waited > ANCHOR_TIMEOUT => thread::sleep(Duration::from_micros(100)),
+                _ => thread::yield_now(),
+            }
+        }
+        Ok(Some((point, ClockSample { before, after: host_nanoseconds() as i64 })))
     }
 }
 
 impl Anchor {
-    fn first(device: &Device) -> Result<Arc<Self>> {
-        let mut best = None;
-        for _ in 0..FIRST_TRIES {
-            best = best.into_iter().chain(sight(device, Duration::MAX)?).min_by_key(|(_, seen)| seen.width());
-        }
-        let (point, sighting) = best.expect("endless patience gets an answer");
-        Ok(Arc::new(Self {
-            point,
-            device_time: 0,
-            conversion: Arc::new(Mutex::new(Conversion::new(sighting))),
-        }))
-    }
-
-    /// A new anchor, or this one if the device does not answer in time.
-    fn next(self: Arc<Self>, device: &Device) -> Result<Arc<Self>> {
-        let Some((point, sighting)) = sight(device, ANCHOR_PATIENCE)? else { return Ok(self) };
-        let device_time = self.device_time_of(&point)?;
-        self.conversion.lock().compare(device_time, sighting);
-        Ok(Arc::new(Self { point, device_time, conversion: self.conversion.clone() }))
-    }
-
     fn device_time_of(&self, point: &Point) -> Result<i64> {
         Ok(self.device_time + point.event()?.nanoseconds_since(self.point.event()?)?)
     }
 }
 
-/// Records an event on an idle stream, and watches for it.
-fn sight(device: &Device, patience: Duration) -> Result<Option<(Point, Sighting)>> {
-    let before = host_nanoseconds() as i64;
-    let point = device.with_spare_stream(|stream| stream.end(EventKind::Timed))?;
-    let began = Instant::now();
-    while !point.is_done()? {
-        if began.elapsed() > patience {
-            return Ok(None);
+impl Submission {
+    /// The times of a command's start and end, which are timed points that are done.
+    pub fn times(&self, start: &Point, end: &Point) -> Result<(u64, u64)> {
+        if let Some(answer) = self.answer.get() {
+            return Ok(*answer);
         }
-        thread::yield_now();
+        // With no anchor at all, the command is taken to have started when it was submitted.
+        let submitted = self.time as i64;
+        let guess = ClockSample { before: submitted, after: submitted };
+        let anchor = self.anchor.clone().unwrap_or_else(|| self.clock.origin(start, guess));
+        let began = anchor.device_time_of(start)?;
+        let took = end.event()?.nanoseconds_since(start.event()?)?.max(0);
+        let (began, ended) = anchor.conversion.lock().command(submitted, began, began + took);
+        let place = start.position().map_or((0, 0), |position| (position.stream, position.sequence));
+        Ok(*self
+            .answer
+            .get_or_init(|| self.clock.answers.lock().fit(place, self.time, began as u64, ended as u64)))
     }
-    Ok(Some((point, Sighting { before, after: host_nanoseconds() as i64 })))
+}
+
+/// The times that were last given out, by stream and position.
+///
+/// A stream runs its commands one after another, but the driver's floats can round a start to before the last end.
+#[derive(Default)]
+struct Answers {
+    times: BTreeMap<(u64, u64), (u64, u64)>,
+    oldest_first: VecDeque<(u64, u64)>,
+}
+
+impl Answers {
+    /// Moves a command's times between those that its stream's earlier and later commands were given.
+    fn fit(&mut self, place: (u64, u64), submitted: u64, start: u64, end: u64) -> (u64, u64) {
+        if let Some(known) = self.times.get(&place) {
+            return *known;
+        }
+        let earliest = self.times.range((place.0, 0)..place).next_back().map_or(0, |(_, (_, end))| *end);
+        let latest =
+            self.times.range(place..(place.0, u64::MAX)).next().map_or(u64::MAX, |(_, (start, _))| *start);
+        let began = start.max(earliest).min(latest).max(submitted);
+        let fitted = (began, end.min(latest).max(began));
+        self.times.insert(place, fitted);
+        self.oldest_first.push_back(place);
+        if self.oldest_first.len() > REMEMBERED_ANSWERS
+            && let Some(oldest) = self.oldest_first.pop_front()
+        {
+            self.times.remove(&oldest);
+        }
+        fitted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+        #[test]
+        fn rounded_times_never_overlap_on_a_stream_in_whatever_order_they_are_asked(
+            order in Just(Vec::from_iter(0..12usize)).prop_shuffle(),
+            errors in prop::array::uniform12(0..90u64),
+        ) {
+            let (mut answers, mut times) = (Answers::default(), [(0, 0); 12]);
+            for index in order {
+                let start = 50 * index as u64 + errors[index];
+                answers.fit((2, index as u64), 0, 1 << 40, 1 << 41);
+                times[index] = answers.fit((1, index as u64), 0, start, start + 49);
+            }
+            prop_assert!(times.iter().flat_map(|(start, end)| [start, end]).is_sorted(), "{times:?}");
+        }
+    }
 }

@@ -8,7 +8,8 @@ use std::mem::offset_of;
 use super::symbols::SIGNATURES;
 use super::types::*;
 use super::{
-    Access, Advice, Attribute, FunctionAttribute, Vendor, array, copy, memory, status, stream, virtual_memory,
+    Access, Advice, Attribute, FunctionAttribute, Vendor, array, memory, status, stream, vendor,
+    virtual_memory,
 };
 pub(super) use bindings::Sizes;
 use bindings::{Bindings, source_of};
@@ -175,7 +176,7 @@ fn flags_enumerators_and_statuses_have_the_vendors_numbers() {
         stream::DISABLE_TIMING => "hipEventDisableTiming" | "CU_EVENT_DISABLE_TIMING",
         memory::ATTACH_GLOBAL => "hipMemAttachGlobal" | "CU_MEM_ATTACH_GLOBAL",
         memory::LAZY_PEER_ACCESS => "hipIpcMemLazyEnablePeerAccess" | "CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS",
-        copy::HIP_INFER_DIRECTION => "hipMemcpyDefault" | "",
+        vendor::amd::INFER_DIRECTION => "hipMemcpyDefault" | "",
         array::LAYERED => "hipArrayLayered" | "CUDA_ARRAY3D_LAYERED",
         array::SURFACE_LOAD_STORE => "hipArraySurfaceLoadStore" | "CUDA_ARRAY3D_SURFACE_LDST",
         array::READ_AS_INTEGER => "HIP_TRSF_READ_AS_INTEGER" | "CU_TRSF_READ_AS_INTEGER",

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use crate::core::order::Native;
 use crate::error::Result;
-use crate::hip::{EventKind, StreamKind};
+use crate::hip::{EventKind, Priority, StreamCounts, StreamKind};
 use crate::switching_lock::{SwitchingLock, switch_point};
 
 const HARDWARE_QUEUES: usize = 4;
@@ -129,8 +129,12 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
         Ok((self, machine.events.len() - 1))
     }
 
-    fn streams_share_hardware(self, by_priority: [usize; 3]) -> bool {
-        by_priority.iter().sum::<usize>() > HARDWARE_QUEUES
+    fn yield_now() {
+        switch_point::<THREADED>();
+    }
+
+    fn has_free_hardware_queue(self, counts: StreamCounts, _: Priority) -> bool {
+        counts.created < HARDWARE_QUEUES
     }
 
     fn record(&(gpu, stream): &Self::Stream, &(owner, event): &Self::Event) -> Result {

@@ -10,12 +10,12 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use shuttle::scheduler::RandomScheduler;
 
-use super::Want;
+use super::WantedPoints;
 use crate::hip::EventKind;
 use gpu::Mutation;
 use program::{Command, Host, QUEUES, Step, Verdict};
 
-const PLAIN: Want = Want::End(EventKind::Plain);
+const PLAIN: WantedPoints = WantedPoints::End(EventKind::Plain);
 
 /// Steps on the first `queues` queues. With few of them, streams have hardware to themselves and records are put off.
 fn step(queues: usize, rare: u32) -> impl Strategy<Value = Step> {
@@ -23,7 +23,7 @@ fn step(queues: usize, rare: u32) -> impl Strategy<Value = Step> {
         6 => Just(Command::Work), 1 => Just(Command::UnlockedWork), 1 => Just(Command::Marker), 3 => Just(Command::Barrier)
     ];
     let want = prop_oneof![
-        4 => Just(Want::Nothing), 8 => Just(PLAIN), 1 => Just(Want::End(EventKind::Sleeping)), 1 => Just(Want::StartAndEnd)
+        4 => Just(WantedPoints::Nothing), 8 => Just(PLAIN), 1 => Just(WantedPoints::End(EventKind::Sleeping)), 1 => Just(WantedPoints::StartAndEnd)
     ];
     let after = prop_oneof![Just(vec![]), prop::collection::vec(0..6usize, 1..4)];
     prop_oneof![
@@ -34,6 +34,8 @@ fn step(queues: usize, rare: u32) -> impl Strategy<Value = Step> {
         3 => any::<usize>().prop_map(Step::Progress),
         2 => (0..queues).prop_map(Step::Finish),
         1 => (0..queues).prop_map(Step::Flush),
+        3 => (0..2usize).prop_map(Step::Fence),
+        3 => prop::bool::weighted(0.2).prop_map(|wait| Step::Reuse { wait }),
         rare => (0..queues).prop_map(Step::ForeignWork),
     ]
 }
@@ -60,7 +62,7 @@ fn run(program: &[Step], mutation: Option<Mutation>) -> (Verdict, usize, usize) 
     (verdict, waits, records)
 }
 
-fn submit(queue: usize, command: Command, after: &[usize], want: Want) -> Step {
+fn submit(queue: usize, command: Command, after: &[usize], want: WantedPoints) -> Step {
     Step::Submit { queue, command, after: after.into(), want }
 }
 
@@ -84,7 +86,7 @@ fn random_programs_notice_any_one_wait_or_record_left_out() {
 #[test]
 fn common_patterns_cost_only_the_waits_and_records_that_they_need() {
     use Command::*;
-    let work = |queue| submit(queue, Work, &[], Want::Nothing);
+    let work = |queue| submit(queue, Work, &[], WantedPoints::Nothing);
     let cases = [
         (
             "dropped events",
@@ -115,7 +117,7 @@ fn common_patterns_cost_only_the_waits_and_records_that_they_need() {
             vec![
                 submit(2, Work, &[], PLAIN),
                 submit(2, Work, &[0], PLAIN),
-                submit(2, Work, &[0], Want::Nothing),
+                submit(2, Work, &[0], WantedPoints::Nothing),
             ],
             0,
             2,
@@ -137,15 +139,15 @@ fn common_patterns_cost_only_the_waits_and_records_that_they_need() {
             vec![
                 submit(0, Work, &[], PLAIN),
                 submit(4, Work, &[0], PLAIN),
-                submit(1, Work, &[0], Want::Nothing),
-                submit(1, Work, &[1], Want::Nothing),
+                submit(1, Work, &[0], WantedPoints::Nothing),
+                submit(1, Work, &[1], WantedPoints::Nothing),
             ],
             2,
             2,
         ),
         (
             "a join and a fork",
-            vec![work(2), work(2), work(2), submit(2, Barrier, &[], Want::Nothing), work(2), work(2)],
+            vec![work(2), work(2), work(2), submit(2, Barrier, &[], WantedPoints::Nothing), work(2), work(2)],
             3,
             3,
         ),

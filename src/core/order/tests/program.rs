@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::gpu::{Gpu, Machine, Mutation};
-use crate::core::order::{Lanes, Native, Point, Points, Scope, StreamPool, Want};
+use crate::core::order::{Fences, Native, Ordering, Point, Points, QueueStreams, StreamPool, WantedPoints};
 use crate::hip::{EventKind, Priority, StreamKind};
 
-const KIND: StreamKind = StreamKind { priority: Priority::Normal, joins_default: false };
+const KIND: StreamKind = StreamKind { priority: Priority::Normal, syncs_with_default: false };
 /// Each queue's GPU, and whether it is in order.
 pub const QUEUES: [(usize, bool); 6] = [(0, true), (0, true), (0, false), (1, false), (1, true), (0, false)];
 
@@ -27,7 +27,7 @@ pub enum Step {
         queue: usize,
         command: Command,
         after: Vec<usize>,
-        want: Want,
+        want: WantedPoints,
     },
     /// The application submits to the queue's native stream.
     ForeignWork(usize),
@@ -39,6 +39,12 @@ pub enum Step {
     Query(usize),
     Release(usize),
     Progress(usize),
+    /// Memory of a GPU's is freed.
+    Fence(usize),
+    /// The oldest freed memory is wanted again, with or without waiting for it.
+    Reuse {
+        wait: bool,
+    },
 }
 
 type Work = BTreeSet<usize>;
@@ -54,21 +60,25 @@ struct Event<const THREADED: bool> {
 }
 
 struct Queue<const THREADED: bool> {
-    lanes: Arc<Lanes<Gpu<THREADED>>>,
+    streams: Arc<QueueStreams<Gpu<THREADED>>>,
     /// What all its commands so far cover, and what its last barrier does.
     everything: Work,
-    barred: Work,
+    before_barrier: Work,
 }
 
 struct Books<const THREADED: bool> {
     queues: Vec<Queue<THREADED>>,
     events: Vec<Event<THREADED>>,
     next_work: usize,
+    /// Each with the work that it must cover.
+    fences: Vec<(Fences<Gpu<THREADED>>, Work)>,
+    /// All that has been submitted to each GPU.
+    submitted: [Work; 2],
 }
 
 pub struct Host<const THREADED: bool> {
     pub machine: &'static Mutex<Machine>,
-    pools: [Arc<StreamPool<Gpu<THREADED>>>; 2],
+    pools: [&'static StreamPool<Gpu<THREADED>>; 2],
     /// Never held across a call into the planner.
     books: Mutex<Books<THREADED>>,
 }
@@ -84,11 +94,17 @@ impl<const THREADED: bool> Host<THREADED> {
     pub fn new(mutation: Option<Mutation>) -> Self {
         let machine = &*Box::leak(Box::new(Mutex::new(Machine::default())));
         machine.lock().unwrap().mutation = mutation;
-        let pools = [0, 1].map(|ordinal| Arc::new(StreamPool::new(Gpu { machine, ordinal })));
+        let pools = [0, 1].map(|ordinal| StreamPool::new(Gpu { machine, ordinal }));
         let host = Self {
             machine,
             pools,
-            books: Mutex::new(Books { queues: Vec::new(), events: Vec::new(), next_work: 0 }),
+            books: Mutex::new(Books {
+                queues: Vec::new(),
+                events: Vec::new(),
+                next_work: 0,
+                fences: Vec::new(),
+                submitted: Default::default(),
+            }),
         };
         host.books().queues = (0..QUEUES.len()).map(|queue| host.new_queue(queue)).collect();
         host
@@ -97,9 +113,9 @@ impl<const THREADED: bool> Host<THREADED> {
     fn new_queue(&self, index: usize) -> Queue<THREADED> {
         let (gpu, in_order) = QUEUES[index];
         Queue {
-            lanes: Arc::new(Lanes::new(self.pools[gpu].clone(), KIND, in_order)),
+            streams: Arc::new(QueueStreams::new(self.pools[gpu], KIND, in_order)),
             everything: Work::new(),
-            barred: Work::new(),
+            before_barrier: Work::new(),
         }
     }
 
@@ -107,8 +123,8 @@ impl<const THREADED: bool> Host<THREADED> {
         self.books.lock().unwrap()
     }
 
-    fn lanes(&self, queue: usize) -> Arc<Lanes<Gpu<THREADED>>> {
-        self.books().queues[queue].lanes.clone()
+    fn streams(&self, queue: usize) -> Arc<QueueStreams<Gpu<THREADED>>> {
+        self.books().queues[queue].streams.clone()
     }
 
     fn event(&self, choice: usize) -> Option<Event<THREADED>> {
@@ -128,20 +144,21 @@ impl<const THREADED: bool> Host<THREADED> {
                 return self.submit(queue, command, after, want);
             }
             Step::ForeignWork(queue) => {
-                let (lanes, work) = (self.lanes(queue), self.new_work());
-                let (gpu, stream) = lanes.export().unwrap().native;
+                let (streams, work) = (self.streams(queue), self.new_work());
+                let (gpu, stream) = streams.export().unwrap().native;
                 gpu.call().push(stream, None, Some(work));
                 self.books().queues[queue].everything.insert(work);
+                self.books().submitted[QUEUES[queue].0].insert(work);
             }
             Step::Finish(queue) => {
                 let promised = self.books().queues[queue].everything.clone();
-                self.lanes(queue).synchronize().unwrap();
+                self.streams(queue).synchronize().unwrap();
                 return check(&promised, &self.machine.lock().unwrap().finished_work(), "a finish");
             }
-            Step::Flush(queue) => self.lanes(queue).flush().unwrap(),
+            Step::Flush(queue) => self.streams(queue).flush().unwrap(),
             Step::Replace(queue) => {
                 let released = std::mem::replace(&mut self.books().queues[queue], self.new_queue(queue));
-                released.lanes.close(|_| false);
+                released.streams.close(|_| false);
             }
             Step::Wait(choice) => {
                 return self.event(choice).map_or(Ok(()), |event| self.observe(&event, true));
@@ -155,21 +172,39 @@ impl<const THREADED: bool> Host<THREADED> {
                 let _released = index.map(|index| books.events.remove(index));
                 drop(books);
             }
+            Step::Fence(gpu) => {
+                let (mut fences, covers) = (Fences::default(), self.books().submitted[gpu].clone());
+                self.pools[gpu].add_fence(&mut fences).unwrap();
+                self.books().fences.push((fences, covers));
+            }
+            Step::Reuse { wait } => {
+                let Some((fences, covers)) = self.books().fences.first().cloned() else { return Ok(()) };
+                if wait {
+                    fences.wait().unwrap();
+                }
+                if wait || fences.poll().unwrap() {
+                    self.books().fences.rotate_left(1);
+                    return check(&covers, &self.machine.lock().unwrap().finished_work(), "a fence");
+                }
+            }
             Step::Progress(choice) => self.machine.lock().unwrap().make_progress(choice),
         }
         Ok(())
     }
 
-    fn submit(&self, queue: usize, command: Command, after: &[usize], want: Want) -> Verdict {
+    fn submit(&self, queue: usize, command: Command, after: &[usize], want: WantedPoints) -> Verdict {
         let listed: Vec<_> = after.iter().filter_map(|choice| self.event(*choice)).collect();
         let is_work = matches!(command, Command::Work | Command::UnlockedWork);
-        let scope = Scope { joins: !is_work && listed.is_empty(), bars: command == Command::Barrier };
+        let ordering = Ordering {
+            waits_for_earlier: !is_work && listed.is_empty(),
+            blocks_later: command == Command::Barrier,
+        };
         let mut covers = {
             let queue_now = &self.books().queues[queue];
-            if QUEUES[queue].1 || scope.joins {
+            if QUEUES[queue].1 || ordering.waits_for_earlier {
                 queue_now.everything.clone()
             } else {
-                queue_now.barred.clone()
+                queue_now.before_barrier.clone()
             }
         };
         let mut points = Points::default();
@@ -177,7 +212,7 @@ impl<const THREADED: bool> Host<THREADED> {
             covers.extend(&event.covers);
             points.add(&event.point);
         }
-        let (lanes, work, mut verdict) = (self.lanes(queue), is_work.then(|| self.new_work()), Ok(()));
+        let (streams, work, mut verdict) = (self.streams(queue), is_work.then(|| self.new_work()), Ok(()));
         let issue = |&(gpu, stream): &<Gpu<THREADED> as Native>::Stream| {
             let mut machine = gpu.call();
             let node = machine.push(stream, None, work);
@@ -185,20 +220,22 @@ impl<const THREADED: bool> Host<THREADED> {
             Ok(())
         };
         let end = if command == Command::UnlockedWork {
-            let (stream, _) = lanes.submit(&points, scope, None::<fn(&_) -> _>, Want::Nothing).unwrap();
+            let (stream, _) =
+                streams.submit(&points, ordering, None::<fn(&_) -> _>, WantedPoints::Nothing).unwrap();
             stream.run_unlocked(issue).unwrap().unwrap();
-            (want != Want::Nothing).then(|| stream.end(EventKind::Plain).unwrap())
+            (want != WantedPoints::Nothing).then(|| stream.end(EventKind::Plain).unwrap())
         } else {
-            lanes.submit(&points, scope, is_work.then_some(issue), want).unwrap().1.end
+            streams.submit(&points, ordering, is_work.then_some(issue), want).unwrap().1.end
         };
         covers.extend(work);
         let mut books = self.books();
         books.queues[queue].everything.extend(&covers);
-        if scope.bars {
-            books.queues[queue].barred.extend(&covers);
+        if ordering.blocks_later {
+            books.queues[queue].before_barrier.extend(&covers);
         }
+        books.submitted[QUEUES[queue].0].extend(work);
         let later = books.next_work;
-        books.events.extend(end.filter(|_| want != Want::Nothing).map(|point| Event {
+        books.events.extend(end.filter(|_| want != WantedPoints::Nothing).map(|point| Event {
             point,
             covers,
             later,

@@ -1,33 +1,34 @@
 //! A queue's streams: one if it is in order, and up to four if not.
 
 use std::slice;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
-use super::plan::{self, MAX_LANES};
-use super::{Marks, Mutex, Native, Point, Points, Stream, StreamPool, Want};
+use super::plan::{self, MAX_STREAMS};
+use super::{CommandPoints, Mutex, Native, Point, Points, Stream, StreamPool, WantedPoints};
 use crate::error::{Result, ensure};
 use crate::hip::{EventKind, StreamKind};
 use crate::rare::{rarely, usually};
 
 /// How a command is ordered against the rest of an out-of-order queue.
 #[derive(Clone, Copy, Default)]
-pub struct Scope {
+pub struct Ordering {
     /// It comes after every earlier command.
-    pub joins: bool,
+    pub waits_for_earlier: bool,
     /// Every later command comes after it.
-    pub bars: bool,
+    pub blocks_later: bool,
 }
 
-pub struct Lanes<N: Native> {
-    pool: Arc<StreamPool<N>>,
+pub struct QueueStreams<N: Native> {
+    pool: &'static StreamPool<N>,
     kind: StreamKind,
     /// Filled from the front, as they are needed.
-    streams: [OnceLock<Arc<Stream<N>>>; MAX_LANES],
+    streams: [OnceLock<Arc<Stream<N>>>; MAX_STREAMS],
     /// One stream orders everything.
-    single: bool,
+    in_order: bool,
     closed: AtomicBool,
     state: Mutex<N, State<N>>,
 }
@@ -35,48 +36,37 @@ pub struct Lanes<N: Native> {
 struct State<N: Native> {
     last: usize,
     /// The last command was a barrier, so the next one may as well stay on its stream.
-    just_barred: bool,
+    after_barrier: bool,
     barrier: Option<Point<N>>,
 }
 
-impl<N: Native> Lanes<N> {
-    pub fn new(pool: Arc<StreamPool<N>>, kind: StreamKind, in_order: bool) -> Self {
-        let state = Mutex::<N, _>::new(State { last: 0, just_barred: false, barrier: None });
-        Self {
-            pool,
-            kind,
-            streams: Default::default(),
-            single: in_order,
-            closed: AtomicBool::new(false),
-            state,
-        }
+impl<N: Native> QueueStreams<N> {
+    pub fn new(pool: &'static StreamPool<N>, kind: StreamKind, in_order: bool) -> Self {
+        let state = Mutex::<N, _>::new(State { last: 0, after_barrier: false, barrier: None });
+        Self { pool, kind, streams: Default::default(), in_order, closed: AtomicBool::new(false), state }
     }
 
     /// A queue that keeps to one of the application's streams.
-    pub fn imported(pool: Arc<StreamPool<N>>, kind: StreamKind, native: N::Stream) -> Result<Self> {
+    pub fn imported(pool: &'static StreamPool<N>, kind: StreamKind, native: N::Stream) -> Result<Self> {
         let stream = pool.import(native, kind)?;
-        let lanes = Self::new(pool, kind, true);
-        lanes.streams[0].get_or_init(|| stream);
-        Ok(lanes)
+        let streams = Self::new(pool, kind, true);
+        streams.streams[0].get_or_init(|| stream);
+        Ok(streams)
     }
 
     /// The stream of an in-order queue that has been used.
     pub fn only_stream(&self) -> Option<&Arc<Stream<N>>> {
-        self.streams().next().filter(|_| self.single)
+        self.streams().next().filter(|_| self.in_order)
     }
 
     fn streams(&self) -> impl Iterator<Item = &Arc<Stream<N>>> {
-        let open = !self.closed.load(Ordering::Acquire);
+        let open = !self.closed.load(Acquire);
         self.streams.iter().map_while(OnceLock::get).filter(move |_| open)
     }
 
     /// Needs the lock.
-    fn lane(&self, index: usize) -> Result<&Arc<Stream<N>>> {
-        ensure!(
-            !self.closed.load(Ordering::Acquire),
-            UR_RESULT_ERROR_INVALID_QUEUE,
-            "the queue has been released"
-        );
+    fn acquired(&self, index: usize) -> Result<&Arc<Stream<N>>> {
+        ensure!(!self.closed.load(Acquire), UR_RESULT_ERROR_INVALID_QUEUE, "the queue has been released");
         if let Some(stream) = self.streams[index].get() {
             return Ok(stream);
         }
@@ -89,35 +79,39 @@ impl<N: Native> Lanes<N> {
     pub fn submit(
         &self,
         after: &[Point<N>],
-        scope: Scope,
+        ordering: Ordering,
         work: Option<impl FnOnce(&N::Stream) -> Result>,
-        want: Want,
-    ) -> Result<(&Arc<Stream<N>>, Marks<N>)> {
-        if self.single {
+        want: WantedPoints,
+    ) -> Result<(&Arc<Stream<N>>, CommandPoints<N>)> {
+        if self.in_order {
             let stream = self.first()?;
             return Ok((stream, stream.submit(after, work, want)?));
         }
         let state = &mut *self.state.lock();
-        let want = if scope.bars && want == Want::Nothing { Want::End(EventKind::Plain) } else { want };
-        let (stream, marks) = match self.continued(state, after, scope) {
-            Some(stream) => (stream, stream.submit(after, work, want)?),
-            None => self.submit_placing(state, after, scope, work, want)?,
+        let want = if ordering.blocks_later && want == WantedPoints::Nothing {
+            WantedPoints::End(EventKind::Plain)
+        } else {
+            want
         };
-        state.just_barred = scope.bars;
-        if scope.bars {
-            state.barrier.clone_from(&marks.end);
+        let (stream, points) = match self.continued(state, after, ordering) {
+            Some(stream) => (stream, stream.submit(after, work, want)?),
+            None => self.submit_placing(state, after, ordering, work, want)?,
+        };
+        state.after_barrier = ordering.blocks_later;
+        if ordering.blocks_later {
+            state.barrier.clone_from(&points.end);
         }
-        Ok((stream, marks))
+        Ok((stream, points))
     }
 
     /// The last stream, if the command stays there and the queue has nothing elsewhere to order it after.
     #[inline(always)]
-    fn continued(&self, state: &State<N>, after: &[Point<N>], scope: Scope) -> Option<&Arc<Stream<N>>> {
-        let stream = self.open_lane(state.last)?;
-        let stays = if scope.joins {
+    fn continued(&self, state: &State<N>, after: &[Point<N>], ordering: Ordering) -> Option<&Arc<Stream<N>>> {
+        let stream = self.existing(state.last)?;
+        let stays = if ordering.waits_for_earlier {
             self.busy_beside(stream).next().is_none()
         } else {
-            state.just_barred || matches!(after, [only] if only.position() == Some(stream.tip()))
+            state.after_barrier || matches!(after, [only] if only.position() == Some(stream.latest()))
         };
         (stays
             && state.barrier.as_ref().is_none_or(|barrier| stream.owns(barrier) || barrier.is_known_done()))
@@ -136,15 +130,15 @@ impl<N: Native> Lanes<N> {
         &self,
         state: &mut State<N>,
         listed: &[Point<N>],
-        scope: Scope,
+        ordering: Ordering,
         work: Option<impl FnOnce(&N::Stream) -> Result>,
-        want: Want,
-    ) -> Result<(&Arc<Stream<N>>, Marks<N>)> {
+        want: WantedPoints,
+    ) -> Result<(&Arc<Stream<N>>, CommandPoints<N>)> {
         let mut after = Points::default();
         listed.iter().for_each(|point| after.add(point));
-        let lane = if scope.joins { state.last } else { self.choose(state, &after) };
-        let stream = self.lane(lane)?;
-        if scope.joins {
+        let index = if ordering.waits_for_earlier { state.last } else { self.choose(state, &after) };
+        let stream = self.acquired(index)?;
+        if ordering.waits_for_earlier {
             for other in self.busy_beside(stream).filter(|other| !stream.follows_all_of(other)) {
                 after.add(&other.end(EventKind::Plain)?);
             }
@@ -152,44 +146,48 @@ impl<N: Native> Lanes<N> {
         if let Some(barrier) = state.barrier.as_ref().filter(|barrier| !stream.owns(barrier)) {
             after.add(barrier);
         }
-        state.last = lane;
+        state.last = index;
         Ok((stream, stream.submit(&after, work, want)?))
     }
 
     fn choose(&self, state: &State<N>, after: &[Point<N>]) -> usize {
-        let lane = |index: usize| {
+        let view = |index: usize| {
             self.streams[index]
                 .get()
-                .map(|stream| plan::Lane { tip: stream.tip(), idle: stream.is_known_idle() })
+                .map(|stream| plan::StreamView { latest: stream.latest(), idle: stream.is_known_idle() })
         };
-        plan::choose_lane(lane, state.last, state.just_barred, after.iter().filter_map(Point::position))
+        plan::choose_stream(view, state.last, state.after_barrier, after.iter().filter_map(Point::position))
     }
 
     #[inline(always)]
-    fn open_lane(&self, index: usize) -> Option<&Arc<Stream<N>>> {
+    fn existing(&self, index: usize) -> Option<&Arc<Stream<N>>> {
         let stream = usually(self.streams.get(index)?.get())?;
-        (!rarely(self.closed.load(Ordering::Acquire))).then_some(stream)
+        (!rarely(self.closed.load(Acquire))).then_some(stream)
     }
 
     #[inline(always)]
     fn first(&self) -> Result<&Arc<Stream<N>>> {
-        let Some(stream) = self.open_lane(0) else { return self.acquire_first() };
+        let Some(stream) = self.existing(0) else { return self.acquire_first() };
         Ok(stream)
     }
 
     #[cold]
     fn acquire_first(&self) -> Result<&Arc<Stream<N>>> {
         let _state = self.state.lock();
-        self.lane(0)
+        self.acquired(0)
     }
 
     /// The stream that native code is given for this queue: always the same one, and after the last barrier.
     pub fn export(&self) -> Result<&Arc<Stream<N>>> {
         let state = self.state.lock();
-        let stream = self.lane(0)?;
+        let stream = self.acquired(0)?;
         self.pool.export(stream)?;
         if let Some(barrier) = &state.barrier {
-            stream.submit(slice::from_ref(barrier), None::<fn(&N::Stream) -> Result>, Want::Nothing)?;
+            stream.submit(
+                slice::from_ref(barrier),
+                None::<fn(&N::Stream) -> Result>,
+                WantedPoints::Nothing,
+            )?;
         }
         Ok(stream)
     }
@@ -206,12 +204,7 @@ impl<N: Native> Lanes<N> {
     /// Whether all that has been submitted is done. Only the driver knows what a foreign stream holds.
     pub fn is_idle(&self) -> Result<bool> {
         self.streams().filter(|stream| !stream.is_known_idle()).try_fold(true, |idle, stream| {
-            Ok(idle
-                && if stream.is_foreign() {
-                    N::is_idle(&stream.native)?
-                } else {
-                    stream.end(EventKind::Plain)?.is_done()?
-                })
+            Ok(idle && if stream.is_foreign() { N::is_idle(&stream.native)? } else { stream.poll_idle()? })
         })
     }
 
@@ -227,8 +220,8 @@ impl<N: Native> Lanes<N> {
     /// Gives the streams back. One that is `borrowed` is waited for, since its owner may destroy it next, and HIP's
     /// events read through their stream.
     pub fn close(&self, borrowed: impl Fn(&N::Stream) -> bool) {
-        let streams: SmallVec<[_; MAX_LANES]> = self.streams().cloned().collect();
-        if self.closed.swap(true, Ordering::AcqRel) {
+        let streams: SmallVec<[_; MAX_STREAMS]> = self.streams().cloned().collect();
+        if self.closed.swap(true, AcqRel) {
             return;
         }
         self.state.lock().barrier = None;

@@ -1,17 +1,22 @@
 //! A set of devices that share memory objects and programs.
 
+mod pool;
+
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::Points;
+pub use self::pool::{Heap, Pool};
+use super::Fences;
 use super::device::DeviceRef;
-use super::memory::{Heap, Pool};
-use super::object::Shared;
+use super::object::{Registry, Shared};
+
 use crate::error::{Result, ensure, error};
 
 pub struct Context {
     members: Vec<Member>,
+    /// Commands' events by their native handles, so that one which comes back is known again.
+    pub exported_events: Registry,
     deleters: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
 }
 
@@ -31,7 +36,7 @@ impl Context {
         let mut members: Vec<Member> = Vec::new();
         for device in devices {
             if !members.iter().any(|member| Arc::ptr_eq(member.device, device)) {
-                let heap = Heap::new(Default::default());
+                let heap = Heap::new(Default::default())?;
                 members.push(Member {
                     device,
                     heap,
@@ -41,7 +46,7 @@ impl Context {
             }
         }
         ensure!(!members.is_empty(), UR_RESULT_ERROR_INVALID_VALUE, "a context needs at least one device");
-        Ok(Self { members, deleters: Mutex::default() })
+        Ok(Self { members, exported_events: Registry::default(), deleters: Mutex::default() })
     }
 
     pub fn devices(&self) -> impl ExactSizeIterator<Item = DeviceRef> + Clone {
@@ -65,15 +70,15 @@ impl Context {
         self.members.iter().find(|member| member.device.gpu.is_in_use()).unwrap_or(&self.members[0])
     }
 
-    /// The points after all work that could use this context's memory. Indirect pointers hide which work does.
+    /// Fences after all work that could use this context's memory. Indirect pointers hide which work does.
     /// Where native code shares a device, its streams are hidden too, and this waits for the whole device.
-    pub fn fences(&self) -> Result<Points> {
-        let mut fences = Points::default();
+    pub fn fences(&self) -> Result<Fences> {
+        let mut fences = Fences::default();
         for device in self.devices().filter(|device| device.gpu.is_in_use()) {
             if device.streams.is_exposed() {
                 device.gpu.synchronize()?;
             } else {
-                device.streams.add_fences(&mut fences)?;
+                device.streams.add_fence(&mut fences)?;
             }
         }
         Ok(fences)
@@ -92,6 +97,6 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.deleters.get_mut().drain(..).for_each(|deleter| deleter());
-        self.devices().for_each(|device| device.sweep());
+        self.devices().for_each(|device| device.allocator.sweep());
     }
 }

@@ -1,0 +1,330 @@
+//! The lower half of a queue: it puts operations on the queue's streams, and waits for them.
+//!
+//! It knows nothing of events, memory objects or graphs. Those are layers above it, which submit through it.
+
+use std::cell::Cell;
+use std::num::NonZeroU64;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ur_sys::*;
+
+use super::completion::{Completion, Profile, WaitMode};
+use super::context::Context;
+use super::device::DeviceRef;
+use super::object::Shared;
+use super::operation::Operation;
+use super::order::{Ordering, QueueStreams, WantedPoints};
+use super::timing::Submission;
+use super::{Point, Stream, trace};
+use crate::error::{Error, Result, ensure};
+use crate::hip::{self, EventKind, Gpu, NativeHandle, Priority, StreamKind};
+use crate::rare::rarely;
+
+pub struct Submitter {
+    pub context: Shared<Context>,
+    pub device: DeviceRef,
+    pub flags: ur_queue_flags_t,
+    streams: QueueStreams<&'static Gpu>,
+    /// Host waits sleep from a low-power barrier until one of them has outlasted it. These count the barriers
+    /// submitted, and those outlasted.
+    low_power_barriers: AtomicU64,
+    outlasted: AtomicU64,
+}
+
+/// When a command runs, and what the caller wants to know of it.
+#[derive(Clone, Copy, Default)]
+pub struct Request<'a> {
+    pub after: &'a [Point],
+    pub ordering: Ordering,
+    pub wants_completion: bool,
+    pub timing: Timing,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Timing {
+    #[default]
+    Off,
+    ForTrace,
+    ForApplication,
+}
+
+impl<'a> Request<'a> {
+    /// For one step of a larger command, whose next step will wait for it.
+    pub fn step(after: &'a [Point]) -> Self {
+        Self { after, wants_completion: true, ..Self::default() }
+    }
+}
+
+/// For a command that only takes its place in the order.
+const NO_WORK: Option<fn(&hip::Stream) -> Result> = None;
+
+type AnyWork<'a> = Option<&'a dyn Fn(&hip::Stream) -> Result>;
+
+thread_local! {
+    /// The queue whose native command this thread is in, and the stream that its event will cover.
+    static IN_NATIVE_COMMAND: Cell<(*const Submitter, usize)> = const { Cell::new((std::ptr::null(), 0)) };
+}
+
+/// Blocks until a command is done, and shows that in the trace.
+#[inline]
+pub fn wait_for(point: &Point, mode: WaitMode) -> Result {
+    if point.is_known_done() {
+        return Ok(());
+    }
+    trace::host_wait(mode.is_asleep(), || point.wait(mode.is_asleep()))
+}
+
+impl Submitter {
+    /// `native` is one of the application's streams for the queue to keep to, and whether the queue is to destroy it.
+    pub fn new(
+        context: Shared<Context>,
+        device: DeviceRef,
+        flags: ur_queue_flags_t,
+        native: Option<(NativeHandle, bool)>,
+    ) -> Result<Self> {
+        let kind = Self::stream_kind(&context, device, flags)?;
+        let default = (flags & UR_QUEUE_FLAG_USE_DEFAULT_STREAM != 0).then_some((NativeHandle::NULL, false));
+        device.gpu.note_use();
+        let streams = match native.or(default) {
+            Some((native, owned)) => {
+                QueueStreams::imported(device.streams, kind, hip::Stream::import(device.gpu, native, owned))?
+            }
+            None => QueueStreams::new(
+                device.streams,
+                kind,
+                flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
+            ),
+        };
+        Ok(Self {
+            context,
+            device,
+            flags,
+            streams,
+            low_power_barriers: AtomicU64::new(1),
+            outlasted: AtomicU64::new(1),
+        })
+    }
+
+    fn stream_kind(context: &Context, device: DeviceRef, flags: ur_queue_flags_t) -> Result<StreamKind> {
+        context.index_of(device)?;
+        let has = |wanted| flags & wanted == wanted;
+        for (clash, what) in [
+            (UR_QUEUE_FLAG_PRIORITY_LOW | UR_QUEUE_FLAG_PRIORITY_HIGH, "both of low and of high priority"),
+            (
+                UR_QUEUE_FLAG_SUBMISSION_BATCHED | UR_QUEUE_FLAG_SUBMISSION_IMMEDIATE,
+                "both batched and immediate",
+            ),
+            (UR_QUEUE_FLAG_ON_DEVICE, "on the device"),
+        ] {
+            ensure!(!has(clash), UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES, "a queue cannot be {what}");
+        }
+        let priority = match (has(UR_QUEUE_FLAG_PRIORITY_LOW), has(UR_QUEUE_FLAG_PRIORITY_HIGH)) {
+            (true, _) => Priority::Low,
+            (_, true) => Priority::High,
+            _ => Priority::Normal,
+        };
+        Ok(StreamKind { priority, syncs_with_default: has(UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM) })
+    }
+
+    pub fn is_in_order(&self) -> bool {
+        self.flags & UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
+    #[inline(always)]
+    pub fn profiles(&self) -> bool {
+        self.flags & UR_QUEUE_FLAG_PROFILING_ENABLE != 0
+    }
+
+    pub fn submit_operation(&self, request: Request, operation: &Operation) -> Result<Option<Completion>> {
+        let issue = |stream: &hip::Stream| operation.issue(stream);
+        match operation {
+            Operation::Nothing => self.mark(request),
+            _ if self.device.reclaiming(|| operation.blocks(self.device.gpu))? => {
+                self.submit_blocking(request, issue)
+            }
+            _ => self.submit(request, Some(issue)),
+        }
+    }
+
+    /// A command that does nothing but take its place in the order.
+    pub fn mark(&self, request: Request) -> Result<Option<Completion>> {
+        self.mark_inline(request)
+    }
+
+    #[inline(always)]
+    pub fn mark_inline(&self, request: Request) -> Result<Option<Completion>> {
+        self.submit(request, NO_WORK)
+    }
+
+    /// Submits work that does not wait for its stream. It is called again if it runs out of memory.
+    #[inline(always)]
+    pub fn submit(
+        &self,
+        request: Request,
+        work: Option<impl Fn(&hip::Stream) -> Result + Copy>,
+    ) -> Result<Option<Completion>> {
+        self.try_submit(request, work)
+            .or_else(|cause| self.resubmit(cause, request, work.as_ref().map(|work| work as _)))
+    }
+
+    #[inline(always)]
+    fn try_submit(
+        &self,
+        request: Request,
+        work: Option<impl Fn(&hip::Stream) -> Result>,
+    ) -> Result<Option<Completion>> {
+        if rarely(request.timing != Timing::Off) {
+            return self.submit_timed(request, work.as_ref().map(|work| work as _));
+        }
+        let mode = self.wait_mode();
+        let want = if request.wants_completion {
+            WantedPoints::End(self.event_kind(mode))
+        } else {
+            WantedPoints::Nothing
+        };
+        let (_, points) = self.streams.submit(request.after, request.ordering, work, want)?;
+        Ok(points.end.filter(|_| request.wants_completion).map(|end| Completion { end, profile: None, mode }))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn resubmit(&self, cause: Error, request: Request, work: AnyWork) -> Result<Option<Completion>> {
+        self.device.allocator.retry(cause, false, || self.try_submit(request, work))
+    }
+
+    #[inline(never)]
+    fn submit_timed(&self, request: Request, work: AnyWork) -> Result<Option<Completion>> {
+        let submission = self.device.clock.submission()?;
+        let (_, points) =
+            self.streams.submit(request.after, request.ordering, work, WantedPoints::StartAndEnd)?;
+        let profile = points.start.map(|start| profile(request, submission, start));
+        Ok(points.end.map(|end| Completion { end, profile, mode: self.wait_mode() }))
+    }
+
+    /// Submits work in which the driver would wait for the stream, holding its own lock on it. We wait first.
+    fn submit_blocking(
+        &self,
+        request: Request,
+        work: impl Fn(&hip::Stream) -> Result,
+    ) -> Result<Option<Completion>> {
+        let drain = |stream: &Arc<Stream>| {
+            let mode = self.wait_mode();
+            if !stream.is_known_idle() {
+                wait_for(&stream.end(self.event_kind(mode))?, mode)?;
+            }
+            self.note_waited(mode);
+            Ok(())
+        };
+        self.submit_unlocked(request, drain, |stream| self.device.reclaiming(|| work(stream)))
+    }
+
+    /// Runs the application's function, which submits to the stream that [`Self::native_stream`] gives it.
+    pub fn submit_native(&self, request: Request, function: impl FnOnce()) -> Result<Option<Completion>> {
+        let work = |stream: &hip::Stream| {
+            let outer = IN_NATIVE_COMMAND.replace((self, stream.native()));
+            stream.gpu.keeping_current(function);
+            IN_NATIVE_COMMAND.set(outer);
+            Ok(())
+        };
+        self.submit_unlocked(request, |stream| self.device.streams.export(stream), work)
+    }
+
+    fn submit_unlocked(
+        &self,
+        request: Request,
+        before: impl Fn(&Arc<Stream>) -> Result,
+        work: impl FnOnce(&hip::Stream) -> Result,
+    ) -> Result<Option<Completion>> {
+        let (stream, profile) = self.device.reclaiming(|| {
+            let submission =
+                (request.timing != Timing::Off).then(|| self.device.clock.submission()).transpose()?;
+            let (stream, _) =
+                self.streams.submit(request.after, request.ordering, NO_WORK, WantedPoints::Nothing)?;
+            before(stream)?;
+            let begin =
+                |submission| stream.end(EventKind::Timed).map(|start| profile(request, submission, start));
+            Ok((stream, submission.map(begin).transpose()?))
+        })?;
+        stream.run_unlocked(work)??;
+        let mode = self.wait_mode();
+        let kind = if profile.is_some() { EventKind::Timed } else { self.event_kind(mode) };
+        let end = request.wants_completion.then(|| stream.end(kind)).transpose()?;
+        Ok(end.map(|end| Completion { end, profile, mode }))
+    }
+
+    /// Makes the host's waits sleep, from the next command on.
+    pub fn enter_low_power(&self) {
+        self.low_power_barriers.fetch_add(1, Relaxed);
+    }
+
+    #[inline(always)]
+    fn wait_mode(&self) -> WaitMode {
+        let barriers = self.low_power_barriers.load(Relaxed);
+        let always = self.flags & UR_QUEUE_FLAG_LOW_POWER_EVENTS_SUPPORT_EXP != 0;
+        WaitMode(if rarely(always || barriers > self.outlasted.load(Relaxed)) {
+            NonZeroU64::new(barriers)
+        } else {
+            None
+        })
+    }
+
+    #[inline(always)]
+    fn event_kind(&self, mode: WaitMode) -> EventKind {
+        if rarely(mode.is_asleep()) { EventKind::for_sleeping(self.device.gpu) } else { EventKind::Plain }
+    }
+
+    fn note_waited(&self, mode: WaitMode) {
+        if let WaitMode(Some(barriers)) = mode {
+            self.outlasted.fetch_max(barriers.get(), Relaxed);
+        }
+    }
+
+    /// Blocks until one of this queue's commands is done.
+    pub fn wait(&self, completion: &Completion) -> Result {
+        self.device.reclaiming(|| wait_for(&completion.end, completion.mode))?;
+        self.note_waited(completion.mode);
+        Ok(())
+    }
+
+    pub fn finish(&self) -> Result {
+        let mode = self.wait_mode();
+        if mode.is_asleep() {
+            self.streams.ends(self.event_kind(mode))?.iter().try_for_each(|end| wait_for(end, mode))?;
+            self.note_waited(mode);
+        } else {
+            trace::host_wait(false, || self.streams.synchronize())?;
+        }
+        self.context.devices().for_each(|device| device.release_surplus_if_idle());
+        Ok(())
+    }
+
+    pub fn flush(&self) -> Result {
+        self.streams.flush()
+    }
+
+    pub fn is_empty(&self) -> Result<bool> {
+        self.streams.is_idle()
+    }
+
+    pub fn only_stream(&self) -> Option<&Arc<Stream>> {
+        self.streams.only_stream()
+    }
+
+    pub fn native_stream(&self) -> Result<usize> {
+        match IN_NATIVE_COMMAND.get() {
+            (queue, stream) if std::ptr::eq(queue, self) => Ok(stream),
+            _ => Ok(self.device.reclaiming(|| self.streams.export())?.native.native()),
+        }
+    }
+
+    /// Gives the streams back.
+    pub fn close(&self) {
+        self.streams.close(|stream| !stream.is_owned());
+    }
+}
+
+fn profile(request: Request, submission: Submission, start: Point) -> Box<Profile> {
+    Box::new(Profile { submission, start, was_asked_for: request.timing == Timing::ForApplication })
+}
