@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034,SC2154
-# What scripts/bench, conformance, memcheck and soak share. They set `root` first.
+# What scripts/bench, conformance, memcheck, rocm-tests and soak share. They set `root` first.
 
 product=${URHIP_TEST_PRODUCT:-${CARGO_TARGET_DIR:-$root/target}/release}
 
@@ -18,7 +18,7 @@ choose_gpu() {
   case $gpu in
     amd) ;;
     nvidia) ONEAPI_DEVICE_SELECTOR='cuda:*' ;;
-    virtual) run+=(--virtual) && export ROCM_PATH=$root/.deps/rocm ;;
+    virtual) run+=(--virtual) && export ROCM_PATH=${URHIP_TEST_ROCM:-$root/.deps/rocm} ;;
     *) echo "unknown GPU '$1': expected virtual, amd or nvidia" >&2 && exit 2 ;;
   esac
 }
@@ -31,7 +31,7 @@ build_product() {
 
 # Tells the harness which architecture to compile its kernels for.
 choose_architecture() {
-  local found=gfx90a
+  local found=${URHIP_VIRTUAL_ARCH:-gfx90a}
   if [[ $gpu == amd ]]; then
     found=$("${run[@]}" -- "$root/.deps/oneapi/bin/sycl-ls" | grep -om1 'gfx[0-9a-f]*' | head -1) || true
   elif [[ $gpu == nvidia ]]; then

@@ -17,18 +17,23 @@ const SETUP_FAILED: u8 = 125;
 const CANNOT_EXECUTE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
+const ARCHITECTURES: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
+
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run on the virtual GPU (gfx90a), which hides real AMD GPUs
+    /// Run on the virtual GPU, which hides real AMD GPUs
     #[arg(long = "virtual")]
     virtual_gpu: bool,
+    /// Architecture of the virtual GPU: an MI200 (the default), an MI300 or a Radeon RX 7900
+    #[arg(long, value_name = "NAME", requires = "virtual_gpu", ignore_case = true, value_parser = ARCHITECTURES)]
+    arch: Option<String>,
     /// Number of virtual GPUs, from 1 to 8
     #[arg(long, value_name = "N", requires = "virtual_gpu", value_parser = clap::value_parser!(u8).range(1..=8))]
     gpus: Option<u8>,
     /// Delay and interleave the virtual GPU's queues in a way chosen from this number
     #[arg(long, value_name = "N", requires = "virtual_gpu")]
     seed: Option<u64>,
-    /// Write the virtual GPU's packet counts to FILE at exit, as JSON
+    /// Write the virtual GPU's counts of packets and instructions to FILE at exit, as JSON
     #[arg(long, value_name = "FILE", requires = "virtual_gpu")]
     stats: Option<PathBuf>,
     /// Write a timeline of the queues to FILE, which Perfetto opens
@@ -97,6 +102,9 @@ fn configure_virtual_gpu(program: &mut Command, options: &Options) -> Result<()>
     // A cached block is never freed, which would hide a use after free from the virtual GPU's checks.
     if variable("URHIP_CACHE_MB").is_none() {
         program.env("URHIP_CACHE_MB", "0");
+    }
+    if let Some(arch) = &options.arch {
+        program.env("URHIP_VIRTUAL_ARCH", arch);
     }
     if let Some(gpus) = options.gpus {
         program.env("URHIP_VIRTUAL_GPUS", gpus.to_string());

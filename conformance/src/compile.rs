@@ -9,6 +9,11 @@ use std::process::Command;
 
 use crate::paths;
 
+/// The architecture of the virtual GPU under test.
+pub fn architecture() -> String {
+    paths::setting("URHIP_VIRTUAL_ARCH").map_or("gfx90a".to_owned(), |name| name.display().to_string())
+}
+
 /// Compiles `conformance/sycl/NAME.cpp` for the GPU under test, and gives the program's path.
 pub fn sycl_program(name: &str) -> PathBuf {
     prebuilt(name).unwrap_or_else(|| sycl(&source(name), &["-O1", "-ldl"]))
@@ -19,7 +24,7 @@ pub fn sycl_program(name: &str) -> PathBuf {
 /// The result is kept until the source, a `.hpp` beside it, the script or the arguments change.
 pub fn sycl(source: &Path, arguments: &[&str]) -> PathBuf {
     let script = paths::root().join("scripts/sycl-compile");
-    let targets = std::env::var("URHIP_TEST_TARGETS").unwrap_or_else(|_| "amd".to_owned());
+    let targets = std::env::var("URHIP_TEST_TARGETS").unwrap_or_else(|_| architecture());
     let folder = fs::read_dir(source.parent().expect("a source's folder")).expect("a source's folder");
     let mut inputs: Vec<_> = folder
         .map(|entry| entry.expect("a folder's entry").path())

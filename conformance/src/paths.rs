@@ -16,7 +16,10 @@ pub fn installed(path: &str) -> PathBuf {
 /// The ROCm folder whose HIP the tests run on.
 pub fn rocm() -> PathBuf {
     // Inside a run, `ROCM_PATH` may name a stand-in.
-    setting("URHIP_TEST_INSIDE").or_else(|| setting("ROCM_PATH")).unwrap_or_else(|| installed("rocm"))
+    ["URHIP_TEST_INSIDE", "URHIP_TEST_ROCM", "ROCM_PATH"]
+        .into_iter()
+        .find_map(setting)
+        .unwrap_or_else(|| installed("rocm"))
 }
 
 /// A file of the built product: `urhip`, the adapter or the virtual GPU.

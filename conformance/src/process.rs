@@ -19,8 +19,17 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// Streams that share a hardware queue hold each other up, and the tests make many between them.
 const HARDWARE_QUEUES: (&str, &str) = ("GPU_MAX_HW_QUEUES", "24");
 /// What a child takes over from this process's environment, by the start of the name.
-const INHERITED: [&str; 8] =
-    ["PATH", "HOME", "TMPDIR", "RUST_", "URHIP_TEST_", "URHIP_TRACE", "UR_LOG_", "AMD_LOG_"];
+const INHERITED: [&str; 9] = [
+    "URHIP_VIRTUAL_ARCH",
+    "PATH",
+    "HOME",
+    "TMPDIR",
+    "RUST_",
+    "URHIP_TEST_",
+    "URHIP_TRACE",
+    "UR_LOG_",
+    "AMD_LOG_",
+];
 
 /// Whether the tests use the GPU that their environment shows, in place of the virtual one.
 pub fn on_own_gpu() -> bool {
@@ -64,6 +73,11 @@ impl Run {
 
     pub fn gpus(self, count: usize) -> Self {
         self.option("--gpus", count)
+    }
+
+    /// Overrides [`compile::architecture`](crate::compile::architecture).
+    pub fn architecture(self, name: &str) -> Self {
+        self.option("--arch", name)
     }
 
     /// Delays and interleaves the GPU's queues as the seed chooses.

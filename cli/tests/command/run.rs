@@ -31,6 +31,19 @@ fn stock_sycl_ls_lists_the_virtual_gpu_beside_the_other_devices() {
 }
 
 #[test]
+fn arch_sets_the_architecture_and_the_size_of_sub_groups() {
+    for (name, size) in [("gfx90a", 64), ("gfx942", 64), ("GFX1100", 32)] {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.urhip(&["run", "--virtual", "--arch", name, "--"]);
+        let listing =
+            command.arg(sycl_ls()).arg("--verbose").env("ONEAPI_DEVICE_SELECTOR", "hip:*").succeeds();
+        for part in [format!("amd_gpu_{}", name.to_lowercase()), format!("sub_group_sizes: {size}\n")] {
+            assert!(listing.contains(&part), "no {part:?} in {listing}");
+        }
+    }
+}
+
+#[test]
 fn gpus_sets_how_many_are_listed() {
     let listing = Sandbox::new().urhip(&["run", "--virtual", "--gpus", "3", "--"]).arg(sycl_ls()).succeeds();
     assert_eq!(listing.matches("[hip:gpu]").count(), 3, "{listing}");
@@ -89,6 +102,7 @@ fn bad_options_are_named_before_the_program_runs() {
     for (options, status, message) in [
         (&["--virtual", "--gpus", "0"][..], 2, "1..=8"),
         (&["--virtual", "--gpus", "9"], 2, "1..=8"),
+        (&["--virtual", "--arch", "gfx906"], 2, "gfx90a, gfx942, gfx1100"),
         (&["--virtual", "--seed", "lucky"], 2, "--seed"),
         (&["--stats", "stats.json"], 2, "--virtual"),
         (&["--virtaul"], 2, "--virtual"),

@@ -54,7 +54,7 @@ mod on_virtual_gpu {
             3,
             "{listing:?}"
         );
-        assert!(listing.stdout.contains("amd_gpu_gfx90a"), "{listing:?}");
+        assert!(listing.stdout.contains(&format!("amd_gpu_{}", compile::architecture())), "{listing:?}");
     }
 
     /// Asserts that the run shows no AMD device, silently, and leaves oneAPI's CPU device working.

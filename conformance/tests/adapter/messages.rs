@@ -64,7 +64,11 @@ mod on_virtual_gpu {
     #[test]
     fn a_program_for_another_architecture_is_told_both_names_and_the_flag() {
         for arguments in [&[][..], &["bundle"]] {
-            let words = Run::new().program(built_with(&["--targets=gfx1100"]), arguments).succeeded().stdout;
+            let words = Run::new()
+                .architecture("gfx90a")
+                .program(built_with(&["--targets=gfx1100"]), arguments)
+                .succeeded()
+                .stdout;
             assert!(
                 words.contains("built for gfx1100") && words.contains("--offload-arch=gfx90a"),
                 "{words}"
@@ -74,7 +78,7 @@ mod on_virtual_gpu {
 
     #[test]
     fn a_program_for_several_architectures_runs_the_right_image_also_from_a_kernel_bundle() {
-        let program = built_with(&["--targets=gfx1100,gfx90a"]);
+        let program = built_with(&["--targets=gfx1100,gfx90a,gfx942"]);
         assert_eq!(Run::new().program(&program, &[]).succeeded().stdout, "ran\n");
         assert_eq!(Run::new().program(&program, &["bundle"]).succeeded().stdout, "ran\n");
     }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Once;
 
 use parking_lot::Mutex;
-use urhip_gfx90a::{Fault, FaultKind};
+use urhip_interpreter::{Fault, FaultKind};
 
 use crate::agent::{Agent, GpuSet};
 use crate::loader::Kernel;
@@ -13,7 +13,7 @@ use crate::system::System;
 /// What a shell reports for the `abort` that HIP would end in. No core is dumped: it would show our thread.
 const EXIT_STATUS: i32 = 134;
 
-pub fn say(message: &str) {
+pub fn warn(message: &str) {
     _ = std::io::stderr().write_all(format!("urhip virtual GPU: {message}\n").as_bytes());
 }
 
@@ -26,7 +26,7 @@ pub fn stop(system: &System, report: &str) -> ! {
     let _first = REPORTING.lock();
     // SAFETY: the C library's own stream. It may hold the message of a failed `assert`.
     unsafe { libc::fflush(stdout) };
-    say(report);
+    warn(report);
     system.write_stats();
     // SAFETY: always safe. Exit handlers are skipped because they would wait for the stopped queue.
     unsafe { libc::_exit(EXIT_STATUS) }
@@ -55,7 +55,7 @@ pub fn check_float_atomic(system: &System, kernel: &Kernel, address: u64) {
     static WARNED: Once = Once::new();
     if !WARNED.is_completed() && system.memory.is_fine_grained(address) {
         WARNED.call_once(|| {
-            say(&format!(
+            warn(&format!(
                 "warning: floating-point atomic on fine-grained memory at {address:#x}, which hardware may ignore\n  \
                  kernel:    {}\n  cure:      use device memory",
                 demangle(&kernel.name)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
-use urhip_gfx90a::image::{Format, Geometry, Image};
+use urhip_interpreter::image::{Format, Geometry, Image};
 
 use crate::agent::Pool;
 use crate::memory::{Kind, Memory};

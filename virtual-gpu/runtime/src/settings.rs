@@ -4,14 +4,17 @@ use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use urhip_interpreter::{GFX90A, TARGETS, Target};
+
 pub const MAX_GPUS: usize = 8;
 
 const PREFIX: &str = "URHIP_VIRTUAL_";
 /// What follows the prefix in each variable's name.
-const NAMES: [&str; 5] = ["GPUS", "MEMORY_MB", "IMAGES", "SEED", "STATS"];
+const NAMES: [&str; 6] = ["ARCH", "GPUS", "MEMORY_MB", "IMAGES", "SEED", "STATS"];
 
 #[derive(Debug, PartialEq)]
 pub struct Settings {
+    pub target: &'static Target,
     pub gpus: usize,
     /// Of each GPU, in bytes.
     pub memory: u64,
@@ -42,10 +45,17 @@ impl Settings {
                 _ => Err(format!("{name} is {value:?}, but must be 0 or 1")),
             }
         };
+        let target = text("URHIP_VIRTUAL_ARCH").map_or(Ok(&GFX90A), |name| {
+            Target::named(&name.to_lowercase()).ok_or_else(|| {
+                let known = TARGETS.map(|target| target.name).join(", ");
+                format!("URHIP_VIRTUAL_ARCH is {name:?}, but must be one of {known}")
+            })
+        })?;
         Ok(Self {
+            target,
             gpus: number("URHIP_VIRTUAL_GPUS", 1..=MAX_GPUS as u64)?.unwrap_or(1) as usize,
             memory: number("URHIP_VIRTUAL_MEMORY_MB", 16..=1 << 18)?.unwrap_or(4096) << 20,
-            images: switch("URHIP_VIRTUAL_IMAGES")?.unwrap_or(true),
+            images: switch("URHIP_VIRTUAL_IMAGES")?.unwrap_or(true) && target.has_images,
             seed: number("URHIP_VIRTUAL_SEED", 0..=u64::MAX)?,
             // Absolute, because the program may change its directory before it exits.
             stats: variable("URHIP_VIRTUAL_STATS").and_then(|path| std::path::absolute(path).ok()),
@@ -84,6 +94,12 @@ mod tests {
     fn spaces_and_case_do_not_matter() {
         assert_eq!(with("URHIP_VIRTUAL_GPUS", " 3\n").unwrap().gpus, 3);
         assert!(!with("URHIP_VIRTUAL_IMAGES", "Off ").unwrap().images);
+    }
+
+    #[test]
+    fn an_unknown_architecture_lists_the_known_ones() {
+        assert_eq!(with("URHIP_VIRTUAL_ARCH", " GFX1100").unwrap().target.name, "gfx1100");
+        assert!(with("URHIP_VIRTUAL_ARCH", "gfx906").unwrap_err().ends_with("gfx90a, gfx942, gfx1100"));
     }
 
     #[test]
@@ -127,7 +143,7 @@ mod tests {
         for (typed, meant) in cases {
             assert_eq!(mistyped(typed).unwrap(), format!("ignoring {typed}: did you mean {PREFIX}{meant}?"));
         }
-        assert!(mistyped("URHIP_VIRTUAL_COLOUR").unwrap().contains("GPUS, MEMORY_MB"));
+        assert!(mistyped("URHIP_VIRTUAL_COLOUR").unwrap().contains("ARCH, GPUS, MEMORY_MB"));
         for name in ["URHIP_VIRTUAL_SEED", "URHIP_TRACE", "VIRTUAL_ENV", ""] {
             assert_eq!(mistyped(name), None);
         }

@@ -104,11 +104,11 @@ impl Condition {
 }
 
 /// A signal and what it is waited for.
-pub type Goal = (&'static Signal, Condition);
+pub type SignalWait = (&'static Signal, Condition);
 
 struct Watcher {
     id: u64,
-    goal: Goal,
+    goal: SignalWait,
     /// Runs on the thread that met the goal, so it only passes the news on.
     action: Box<dyn FnOnce(i64) + Send>,
 }
@@ -158,16 +158,18 @@ impl Signals {
         self.notify(signal.handle());
     }
 
-    pub fn add(&self, signal: &Signal, amount: i64) {
-        signal.value.fetch_add(amount, SeqCst);
+    /// Returns the old value.
+    pub fn update(&self, signal: &Signal, change: impl Fn(i64) -> i64) -> i64 {
+        let (Ok(old) | Err(old)) = signal.value.fetch_update(SeqCst, SeqCst, |old| Some(change(old)));
         self.notify(signal.handle());
+        old
     }
 
     /// Ends a packet or a copy that began at `start`.
     pub fn complete(&self, signal: &Signal, start: u64) {
         signal.start.store(start, Relaxed);
         signal.end.store(crate::system::timestamp(), Relaxed);
-        self.add(signal, -1);
+        self.update(signal, |value| value.wrapping_sub(1));
     }
 
     /// A kernel has changed some signal.
@@ -197,7 +199,7 @@ impl Signals {
     }
 
     /// Calls `action` with the value that meets `goal`, now or later. Returns the watcher's id.
-    pub fn when(&self, goal: Goal, action: impl FnOnce(i64) + Send + 'static) -> u64 {
+    pub fn when(&self, goal: SignalWait, action: impl FnOnce(i64) + Send + 'static) -> u64 {
         let id = self.last_id.fetch_add(1, Relaxed);
         let handle = goal.0.handle();
         self.watchers.lock().entry(handle).or_default().push(Watcher { id, goal, action: Box::new(action) });
@@ -209,7 +211,12 @@ impl Signals {
     ///
     /// An `active` wait is one in which ROCr would spin. It stays awake for about a fifth of the time:
     /// enough to show as a busy thread, while leaving the cores to the interpreter.
-    pub fn wait(&self, goals: &[Goal], deadline: Option<Instant>, active: bool) -> Option<(usize, i64)> {
+    pub fn wait(
+        &self,
+        goals: &[SignalWait],
+        deadline: Option<Instant>,
+        active: bool,
+    ) -> Option<(usize, i64)> {
         let look = || {
             let mut values = goals.iter().map(|(signal, _)| signal.load()).enumerate();
             values.find(|&(index, value)| goals[index].1.holds(value))
@@ -235,21 +242,21 @@ impl Signals {
         }
     }
 
-    fn sleep(&self, goals: &[Goal], wake: Option<Instant>) -> Option<(usize, i64)> {
-        let bed = Arc::new((Mutex::new(None), Condvar::new()));
+    fn sleep(&self, goals: &[SignalWait], wake: Option<Instant>) -> Option<(usize, i64)> {
+        let wakeup = Arc::new((Mutex::new(None), Condvar::new()));
         let watch = |(index, &goal)| {
-            let bed = Arc::clone(&bed);
+            let wakeup = Arc::clone(&wakeup);
             self.when(goal, move |value| {
-                bed.0.lock().get_or_insert((index, value));
-                bed.1.notify_one();
+                wakeup.0.lock().get_or_insert((index, value));
+                wakeup.1.notify_one();
             })
         };
         let ids: Vec<_> = goals.iter().enumerate().map(watch).collect();
         let met = {
-            let mut met = bed.0.lock();
+            let mut met = wakeup.0.lock();
             match wake {
-                Some(wake) => _ = bed.1.wait_while_until(&mut met, |met| met.is_none(), wake),
-                None => bed.1.wait_while(&mut met, |met| met.is_none()),
+                Some(wake) => _ = wakeup.1.wait_while_until(&mut met, |met| met.is_none(), wake),
+                None => wakeup.1.wait_while(&mut met, |met| met.is_none()),
             }
             *met
         };

@@ -36,7 +36,7 @@ statuses! {
     OUT_OF_RESOURCES = 0x1008, c"out of resources";
     RESOURCE_FREE = 0x100A, c"the resource is still in use";
     NOT_INITIALIZED = 0x100B, c"the runtime is not initialised";
-    INCOMPATIBLE_ARGUMENTS = 0x100D, c"the code object is not for gfx90a";
+    INCOMPATIBLE_ARGUMENTS = 0x100D, c"the code object is for another architecture";
     INVALID_ISA = 0x100F, c"invalid instruction set";
     INVALID_CODE_OBJECT = 0x1010, c"malformed code object";
     INVALID_EXECUTABLE = 0x1011, c"invalid executable";

@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use urhip_gfx90a::WaveSync;
+use urhip_interpreter::WaveSync;
 
 use crate::agent::{Agent, COPY_ENGINES, Pool};
 use crate::engine::{CopyEngine, Queues, Schedule, Worker};
-use crate::fault::say;
+use crate::fault::warn;
 use crate::image::Images;
 use crate::loader::Loader;
 use crate::memory::Memory;
@@ -57,9 +57,9 @@ impl System {
     pub fn open() -> Result {
         let system = SYSTEM.get_or_init(|| {
             let warnings = std::env::vars_os().filter_map(|(name, _)| mistyped(&name.to_string_lossy()));
-            warnings.for_each(|warning| say(&warning));
+            warnings.for_each(|warning| warn(&warning));
             let settings = Settings::read(|name| std::env::var_os(name));
-            settings.inspect_err(|message| say(message)).ok().map(Self::new)
+            settings.inspect_err(|message| warn(message)).ok().map(Self::new)
         });
         system.as_ref().ok_or(Status::INVALID_ARGUMENT)?.users.fetch_add(1, SeqCst);
         Ok(())
@@ -89,7 +89,7 @@ impl System {
             memory: Memory::new(&settings),
             signals: Signals::default(),
             queues: Queues::default(),
-            loader: Loader::default(),
+            loader: Loader::new(settings.target),
             images: Images::default(),
             schedule: Schedule::new(settings.seed),
             handlers: Worker::default(),
@@ -130,7 +130,7 @@ impl System {
         let Some(path) = &self.settings.stats else { return };
         let gpus: Vec<_> = self.gpus.iter().map(|gpu| &gpu.stats).collect();
         if let Err(error) = std::fs::write(path, stats::to_json(&gpus)) {
-            say(&format!("cannot write the statistics to {}: {error}", path.display()));
+            warn(&format!("cannot write the statistics to {}: {error}", path.display()));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Facts about agents.
 
-use urhip_gfx90a::{CLOCK_HZ, MAX_GROUP_SIZE, WAVE_SIZE, WAVES_PER_COMPUTE_UNIT};
+use urhip_interpreter::{CLOCK_HZ, MAX_GROUP_SIZE, WAVES_PER_COMPUTE_UNIT};
 
 use super::system::EXTENSION_IMAGES;
 use super::{Info, Visitor, call, visit};
@@ -10,8 +10,8 @@ use crate::image::{ALIGNMENT, MAX_BUFFER_PIXELS, MAX_DEPTH, MAX_EXTENT};
 use crate::status::{Result, Status, require};
 use crate::system::System;
 
-const ISA: u64 = 0x90a;
-const ISA_NAME: &str = "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-";
+/// The handle of the one instruction set.
+const ISA: u64 = 1;
 
 const NAME: u32 = 0;
 const VENDOR_NAME: u32 = 1;
@@ -95,13 +95,15 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Info) -> Sta
 }
 
 fn gpu_info(system: &System, gpu: Agent, attribute: u32, value: &Info) -> Result {
+    let (target, card) = (system.settings.target, &system.settings.target.card);
     match attribute {
-        NAME => value.put_text::<64>("gfx90a"),
-        PRODUCT_NAME => value.put_text::<64>("urhip virtual GPU (gfx90a)"),
+        NAME => value.put_text::<64>(target.name),
+        PRODUCT_NAME => value.put_text::<64>(&format!("urhip virtual GPU ({})", target.name)),
         UUID => value.put_text::<21>(&format!("GPU-{:016x}", 0x7572_6869_7000_0000 + u64::from(gpu.node()))),
         BDFID => value.put(gpu.node() << 8),
-        CHIP_ID | DOMAIN | ASIC_REVISION => value.put(0_u32),
-        WAVEFRONT_SIZE => value.put(WAVE_SIZE as u32),
+        CHIP_ID => value.put(card.chip_id),
+        DOMAIN | ASIC_REVISION => value.put(0_u32),
+        WAVEFRONT_SIZE => value.put(target.wave_size),
         WORKGROUP_MAX_DIM => value.put([MAX_GROUP_SIZE as u16; 3]),
         WORKGROUP_MAX_SIZE => value.put(MAX_GROUP_SIZE),
         GRID_MAX_DIM => value.put([u32::MAX; 3]),
@@ -110,8 +112,8 @@ fn gpu_info(system: &System, gpu: Agent, attribute: u32, value: &Info) -> Result
         QUEUE_MAX_SIZE => value.put(MAX_QUEUE_SIZE),
         COMPUTE_UNIT_COUNT | COOPERATIVE_COMPUTE_UNIT_COUNT => value.put(COMPUTE_UNITS),
         MAX_WAVES_PER_CU => value.put(WAVES_PER_COMPUTE_UNIT),
-        NUM_SIMDS_PER_CU => value.put(4_u32),
-        NUM_XCC => value.put(1_u32),
+        NUM_SIMDS_PER_CU => value.put(card.simds_per_compute_unit),
+        NUM_XCC => value.put(card.dies),
         NUM_SDMA_ENG => value.put(COPY_ENGINES as u32),
         COOPERATIVE_QUEUES => value.put(true),
         SVM_DIRECT_HOST_ACCESS => value.put(false),
@@ -121,10 +123,10 @@ fn gpu_info(system: &System, gpu: Agent, attribute: u32, value: &Info) -> Result
         TIMESTAMP_FREQUENCY => value.put(CLOCK_HZ),
         MAX_CLOCK_FREQUENCY => value.put((CLOCK_HZ / 1_000_000) as u32),
         // Nothing is modelled behind these four, but programs divide by them.
-        CACHE_SIZE => value.put([16_u32 << 10, 8 << 20, 0, 0]),
-        CACHELINE_SIZE => value.put(128_u32),
-        MEMORY_WIDTH => value.put(4096_u32),
-        MEMORY_MAX_FREQUENCY => value.put(1600_u32),
+        CACHE_SIZE => value.put([card.caches[0], card.caches[1], card.caches[2], 0]),
+        CACHELINE_SIZE => value.put(card.cache_line_bytes),
+        MEMORY_WIDTH => value.put(card.memory_bus_bits),
+        MEMORY_MAX_FREQUENCY => value.put(card.memory_megahertz),
         EXTENSIONS => {
             let mut bits = [0_u8; 128];
             bits[0] = u8::from(system.settings.images) << EXTENSION_IMAGES;
@@ -151,11 +153,13 @@ extern "C" fn hsa_agent_iterate_isas(agent: u64, visitor: Visitor, data: usize) 
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_isa_get_info_alt(isa: u64, attribute: u32, value: Info) -> Status {
-    call(|_| {
+    call(|system| {
         require(isa == ISA, Status::INVALID_ISA)?;
+        let name =
+            format!("amdgcn-amd-amdhsa--{}{}", system.settings.target.name, system.settings.target.features);
         match attribute {
-            ISA_INFO_NAME_LENGTH => value.put(ISA_NAME.len() as u32),
-            ISA_INFO_NAME => value.put_bytes(ISA_NAME.as_bytes()),
+            ISA_INFO_NAME_LENGTH => value.put(name.len() as u32),
+            ISA_INFO_NAME => value.put_bytes(name.as_bytes()),
             _ => Err(Status::INVALID_ARGUMENT),
         }
     })

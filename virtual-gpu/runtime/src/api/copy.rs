@@ -142,7 +142,7 @@ extern "C" fn hsa_amd_memory_copy_engine_status(to_agent: u64, from_agent: u64, 
     call(|system| {
         let (gpu, _) = copier([system.agent(from_agent)?, system.agent(to_agent)?]);
         let numbered = system.gpus[gpu].copy_engines.iter().enumerate();
-        let free = numbered.map(|(number, engine)| u32::from(!engine.is_held_up()) << number).sum();
+        let free = numbered.map(|(number, engine)| u32::from(!engine.is_blocked()) << number).sum();
         engines.put(free)?;
         require(free != 0, Status::OUT_OF_RESOURCES)
     })

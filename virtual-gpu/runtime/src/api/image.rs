@@ -1,6 +1,6 @@
 //! Images and samplers.
 
-use urhip_gfx90a::image::{Addressing, Sampler};
+use urhip_interpreter::image::{Addressing, Sampler};
 
 use super::copy::Dim3;
 use super::{Out, call, given};
@@ -92,7 +92,7 @@ fn rows_of(system: &System, image: u64, region: &ImageRegion, memory: [u64; 3]) 
     let image = system.images.get(image)?;
     let (mut offset, mut size) = (region.offset.map(u64::from), region.size.map(u64::from));
     let [address, row_pitch, slice_pitch] = memory;
-    if image.geometry == urhip_gfx90a::image::Geometry::D1Array {
+    if image.geometry == urhip_interpreter::image::Geometry::D1Array {
         // HSA counts these layers in y.
         offset.swap(1, 2);
         size.swap(1, 2);

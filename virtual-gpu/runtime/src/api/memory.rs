@@ -1,6 +1,6 @@
 //! Memory pools, locked memory, pointer queries and sharing between processes.
 
-use urhip_gfx90a::MAX_LOCAL_BYTES;
+use urhip_interpreter::MAX_LOCAL_BYTES;
 
 use super::{Info, List, Out, Visitor, call, given, visit};
 use crate::agent::{Agent, GpuSet, Pool, PoolKind};
@@ -157,7 +157,7 @@ extern "C" fn hsa_amd_memory_lock_to_pool(
         let (pool, gpus) = (system.pool(pool)?, agents.gpus(system, count as usize)?);
         require(pool.owner == Agent::Cpu, Status::INVALID_MEMORY_POOL)?;
         require(size > 0 && is_mapped(address, size), Status::INVALID_ARGUMENT)?;
-        require(!system.memory.hides(address..address + size), Status::INVALID_ARGUMENT)?;
+        require(!system.memory.is_device_only(address..address + size), Status::INVALID_ARGUMENT)?;
         agent_address.put(address)?;
         // SAFETY: the caller keeps the memory until it unlocks it.
         let region = unsafe { Region::new(address, size, address, Kind::Locked, pool, ()) };
@@ -242,15 +242,4 @@ extern "C" fn hsa_amd_ipc_memory_attach(
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_ipc_memory_detach(address: u64) -> Status {
     call(|system| system.memory.space.remove(address, Kind::Imported))
-}
-
-/// There is no graphics driver to share buffers with.
-#[unsafe(no_mangle)]
-extern "C" fn hsa_amd_interop_map_buffer() -> Status {
-    Status::ERROR
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_amd_interop_unmap_buffer(_address: u64) -> Status {
-    Status::INVALID_ARGUMENT
 }

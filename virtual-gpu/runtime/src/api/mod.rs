@@ -1,6 +1,19 @@
-//! The C entry points: those that HIP imports from `libhsa-runtime64.so.1`.
+//! The C entry points: every function of `libhsa-runtime64.so.1`.
 //!
 //! The pointer types here can only come from a C caller, whose side of the HSA contract makes them valid.
+
+/// Defines one function under each of its names. HSA has a name for each memory ordering, and here all are
+/// sequentially consistent.
+macro_rules! with_each_ordering {
+    ($($name:ident)+: fn $parameters:tt -> $result:ty $body:block) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name $parameters -> $result $body
+    )+};
+    ($($name:ident)+: fn $parameters:tt $body:block) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name $parameters $body
+    )+};
+}
 
 mod agent;
 mod copy;
@@ -11,6 +24,7 @@ mod queue;
 mod signal;
 mod svm;
 mod system;
+mod unimplemented;
 mod vmem;
 
 use std::ffi::{CStr, c_char, c_void};

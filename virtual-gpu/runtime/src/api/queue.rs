@@ -26,24 +26,53 @@ extern "C" fn hsa_queue_destroy(queue: u64) -> Status {
     call(|system| system.queues.destroy(system, queue))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_queue_add_write_index_screlease(queue: &QueueHeader, count: u64) -> u64 {
-    queue.write_index.fetch_add(count, SeqCst)
+with_each_ordering! {
+    hsa_queue_load_read_index_relaxed hsa_queue_load_read_index_acquire hsa_queue_load_read_index_scacquire:
+    fn(queue: &QueueHeader) -> u64 {
+        queue.read_index()
+    }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_queue_load_write_index_relaxed(queue: &QueueHeader) -> u64 {
-    queue.write_index.load(SeqCst)
+with_each_ordering! {
+    hsa_queue_load_write_index_relaxed hsa_queue_load_write_index_acquire
+    hsa_queue_load_write_index_scacquire:
+    fn(queue: &QueueHeader) -> u64 {
+        queue.write_index.load(SeqCst)
+    }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_queue_load_read_index_relaxed(queue: &QueueHeader) -> u64 {
-    queue.read_index()
+with_each_ordering! {
+    hsa_queue_store_read_index_relaxed hsa_queue_store_read_index_release
+    hsa_queue_store_read_index_screlease:
+    fn(queue: &QueueHeader, index: u64) {
+        queue.read_index.store(index, SeqCst);
+    }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_queue_load_read_index_scacquire(queue: &QueueHeader) -> u64 {
-    queue.read_index()
+with_each_ordering! {
+    hsa_queue_store_write_index_relaxed hsa_queue_store_write_index_release
+    hsa_queue_store_write_index_screlease:
+    fn(queue: &QueueHeader, index: u64) {
+        queue.write_index.store(index, SeqCst);
+    }
+}
+
+with_each_ordering! {
+    hsa_queue_add_write_index_relaxed hsa_queue_add_write_index_acquire hsa_queue_add_write_index_scacquire
+    hsa_queue_add_write_index_release hsa_queue_add_write_index_screlease hsa_queue_add_write_index_acq_rel
+    hsa_queue_add_write_index_scacq_screl:
+    fn(queue: &QueueHeader, count: u64) -> u64 {
+        queue.write_index.fetch_add(count, SeqCst)
+    }
+}
+
+with_each_ordering! {
+    hsa_queue_cas_write_index_relaxed hsa_queue_cas_write_index_acquire hsa_queue_cas_write_index_scacquire
+    hsa_queue_cas_write_index_release hsa_queue_cas_write_index_screlease hsa_queue_cas_write_index_acq_rel
+    hsa_queue_cas_write_index_scacq_screl:
+    fn(queue: &QueueHeader, expected: u64, index: u64) -> u64 {
+        queue.write_index.compare_exchange(expected, index, SeqCst, SeqCst).unwrap_or_else(|found| found)
+    }
 }
 
 /// A priority promises no order, so it is only checked.

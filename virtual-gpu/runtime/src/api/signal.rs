@@ -1,4 +1,4 @@
-//! Signals, and the times that they carry. Every operation is sequentially consistent, whatever its name.
+//! Signals, and the times that they carry.
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
@@ -42,60 +42,109 @@ extern "C" fn hsa_signal_destroy(handle: Handle) -> Status {
     call(|system| system.signals.destroy(given(handle)?))
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_load_relaxed(signal: &Signal) -> i64 {
-    signal.load()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_silent_store_relaxed(signal: &Signal, value: i64) {
-    signal.store_silently(value);
-}
-
-/// This is also how a doorbell is rung.
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_store_screlease(signal: &Signal, value: i64) {
+/// Replaces the value by what `change` makes of it, and returns the old one.
+fn update(signal: &Signal, change: impl Fn(i64) -> i64) -> i64 {
+    let mut old = 0;
     call(|system| {
         let _busy = system.schedule.busy();
-        system.signals.store(signal, value);
+        old = system.signals.update(signal, change);
         Ok(())
     });
+    old
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_store_relaxed(signal: &Signal, value: i64) {
-    hsa_signal_store_screlease(signal, value);
+with_each_ordering! {
+    hsa_signal_load_relaxed hsa_signal_load_acquire hsa_signal_load_scacquire:
+    fn(signal: &Signal) -> i64 {
+        signal.load()
+    }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_add_relaxed(signal: &Signal, amount: i64) {
-    call(|system| {
-        system.signals.add(signal, amount);
-        Ok(())
-    });
+with_each_ordering! {
+    hsa_signal_silent_store_relaxed hsa_signal_silent_store_screlease:
+    fn(signal: &Signal, value: i64) {
+        signal.store_silently(value);
+    }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_subtract_relaxed(signal: &Signal, amount: i64) {
-    hsa_signal_add_relaxed(signal, amount.wrapping_neg());
+// This is also how a doorbell is rung.
+with_each_ordering! {
+    hsa_signal_store_relaxed hsa_signal_store_release hsa_signal_store_screlease:
+    fn(signal: &Signal, value: i64) {
+        update(signal, |_| value);
+    }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn hsa_signal_wait_scacquire(
-    signal: &'static Signal,
-    comparison: u32,
-    value: i64,
-    timeout_nanoseconds: u64,
-    wait_state: u32,
-) -> i64 {
-    let mut met = None;
-    call(|system| {
-        let goal = (signal, Condition::new(comparison, value)?);
-        let deadline = Instant::now().checked_add(Duration::from_nanos(timeout_nanoseconds));
-        met = system.signals.wait(&[goal], deadline, wait_state == WAIT_STATE_ACTIVE);
-        Ok(())
-    });
-    met.map_or_else(|| signal.load(), |(_, value)| value)
+with_each_ordering! {
+    hsa_signal_add_relaxed hsa_signal_add_acquire hsa_signal_add_scacquire hsa_signal_add_release
+    hsa_signal_add_screlease hsa_signal_add_acq_rel hsa_signal_add_scacq_screl:
+    fn(signal: &Signal, value: i64) {
+        update(signal, |old| old.wrapping_add(value));
+    }
+}
+
+with_each_ordering! {
+    hsa_signal_subtract_relaxed hsa_signal_subtract_acquire hsa_signal_subtract_scacquire
+    hsa_signal_subtract_release hsa_signal_subtract_screlease hsa_signal_subtract_acq_rel
+    hsa_signal_subtract_scacq_screl:
+    fn(signal: &Signal, value: i64) {
+        update(signal, |old| old.wrapping_sub(value));
+    }
+}
+
+with_each_ordering! {
+    hsa_signal_and_relaxed hsa_signal_and_acquire hsa_signal_and_scacquire hsa_signal_and_release
+    hsa_signal_and_screlease hsa_signal_and_acq_rel hsa_signal_and_scacq_screl:
+    fn(signal: &Signal, value: i64) {
+        update(signal, |old| old & value);
+    }
+}
+
+with_each_ordering! {
+    hsa_signal_or_relaxed hsa_signal_or_acquire hsa_signal_or_scacquire hsa_signal_or_release
+    hsa_signal_or_screlease hsa_signal_or_acq_rel hsa_signal_or_scacq_screl:
+    fn(signal: &Signal, value: i64) {
+        update(signal, |old| old | value);
+    }
+}
+
+with_each_ordering! {
+    hsa_signal_xor_relaxed hsa_signal_xor_acquire hsa_signal_xor_scacquire hsa_signal_xor_release
+    hsa_signal_xor_screlease hsa_signal_xor_acq_rel hsa_signal_xor_scacq_screl:
+    fn(signal: &Signal, value: i64) {
+        update(signal, |old| old ^ value);
+    }
+}
+
+with_each_ordering! {
+    hsa_signal_exchange_relaxed hsa_signal_exchange_acquire hsa_signal_exchange_scacquire
+    hsa_signal_exchange_release hsa_signal_exchange_screlease hsa_signal_exchange_acq_rel
+    hsa_signal_exchange_scacq_screl:
+    fn(signal: &Signal, value: i64) -> i64 {
+        update(signal, |_| value)
+    }
+}
+
+with_each_ordering! {
+    hsa_signal_cas_relaxed hsa_signal_cas_acquire hsa_signal_cas_scacquire hsa_signal_cas_release
+    hsa_signal_cas_screlease hsa_signal_cas_acq_rel hsa_signal_cas_scacq_screl:
+    fn(signal: &Signal, expected: i64, value: i64) -> i64 {
+        update(signal, |old| if old == expected { value } else { old })
+    }
+}
+
+with_each_ordering! {
+    hsa_signal_wait_relaxed hsa_signal_wait_acquire hsa_signal_wait_scacquire:
+    fn(signal: &'static Signal, comparison: u32, value: i64, timeout_nanoseconds: u64, wait_state: u32) -> i64 {
+        let mut met = None;
+        call(|system| {
+            let goal = (signal, Condition::new(comparison, value)?);
+            let deadline = Instant::now().checked_add(Duration::from_nanos(timeout_nanoseconds));
+            met = system.signals.wait(&[goal], deadline, wait_state == WAIT_STATE_ACTIVE);
+            Ok(())
+        });
+        met.map_or_else(|| signal.load(), |(_, value)| value)
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -104,3 +104,9 @@ extern "C" fn query_host_address(address: u64, host: Out<u64>) -> Status {
 extern "C" fn hsa_amd_enable_logging(_flags: usize, _file: usize) -> Status {
     Status::SUCCESS
 }
+
+/// The events are faults, and a fault here ends the program with a report of its own. So no handler is ever called.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_register_system_event_handler(_handler: usize, _data: usize) -> Status {
+    call(|_| Ok(()))
+}

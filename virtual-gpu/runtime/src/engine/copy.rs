@@ -46,12 +46,12 @@ pub struct CopyEngine {
 }
 
 impl CopyEngine {
-    pub fn is_held_up(&self) -> bool {
+    pub fn is_blocked(&self) -> bool {
         self.line.lock().is_some()
     }
 
     /// Gives `transfer` back if it is first in line.
-    fn join_line(&self, transfer: Transfer) -> Option<Transfer> {
+    fn enqueue(&self, transfer: Transfer) -> Option<Transfer> {
         let mut line = self.line.lock();
         let Some(others) = &mut *line else {
             *line = Some(VecDeque::new());
@@ -61,7 +61,7 @@ impl CopyEngine {
         None
     }
 
-    fn next_in_line(&self) -> Option<Transfer> {
+    fn dequeue(&self) -> Option<Transfer> {
         let mut line = self.line.lock();
         let next = line.as_mut()?.pop_front();
         line.take_if(|_| next.is_none());
@@ -90,7 +90,7 @@ impl Transfer {
         // Hardware waits for a copy's dependencies in the engine's ring, where nothing can pass.
         let line = Some(engine).filter(|_| system.settings.seed.is_some() && self.rectangle.is_some());
         let first = match line {
-            Some(engine) => engine.join_line(self),
+            Some(engine) => engine.enqueue(self),
             None => Some(self),
         };
         Self::advance(first, line, system, jobs);
@@ -112,7 +112,7 @@ impl Transfer {
                 return;
             }
             _ = jobs.send(Box::new(move || transfer.run(system)));
-            next = line.and_then(CopyEngine::next_in_line);
+            next = line.and_then(CopyEngine::dequeue);
         }
     }
 

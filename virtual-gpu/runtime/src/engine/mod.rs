@@ -17,14 +17,14 @@ pub use self::queue::{MAX_QUEUE_SIZE, MIN_QUEUE_SIZE, QueueHeader, Queues};
 use self::schedule::Engine;
 pub use self::schedule::Schedule;
 use crate::fault;
-use crate::signal::Goal;
+use crate::signal::SignalWait;
 use crate::status::{Result, Status};
 use crate::system::System;
 
 /// As for a C thread, since the program's host functions run on one of ours.
 const STACK_BYTES: usize = 8 << 20;
 /// A host function of the program's may never return.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Starts a thread. A panic in it ends the program, which would otherwise wait for it for ever.
 fn spawn(
@@ -70,14 +70,14 @@ extern "C" fn finish_handlers() {
     let (pending, finished) = channel::<()>();
     if let Ok(jobs) = system.handlers.jobs(system, Engine::Handlers) {
         _ = jobs.send(Box::new(move || drop(pending)));
-        _ = finished.recv_timeout(EXIT_PATIENCE);
+        _ = finished.recv_timeout(EXIT_TIMEOUT);
     }
 }
 
 /// Calls `handler` on the handlers' thread once `goal` is met, and again each time that it returns `true`.
 pub fn add_handler(
     system: &'static System,
-    goal: Goal,
+    goal: SignalWait,
     handler: impl Fn(i64) -> bool + Send + 'static,
 ) -> Result {
     static WATCH_EXIT: Once = Once::new();

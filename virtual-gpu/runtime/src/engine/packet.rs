@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::signal::{Condition, Goal, Signal};
+use crate::signal::{Condition, Signal, SignalWait};
 
 const TYPE_VENDOR: u8 = 0;
 const TYPE_INVALID: u8 = 1;
@@ -25,8 +25,8 @@ pub struct Packet {
 
 pub enum Action {
     Dispatch(Launch),
-    AwaitAll(Vec<Goal>),
-    AwaitAny(Vec<Goal>),
+    AwaitAll(Vec<SignalWait>),
+    AwaitAny(Vec<SignalWait>),
 }
 
 pub struct Launch {

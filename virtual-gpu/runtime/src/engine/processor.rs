@@ -1,13 +1,13 @@
 //! The packet processor of one queue.
 
-use urhip_gfx90a::{Dispatch, FaultKind};
+use urhip_interpreter::{Dispatch, FaultKind};
 
 use super::packet::{Action, Launch, Packet};
 use super::queue::Queue;
 use crate::agent::{Agent, COMPUTE_UNITS, GpuSet};
 use crate::fault;
 use crate::loader::Kernel;
-use crate::signal::{Condition, Goal};
+use crate::signal::{Condition, SignalWait};
 use crate::system::{System, timestamp};
 
 /// The most dispatches that a seed shuffles at once.
@@ -34,7 +34,7 @@ impl Processor<'_> {
     fn advance(&self, first: u64) -> Result<u64, Destroyed> {
         let mut batch = vec![(first, self.await_packet(first)?)];
         self.system.schedule.hold(self.queue.engine, first);
-        if let Some(mut choices) = self.system.schedule.choices(("order", self.queue.engine, first))
+        if let Some(mut choices) = self.system.schedule.rng_for(("order", self.queue.engine, first))
             && matches!(batch[0].1.action, Action::Dispatch(_))
         {
             let unordered = |packet: &Packet| !packet.ordered && matches!(packet.action, Action::Dispatch(_));
@@ -71,7 +71,7 @@ impl Processor<'_> {
         }
     }
 
-    fn await_any(&self, goals: &[Goal]) -> Result<(), Destroyed> {
+    fn await_any(&self, goals: &[SignalWait]) -> Result<(), Destroyed> {
         let goals = [&[(self.queue.alive, Condition::ZERO)], goals].concat();
         match self.system.signals.wait(&goals, None, false) {
             Some((0, _)) => Err(Destroyed),
@@ -107,7 +107,7 @@ impl Processor<'_> {
         };
         let dispatch = Dispatch {
             program: &kernel.program,
-            memory: &Surroundings { system, queue, kernel: &kernel },
+            memory: &KernelMemory { system, queue, kernel: &kernel },
             wave_sync: &system.gpus[queue.gpu].wave_sync,
             instructions: &system.gpus[queue.gpu].stats.instructions.0,
             kernel_object: launch.kernel_object,
@@ -120,9 +120,9 @@ impl Processor<'_> {
             group_segment_size: launch.group_segment_size,
             private_segment_size: launch.private_segment_size,
             compute_units: COMPUTE_UNITS,
-            seed: system.schedule.choices(("waves", queue.engine, index)).map_or(0, |mut it| it.u64(1..)),
+            seed: system.schedule.rng_for(("waves", queue.engine, index)).map_or(0, |mut it| it.u64(1..)),
         };
-        urhip_gfx90a::run(&dispatch).map_err(|fault| match fault.kind {
+        urhip_interpreter::run(&dispatch).map_err(|fault| match fault.kind {
             FaultKind::Cancelled => Destroyed,
             _ => fault::in_kernel(system, queue.gpu, &kernel, launch.group_size, &fault),
         })
@@ -130,18 +130,18 @@ impl Processor<'_> {
 }
 
 /// What a running kernel sees of the machine.
-struct Surroundings<'a> {
+struct KernelMemory<'a> {
     system: &'a System,
     queue: &'a Queue,
     kernel: &'a Kernel,
 }
 
 // SAFETY: a region's bytes stay accessible for as long as it lives, and it is the window's owner.
-unsafe impl urhip_gfx90a::Memory for Surroundings<'_> {
-    fn region(&self, address: u64) -> Option<urhip_gfx90a::Region> {
+unsafe impl urhip_interpreter::Memory for KernelMemory<'_> {
+    fn region(&self, address: u64) -> Option<urhip_interpreter::Region> {
         let gpu = GpuSet::of([Agent::Gpu(self.queue.gpu)]);
         let region = self.system.memory.space.reach(address, gpu)?;
-        Some(urhip_gfx90a::Region {
+        Some(urhip_interpreter::Region {
             start: region.start,
             end: region.end(),
             host: region.host,
@@ -155,7 +155,8 @@ unsafe impl urhip_gfx90a::Memory for Surroundings<'_> {
     }
 
     fn float_atomic(&self, address: u64) {
-        if self.system.settings.seed.is_some() {
+        let settings = &self.system.settings;
+        if settings.seed.is_some() && !settings.target.has_fine_grained_float_atomics {
             fault::check_float_atomic(self.system, self.kernel, address);
         }
     }

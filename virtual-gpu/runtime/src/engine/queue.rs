@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
-use urhip_gfx90a::{LOCAL_APERTURE, PRIVATE_APERTURE, WAVES_PER_COMPUTE_UNIT};
+use urhip_interpreter::{LOCAL_APERTURE, PRIVATE_APERTURE, WAVES_PER_COMPUTE_UNIT};
 
 use super::packet::Slot;
 use super::{Engine, processor, spawn};
@@ -38,7 +38,7 @@ pub struct QueueHeader {
     max_compute_unit: u32,
     max_wave: u32,
     legacy_doorbell: [u64; 6],
-    read_index: AtomicU64,
+    pub read_index: AtomicU64,
 }
 
 const _: () =

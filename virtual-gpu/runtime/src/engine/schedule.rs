@@ -19,7 +19,7 @@ const QUIET_DOUBLINGS: u32 = 7;
 /// Ends a hold even though others stay busy, as they do when they wait for the held step in a loop.
 const LONGEST_HOLD: Duration = Duration::from_millis(50);
 /// Holds may take this long and then a quarter of the time, so that long programs still finish.
-const ALLOWANCE: Duration = Duration::from_secs(1);
+const HOLD_BUDGET: Duration = Duration::from_secs(1);
 
 /// Something that works beside the others.
 #[derive(Clone, Copy, Hash)]
@@ -54,7 +54,7 @@ impl Schedule {
     }
 
     /// The random choices about `subject`, if there is a seed.
-    pub fn choices(&self, subject: impl Hash) -> Option<Rng> {
+    pub fn rng_for(&self, subject: impl Hash) -> Option<Rng> {
         let mut hasher = DefaultHasher::new();
         (self.seed?, subject).hash(&mut hasher);
         Some(Rng::with_seed(hasher.finish()))
@@ -62,15 +62,16 @@ impl Schedule {
 
     /// For how long all others must have been quiet before `engine` takes `step`.
     fn quiet_time(&self, engine: Engine, step: u64) -> Option<Duration> {
-        let chance = self.choices(("phase", engine, step / STEPS_PER_PHASE))?.choice(HOLD_CHANCES)?;
-        let mut choices = self.choices(("step", engine, step))?;
+        let chance = self.rng_for(("phase", engine, step / STEPS_PER_PHASE))?.choice(HOLD_CHANCES)?;
+        let mut choices = self.rng_for(("step", engine, step))?;
         (choices.u8(..16) < chance).then(|| SHORTEST_QUIET * (1 << choices.u32(..=QUIET_DOUBLINGS)))
     }
 
     /// Delays a step that is ready to run, if the seed says so.
     pub fn hold(&self, engine: Engine, step: u64) {
         let Some(quiet) = self.quiet_time(engine, step) else { return };
-        if Duration::from_micros(self.held_microseconds.load(Relaxed)) > ALLOWANCE + self.start.elapsed() / 4
+        if Duration::from_micros(self.held_microseconds.load(Relaxed))
+            > HOLD_BUDGET + self.start.elapsed() / 4
         {
             return;
         }

@@ -1,4 +1,4 @@
-//! Reads a gfx90a code object: a shared ELF library.
+//! Reads a code object: a shared ELF library.
 
 use std::ops::Range;
 
@@ -13,7 +13,6 @@ const MAX_LOADED_SIZE: u64 = 1 << 32;
 const KERNEL_DESCRIPTOR_SIZE: u64 = 64;
 
 const MACHINE_MASK: u32 = 0xff;
-const MACHINE_GFX90A: u32 = 0x3f;
 
 const R_AMDGPU_NONE: u32 = 0;
 const R_AMDGPU_ABS32_LO: u32 = 1;
@@ -65,13 +64,13 @@ pub struct Descriptor {
 
 pub struct Relocation<'a> {
     pub offset: u64,
-    pub target: Target<'a>,
+    pub target: Referent<'a>,
     addend: i64,
     /// The bytes of the target's address that are written.
     part: Range<usize>,
 }
 
-pub enum Target<'a> {
+pub enum Referent<'a> {
     /// An offset in this object.
     Own(u64),
     Absolute(u64),
@@ -88,13 +87,14 @@ impl Relocation<'_> {
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 impl<'a> CodeObject<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+    /// It must be for one of `machines`.
+    pub fn parse(bytes: &'a [u8], machines: &[u32]) -> Result<Self> {
         let file = Elf::parse(bytes).map_err(|_| MALFORMED)?;
         let header = file.elf_header();
         require(header.e_machine(LittleEndian) == elf::EM_AMDGPU, MALFORMED)?;
         require(header.e_type(LittleEndian) == elf::ET_DYN, MALFORMED)?;
         require(
-            header.e_flags(LittleEndian).0 & MACHINE_MASK == MACHINE_GFX90A,
+            machines.contains(&(header.e_flags(LittleEndian).0 & MACHINE_MASK)),
             Status::INCOMPATIBLE_ARGUMENTS,
         )?;
 
@@ -178,19 +178,19 @@ impl<'a> CodeObject<'a> {
             };
             self.require_inside(offset, part.len() as u64)?;
             let target = match relocation.target() {
-                _ if r_type.0 == R_AMDGPU_RELATIVE64 => Target::Own(0),
+                _ if r_type.0 == R_AMDGPU_RELATIVE64 => Referent::Own(0),
                 RelocationTarget::Symbol(index) => {
                     let symbols = file.dynamic_symbol_table().ok_or(MALFORMED)?;
                     let symbol = symbols.symbol_by_index(index).map_err(|_| MALFORMED)?;
                     if symbol.is_undefined() {
-                        Target::External(symbol.name().map_err(|_| MALFORMED)?)
+                        Referent::External(symbol.name().map_err(|_| MALFORMED)?)
                     } else if symbol.section_index().is_some() {
-                        Target::Own(symbol.address())
+                        Referent::Own(symbol.address())
                     } else {
-                        Target::Absolute(symbol.address())
+                        Referent::Absolute(symbol.address())
                     }
                 }
-                _ => Target::Absolute(0),
+                _ => Referent::Absolute(0),
             };
             self.relocations.push(Relocation { offset, target, addend: relocation.addend(), part });
         }

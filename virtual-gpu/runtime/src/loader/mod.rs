@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use urhip_gfx90a::Program;
+use urhip_interpreter::{Program, Target};
 
 pub use self::code_object::Meaning;
-use self::code_object::{CodeObject, Target};
+use self::code_object::{CodeObject, Referent};
 use crate::agent::Pool;
 use crate::memory::{Kind, Memory};
 use crate::status::{Result, Status, require};
@@ -80,14 +80,18 @@ impl Objects {
     }
 }
 
-#[derive(Default)]
 pub struct Loader {
+    target: &'static Target,
     objects: Mutex<Objects>,
     /// By the address of the descriptor.
     kernels: RwLock<HashMap<u64, Arc<Kernel>>>,
 }
 
 impl Loader {
+    pub fn new(target: &'static Target) -> Self {
+        Self { target, objects: Mutex::default(), kernels: RwLock::default() }
+    }
+
     pub fn create_reader(&self, bytes: &[u8]) -> u64 {
         let mut objects = self.objects.lock();
         let handle = objects.new_handle();
@@ -125,7 +129,7 @@ impl Loader {
         let mut objects = self.objects.lock();
         objects.unfrozen(executable)?;
         let bytes = objects.readers.get(&reader).cloned().ok_or(Status::INVALID_CODE_OBJECT_READER)?;
-        let object = CodeObject::parse(&bytes)?;
+        let object = CodeObject::parse(&bytes, self.target.machines)?;
 
         // Writable throughout, as under ROCr: `hipMemcpyToSymbol` writes to constants.
         let region = memory.allocate(Pool::of_gpu(gpu), object.size, Kind::Code)?;
@@ -134,9 +138,9 @@ impl Loader {
         object.segments.iter().for_each(|segment| region.write(segment.offset, segment.bytes));
         for relocation in &object.relocations {
             let target = match relocation.target {
-                Target::Own(offset) => load_address.wrapping_add(offset),
-                Target::Absolute(address) => address,
-                Target::External(name) => {
+                Referent::Own(offset) => load_address.wrapping_add(offset),
+                Referent::Absolute(address) => address,
+                Referent::External(name) => {
                     let symbol =
                         objects.find(executable, gpu, name).map_err(|_| Status::VARIABLE_UNDEFINED)?;
                     objects.symbols[&symbol].address
@@ -148,7 +152,7 @@ impl Loader {
         let code = (region.host + object.code.offset) as *const u8;
         // SAFETY: the segment is inside the region, which nothing else knows of yet.
         let code = unsafe { std::slice::from_raw_parts(code, object.code.bytes.len()) };
-        let program = Arc::new(Program::new(load_address + object.code.offset, code));
+        let program = Arc::new(Program::new(self.target, load_address + object.code.offset, code));
         for definition in &object.definitions {
             let &code_object::Definition { name, offset, size, meaning } = definition;
             let address = load_address + offset;

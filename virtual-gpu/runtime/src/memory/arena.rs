@@ -39,7 +39,7 @@ impl Heap {
     }
 
     /// Whether `range` reaches into this GPU's addresses, allocated or not.
-    pub fn hides(&self, range: &Range<u64>) -> bool {
+    pub fn is_device_only(&self, range: &Range<u64>) -> bool {
         let Some(Ok(arena)) = self.arena.get() else { return false };
         arena.addresses.as_ref().is_some_and(|it| range.start < it.start + it.size && it.start < range.end)
     }
@@ -84,7 +84,7 @@ struct Arena {
     bytes: Mapping,
     /// A GPU's addresses. The host's are those of `bytes`.
     addresses: Option<Mapping>,
-    places: Mutex<Places>,
+    places: Mutex<FreeRanges>,
 }
 
 impl Arena {
@@ -93,7 +93,7 @@ impl Arena {
         Ok(Self {
             bytes: Mapping::new(0, size, Contents::ClosedFile(&file))?,
             addresses: (owner != Agent::Cpu).then(|| Mapping::new(0, size, Contents::Nothing)).transpose()?,
-            places: Mutex::new(Places { taken: RangeSet::new(), next: GAP, size }),
+            places: Mutex::new(FreeRanges { taken: RangeSet::new(), next: GAP, size }),
             file,
         })
     }
@@ -105,7 +105,7 @@ impl Arena {
         opened.inspect_err(|_| places.taken.remove(offsets.clone())).map(|()| offsets)
     }
 
-    fn give_back(&self, offsets: Range<u64>) {
+    fn release(&self, offsets: Range<u64>) {
         self.bytes.discard(offsets.clone());
         let mut places = self.places.lock();
         places.taken.remove(offsets.clone());
@@ -124,13 +124,13 @@ fn chunks_of(offsets: &Range<u64>) -> Range<u64> {
 }
 
 /// Hands out offsets going round the arena, so that a freed one is reused as late as possible.
-struct Places {
+struct FreeRanges {
     taken: RangeSet<u64>,
     next: u64,
     size: u64,
 }
 
-impl Places {
+impl FreeRanges {
     fn take(&mut self, size: u64) -> Option<Range<u64>> {
         let first_fit = |from| self.taken.gaps(&(from..self.size)).find(|gap| gap.end - gap.start >= size);
         let start = first_fit(self.next).or_else(|| first_fit(GAP))?.start;
@@ -164,7 +164,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        self.arena.give_back(self.offsets.clone());
+        self.arena.release(self.offsets.clone());
     }
 }
 
@@ -174,7 +174,7 @@ mod tests {
 
     #[test]
     fn a_freed_place_is_reused_only_after_going_round() {
-        let mut places = Places { taken: RangeSet::new(), next: GAP, size: 4 * GAP };
+        let mut places = FreeRanges { taken: RangeSet::new(), next: GAP, size: 4 * GAP };
         let first = places.take(GAP).unwrap();
         places.taken.remove(first.clone());
         let later: Vec<_> = std::iter::from_fn(|| places.take(GAP)).collect();

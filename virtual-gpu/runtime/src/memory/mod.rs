@@ -55,8 +55,8 @@ impl Memory {
     }
 
     /// Whether `range` reaches into device addresses, which are mapped but which the host cannot touch.
-    pub fn hides(&self, range: Range<u64>) -> bool {
-        self.heaps.iter().any(|heap| heap.hides(&range))
+    pub fn is_device_only(&self, range: Range<u64>) -> bool {
+        self.heaps.iter().any(|heap| heap.is_device_only(&range))
             || self.space.overlapping(range).iter().any(|region| region.host != region.start)
     }
 

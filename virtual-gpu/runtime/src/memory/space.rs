@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::ReentrantMutex;
-use urhip_gfx90a::Access;
+use urhip_interpreter::Access;
 
 use super::{Kind, Region};
 use crate::agent::{Agent, GpuSet};
@@ -31,7 +31,7 @@ struct Table {
     /// By start.
     disjoint: BTreeMap<u64, Arc<Region>>,
     locked: Vec<Arc<Region>>,
-    freed: VecDeque<Outline>,
+    freed: VecDeque<Extent>,
 }
 
 impl Table {
@@ -55,7 +55,7 @@ impl Table {
         if self.freed.len() == FREES_REMEMBERED {
             self.freed.pop_front();
         }
-        self.freed.push_back(Outline { freed: true, ..Outline::of(&region) });
+        self.freed.push_back(Extent { freed: true, ..Extent::of(&region) });
         Some(region)
     }
 }
@@ -148,9 +148,9 @@ impl Space {
             } else {
                 "which this GPU may only read"
             };
-            return format!("{} bytes into {}, {reason}", address - region.start, Outline::of(region));
+            return format!("{} bytes into {}, {reason}", address - region.start, Extent::of(region));
         }
-        let live = table.disjoint.values().chain(&table.locked).map(|region| Outline::of(region));
+        let live = table.disjoint.values().chain(&table.locked).map(|region| Extent::of(region));
         let known = live.chain(table.freed.iter().rev().copied());
         let nearest = known.filter(|it| it.kind != Kind::Runtime).min_by_key(|it| it.distance(address));
         match nearest {
@@ -164,7 +164,7 @@ impl Space {
 
 /// What a report says of a region.
 #[derive(Clone, Copy)]
-struct Outline {
+struct Extent {
     start: u64,
     size: u64,
     kind: Kind,
@@ -172,7 +172,7 @@ struct Outline {
     freed: bool,
 }
 
-impl Outline {
+impl Extent {
     fn of(region: &Region) -> Self {
         let &Region { start, size, kind, pool, .. } = region;
         Self { start, size, kind, owner: pool.owner, freed: false }
@@ -183,7 +183,7 @@ impl Outline {
     }
 }
 
-impl fmt::Display for Outline {
+impl fmt::Display for Extent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { start, size, kind, owner, freed } = *self;
         let (noun, gone) = match kind {

@@ -60,7 +60,7 @@ impl Memory {
     /// The range must be readable and writable until it is unmapped.
     pub unsafe fn share(&self, start: u64, size: u64, gpus: GpuSet) {
         let known = self.space.overlapping(start..start + size);
-        if known.is_empty() && !self.hides(start..start + size) {
+        if known.is_empty() && !self.is_device_only(start..start + size) {
             // SAFETY: the caller's promise.
             self.space
                 .insert(unsafe { Region::new(start, size, start, Kind::Managed, Pool::HOST, ()) })

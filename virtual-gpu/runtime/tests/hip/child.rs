@@ -11,6 +11,11 @@ pub fn library() -> PathBuf {
     std::env::current_exe().unwrap().with_file_name("liburhip_virtual_gpu.so")
 }
 
+/// The architecture under test.
+pub fn architecture() -> String {
+    std::env::var("URHIP_VIRTUAL_ARCH").ok().filter(|name| !name.is_empty()).unwrap_or("gfx90a".to_owned())
+}
+
 /// The command that runs the current test again.
 pub fn this_test() -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
@@ -30,6 +35,7 @@ pub fn output_of(settings: &[(&str, &str)], body: impl FnOnce()) -> Output {
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("URHIP_VIRTUAL_")) {
         command.env_remove(name);
     }
+    command.env("URHIP_VIRTUAL_ARCH", architecture());
     command.envs(settings.iter().map(|(name, value)| (format!("URHIP_VIRTUAL_{name}"), value)));
     command.env(IN_CHILD, "1").env("LD_PRELOAD", library()).output().unwrap()
 }

@@ -100,7 +100,7 @@ fn a_failed_assertion_prints_its_text_and_stops() {
 #[test]
 fn under_a_seed_a_float_atomic_on_fine_grained_memory_gets_one_warning() {
     const SET_COARSE_GRAIN: u32 = 100;
-    let output = output_of(&[("SEED", "1")], || {
+    let output = output_of(&[("SEED", "1"), ("ARCH", "gfx90a")], || {
         let [fine, coarse] = [(); 2].map(|()| make!(hipMallocManaged(4, 1)));
         hip!(hipMemAdvise(coarse, 4, SET_COARSE_GRAIN, 0));
         for cell in [upload(&[0_f32]), coarse, fine, make!(hipHostMalloc(4, 0))] {

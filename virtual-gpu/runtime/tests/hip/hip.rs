@@ -8,11 +8,16 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use libloading::Library;
 
+use crate::child::architecture;
+
 pub const NOT_READY: i32 = 600;
 pub const COPY_DEFAULT: usize = 4;
 
 pub fn rocm_library(name: &str) -> PathBuf {
-    let root = std::env::var_os("ROCM_PATH").filter(|path| !path.is_empty());
+    let root = ["URHIP_TEST_ROCM", "ROCM_PATH"]
+        .into_iter()
+        .filter_map(std::env::var_os)
+        .find(|path| !path.is_empty());
     root.map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.deps/rocm"), PathBuf::from)
         .join("lib")
         .join(name)
@@ -108,7 +113,7 @@ impl Gate {
 pub fn code_object() -> Vec<u8> {
     const SOURCE: &str = include_str!("kernels.hip");
     let mut hasher = DefaultHasher::new();
-    (SOURCE, rocm_library("")).hash(&mut hasher);
+    (SOURCE, rocm_library(""), architecture()).hash(&mut hasher);
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("kernels-{:x}.hsaco", hasher.finish()));
     let lock = std::fs::File::create(path.with_extension("lock")).unwrap();
     lock.lock().unwrap();
@@ -123,7 +128,8 @@ fn compile(source: &str) -> Vec<u8> {
     let (source, mut program) = (CString::new(source).unwrap(), 0_usize);
     let arguments = [&raw mut program as usize, source.as_ptr() as usize, c"kernels.hip".as_ptr() as usize];
     assert_eq!(invoke(&HIPRTC, "hiprtcCreateProgram", &arguments), 0);
-    let options = [c"--offload-arch=gfx90a".as_ptr(), c"-O2".as_ptr()];
+    let target = CString::new(format!("--offload-arch={}", architecture())).unwrap();
+    let options = [target.as_ptr(), c"-O2".as_ptr()];
     let status =
         invoke(&HIPRTC, "hiprtcCompileProgram", &[program, options.len(), options.as_ptr() as usize]);
     let fetch = |what: &str| {

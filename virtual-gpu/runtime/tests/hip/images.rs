@@ -130,8 +130,17 @@ fn kernels_filter_textures_and_change_surfaces() {
 
 #[test]
 fn a_gpu_without_images_says_so() {
+    check_no_images(("IMAGES", "0"));
+}
+
+#[test]
+fn gfx942_has_no_images() {
+    check_no_images(("ARCH", "gfx942"));
+}
+
+fn check_no_images(setting: (&str, &str)) {
     const IMAGE_SUPPORT: u32 = 10014;
-    passes_with(&[("IMAGES", "0")], || {
+    passes_with(&[setting], || {
         assert_eq!(make!(hipDeviceGetAttribute(IMAGE_SUPPORT, 0)), 0);
         let (mut array, shape) = (0_usize, Shape { size: [4, 4, 0], format: FLOAT, channels: 1, flags: 0 });
         assert_eq!(status!(hipArray3DCreate(&raw mut array, &raw const shape)), NOT_SUPPORTED);

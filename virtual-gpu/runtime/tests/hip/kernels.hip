@@ -66,6 +66,7 @@ __global__ void illegal() {
   asm volatile(".long 0xffffffff");
 }
 
+#if !__HIP_NO_IMAGE_SUPPORT
 // Samples halfway between each pixel and the next, in the second row.
 __global__ void sample(float* results, hipTextureObject_t texture) {
   results[global_id()] = tex2D<float>(texture, global_id() + 1.0f, 1.5f);
@@ -80,4 +81,5 @@ __global__ void negate_second_row(hipSurfaceObject_t surface) {
   surf2Dread(&pixel, surface, global_id() * sizeof(float), 1);
   surf2Dwrite(-pixel, surface, global_id() * sizeof(float), 1);
 }
+#endif
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::child::{library, passes};
+use crate::child::{architecture, library, passes};
 use crate::hip::{COPY_DEFAULT, Module, download, rocm_library, stream, upload};
 
 #[test]
@@ -26,7 +26,7 @@ fn a_compiled_hip_program_registers_its_code_and_launches_it() {
     let mut clang = Command::new(folder.join("../../.deps/oneapi/bin/compiler/clang++"));
     clang.args([
         "-O2",
-        "--offload-arch=gfx90a",
+        &format!("--offload-arch={}", architecture()),
         "-nogpuinc",
         "-nogpulib",
         "-no-hip-rt",
@@ -36,7 +36,12 @@ fn a_compiled_hip_program_registers_its_code_and_launches_it() {
     // HIP needs the libstdc++ that lies beside it.
     clang.arg("-L").arg(rocm_library(""));
     assert!(clang.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(rocm_library("")).status().unwrap().success());
-    let output = Command::new(program).env_clear().env("LD_PRELOAD", library()).output().unwrap();
+    let output = Command::new(program)
+        .env_clear()
+        .env("URHIP_VIRTUAL_ARCH", architecture())
+        .env("LD_PRELOAD", library())
+        .output()
+        .unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stdout), "0 891 297\n", "{output:?}");
 }
 

@@ -1,12 +1,13 @@
 //! The library as a guest: loading, settings, statistics and exit.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::child::{library, output_of, passes, passes_with};
-use crate::hip::{Module, record, rocm_library, stream, upload};
+use crate::hip::{Module, invoke, record, rocm_library, stream, upload};
 
 fn scratch_file(name: &str) -> String {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -40,6 +41,33 @@ fn a_mistyped_setting_gets_a_warning_and_the_gpu_works() {
     let output = output_of(&[("SEDE", "1")], || assert_eq!(make!(hipGetDeviceCount()), 1));
     assert!(output.status.success());
     let message = "urhip virtual GPU: ignoring URHIP_VIRTUAL_SEDE: did you mean URHIP_VIRTUAL_SEED?\n";
+    assert_eq!(String::from_utf8_lossy(&output.stderr), message);
+}
+
+#[test]
+fn every_function_of_amds_own_hsa_runtime_is_exported() {
+    use object::{Object, ObjectSymbol};
+    let functions = |path| {
+        let bytes = std::fs::read(path).unwrap();
+        let file = object::File::parse(bytes.as_slice()).unwrap();
+        let names =
+            file.dynamic_symbols().filter(|symbol| symbol.is_definition()).map(|it| it.name().unwrap());
+        BTreeSet::from_iter(names.filter(|name| name.starts_with("hsa_")).map(str::to_owned))
+    };
+    let (theirs, ours) = (functions(rocm_library("libhsa-runtime64.so.1")), functions(library()));
+    assert!(theirs.len() > 200);
+    assert_eq!(Vec::from_iter(theirs.difference(&ours)), Vec::<&String>::new());
+}
+
+#[test]
+fn a_function_that_is_not_implemented_fails_and_says_so_once() {
+    let output = output_of(&[], || {
+        // SAFETY: this is our own library.
+        let hsa = unsafe { libloading::Library::new(library()) }.unwrap();
+        (0..2).for_each(|_| assert_eq!(invoke(&hsa, "hsa_amd_spm_acquire", &[]), 0x1000));
+    });
+    assert!(output.status.success());
+    let message = "urhip virtual GPU: hsa_amd_spm_acquire is not implemented, and returns an error\n";
     assert_eq!(String::from_utf8_lossy(&output.stderr), message);
 }
 

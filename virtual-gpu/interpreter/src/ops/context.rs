@@ -1,0 +1,194 @@
+//! The memory that a wave can reach: global, local and private, all by flat address.
+
+use super::regions::{GlobalMemory, Window};
+use crate::fault::{Access, FaultKind, Outcome};
+use crate::lanes::{HALF_LANES, HalfRow, PerLane, Row};
+use crate::memory::Memory;
+use crate::target::{LOCAL_APERTURE, PRIVATE_APERTURE};
+use crate::wave::Wave;
+use crate::wave_sync::WaveSync;
+
+/// What a thread needs to execute a wave, besides the wave.
+pub struct Context<'a> {
+    /// The dwords that half of a wave loads or stores.
+    pub data: [HalfRow; 4],
+    /// The flat address of each lane in `lanes`.
+    pub addresses: PerLane<u64>,
+    pub lanes: u64,
+    pub global: GlobalMemory<'a>,
+    /// The current work-group's local memory.
+    pub local: Vec<u64>,
+    pub wave_sync: &'a WaveSync,
+    pub compute_unit: u32,
+    /// How many instructions this thread has executed.
+    pub instructions: u64,
+    private_bytes: u32,
+    garbage: u32,
+}
+
+/// What a flat address refers to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Space {
+    Global,
+    Local,
+    Private,
+}
+
+impl Space {
+    #[inline(always)]
+    pub fn of(address: u64) -> Self {
+        match address & !u64::from(u32::MAX) {
+            LOCAL_APERTURE => Self::Local,
+            PRIVATE_APERTURE => Self::Private,
+            _ => Self::Global,
+        }
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn new(memory: &'a dyn Memory, wave_sync: &'a WaveSync, private_bytes: u32, garbage: u32) -> Self {
+        Self {
+            data: [[0; HALF_LANES]; 4],
+            addresses: PerLane::splat(0),
+            lanes: 0,
+            global: GlobalMemory::new(memory),
+            local: Vec::new(),
+            wave_sync,
+            compute_unit: 0,
+            instructions: 0,
+            private_bytes,
+            garbage,
+        }
+    }
+
+    /// The global or local memory around `address`.
+    #[inline(always)]
+    pub fn window(&mut self, address: u64, access: Access) -> Option<Window> {
+        if Space::of(address) == Space::Local {
+            let (length, host) = (8 * self.local.len() as u64, self.local.as_mut_ptr() as u64);
+            Some(Window { start: LOCAL_APERTURE, length, host })
+        } else {
+            self.global.window(address, access)
+        }
+    }
+
+    /// The host's pointer to `size` bytes of global or local memory.
+    #[inline]
+    pub fn pointer(&mut self, address: u64, size: u32, access: Access, lane: usize) -> Outcome<*mut u8> {
+        let pointer = self.window(address, access).and_then(|window| window.pointer(address, size));
+        pointer.ok_or_else(|| self.out_of_bounds(address, size, access).in_lane(lane))
+    }
+
+    #[cold]
+    fn out_of_bounds(&self, address: u64, size: u32, access: Access) -> FaultKind {
+        let offset = address as u32;
+        match Space::of(address) {
+            Space::Global => FaultKind::BadAddress { address, size, access },
+            Space::Local => {
+                FaultKind::BadLocalAddress { offset, size, access, limit: 8 * self.local.len() as u32 }
+            }
+            Space::Private => {
+                FaultKind::BadPrivateAddress { offset, size, access, limit: self.private_bytes }
+            }
+        }
+    }
+
+    /// Makes the wave's private memory reach `end` bytes, if it may.
+    #[inline(always)]
+    pub fn reach_private(&self, wave: &mut Wave, end: u64) -> bool {
+        let allowed = end <= self.private_bytes.into();
+        let rows = end.div_ceil(4) as usize;
+        if allowed && wave.private.len() < rows {
+            wave.private.resize(rows, Row::splat(self.garbage));
+        }
+        allowed
+    }
+
+    /// Reads for one lane, from any address.
+    pub fn read(&mut self, wave: &mut Wave, lane: usize, address: u64, mut bytes: &mut [u8]) -> Outcome {
+        let size = bytes.len() as u32;
+        if Space::of(address) == Space::Private {
+            for (byte, offset) in
+                bytes.iter_mut().zip(self.private_range(wave, lane, address, size, Access::Read)?)
+            {
+                *byte = (wave.private[offset / 4][lane] >> (offset % 4 * 8)) as u8;
+            }
+            return Ok(());
+        }
+        if Space::of(address) == Space::Local {
+            // Hardware gives zero for what lies past local memory, and libraries such as rocBLAS rely on that.
+            let inside = (8 * self.local.len()).saturating_sub(address as u32 as usize).min(bytes.len());
+            bytes[inside..].fill(0);
+            bytes = &mut bytes[..inside];
+            if bytes.is_empty() {
+                return Ok(());
+            }
+        }
+        let size = bytes.len() as u32;
+        let source = self.pointer(address, size, Access::Read, lane)?;
+        // SAFETY: `source` is valid for `size` bytes. An aligned value is read whole, as it may be an atomic.
+        unsafe {
+            match size {
+                2 if source.cast::<u16>().is_aligned() => {
+                    bytes.copy_from_slice(&source.cast::<u16>().read_volatile().to_ne_bytes());
+                }
+                4 if source.cast::<u32>().is_aligned() => {
+                    bytes.copy_from_slice(&source.cast::<u32>().read_volatile().to_ne_bytes());
+                }
+                8 if source.cast::<u64>().is_aligned() => {
+                    bytes.copy_from_slice(&source.cast::<u64>().read_volatile().to_ne_bytes());
+                }
+                _ => source.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes for one lane, to any address.
+    pub fn write(&mut self, wave: &mut Wave, lane: usize, address: u64, bytes: &[u8]) -> Outcome {
+        let size = bytes.len() as u32;
+        if Space::of(address) == Space::Private {
+            for (byte, offset) in
+                bytes.iter().zip(self.private_range(wave, lane, address, size, Access::Write)?)
+            {
+                let (dword, shift) = (&mut wave.private[offset / 4][lane], offset % 4 * 8);
+                *dword = *dword & !(0xff << shift) | u32::from(*byte) << shift;
+            }
+            return Ok(());
+        }
+        let target = self.pointer(address, size, Access::Write, lane)?;
+        // SAFETY: `target` is writable for `size` bytes. An aligned value is written whole, as it may be an atomic.
+        unsafe {
+            match *bytes {
+                [a, b] if target.cast::<u16>().is_aligned() => {
+                    target.cast::<u16>().write_volatile(u16::from_ne_bytes([a, b]));
+                }
+                [a, b, c, d] if target.cast::<u32>().is_aligned() => {
+                    target.cast::<u32>().write_volatile(u32::from_ne_bytes([a, b, c, d]));
+                }
+                [a, b, c, d, e, f, g, h] if target.cast::<u64>().is_aligned() => {
+                    target.cast::<u64>().write_volatile(u64::from_ne_bytes([a, b, c, d, e, f, g, h]));
+                }
+                _ => target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
+            }
+        }
+        Ok(())
+    }
+
+    fn private_range(
+        &self,
+        wave: &mut Wave,
+        lane: usize,
+        address: u64,
+        size: u32,
+        access: Access,
+    ) -> Outcome<std::ops::Range<usize>> {
+        let offset = address - PRIVATE_APERTURE;
+        let end = offset + u64::from(size);
+        if self.reach_private(wave, end) {
+            Ok(offset as usize..end as usize)
+        } else {
+            Err(self.out_of_bounds(address, size, access).in_lane(lane))
+        }
+    }
+}

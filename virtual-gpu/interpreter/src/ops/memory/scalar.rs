@@ -1,0 +1,106 @@
+//! Memory access for the whole wave, to and from scalar registers.
+
+use super::atomic::Atomic;
+use super::buffer::base_address;
+use crate::clock::clock;
+use crate::fault::{FaultKind, Outcome};
+use crate::instruction::ScalarMemoryOperands;
+use crate::lanes::MAX_LANES;
+use crate::ops::action::Action;
+use crate::ops::context::Context;
+use crate::wave::Wave;
+
+/// The address, and how many of `dwords` from there are in range.
+#[inline(always)]
+fn resolve(operands: ScalarMemoryOperands, wave: &Wave, dwords: usize) -> (u64, usize) {
+    let offset =
+        operands.offset + operands.offset_register.map_or(0, |register| i64::from(wave.scalar(register)));
+    let (base, inside) = if operands.is_buffer {
+        let descriptor = wave.descriptor(operands.base);
+        let bytes = i64::from(descriptor[2]) * i64::from(descriptor[1] >> 16 & 0x3fff).max(1);
+        (base_address(descriptor), ((bytes - offset) / 4).clamp(0, dwords as i64) as usize)
+    } else {
+        (wave.pair(operands.base), dwords)
+    };
+    (base.wrapping_add_signed(offset) & !3, inside)
+}
+
+fn compute(
+    handler: impl Fn(&mut Wave, &mut Context<'_>) -> Outcome + Send + Sync + 'static,
+) -> Option<Action> {
+    Some(Action::Compute(Box::new(handler)))
+}
+
+fn load<const DWORDS: usize>(operands: ScalarMemoryOperands) -> Option<Action> {
+    let ScalarMemoryOperands { data, coherent, .. } = operands;
+    compute(move |wave, context| {
+        let (address, inside) = resolve(operands, wave, DWORDS);
+        if coherent {
+            wave.polling.read(address);
+        }
+        let registers = &mut wave.scalars[data.into()..][..DWORDS];
+        if inside == DWORDS {
+            return context.global.read_dwords(address, registers).map_err(FaultKind::in_wave);
+        }
+        registers.fill(0);
+        match inside {
+            0 => Ok(()),
+            _ => context.global.read_dwords(address, &mut registers[..inside]).map_err(FaultKind::in_wave),
+        }
+    })
+}
+
+fn store(operands: ScalarMemoryOperands, dwords: usize) -> Option<Action> {
+    compute(move |wave, context| {
+        let (address, inside) = resolve(operands, wave, dwords);
+        let bytes = wave.descriptor::<4>(operands.data).map(u32::to_le_bytes);
+        match inside {
+            0 => Ok(()),
+            _ => context.write(wave, 0, address, bytes[..inside].as_flattened()),
+        }
+    })
+}
+
+fn atomic(operands: ScalarMemoryOperands, atomic: Atomic) -> Option<Action> {
+    let ScalarMemoryOperands { data, coherent: returns, .. } = operands;
+    let dwords = atomic.dwords() as u8;
+    let operand = move |wave: &Wave, register| {
+        if atomic.wide { wave.pair(register) } else { wave.scalar(register).into() }
+    };
+    compute(move |wave, context| {
+        let (address, inside) = resolve(operands, wave, dwords.into());
+        let mut found = [0; MAX_LANES];
+        if inside == dwords.into() {
+            let values = |wave: &Wave, _| [operand(wave, data), operand(wave, data + dwords)];
+            atomic.update(wave, context, (address, 1), values, &mut found)?;
+        }
+        match (returns, atomic.wide) {
+            (true, true) => wave.set_pair(data, found[0]),
+            (true, false) => wave.set_scalar(data, found[0] as u32),
+            (false, _) => {}
+        }
+        Ok(())
+    })
+}
+
+fn read_clock(data: u8) -> Option<Action> {
+    Some(Action::compute(move |wave| {
+        wave.polling.read(0);
+        wave.set_pair(data, clock());
+    }))
+}
+
+pub fn action(name: &str, operands: ScalarMemoryOperands) -> Option<Action> {
+    match name {
+        "load_b32" => load::<1>(operands),
+        "load_b64" => load::<2>(operands),
+        "load_b128" => load::<4>(operands),
+        "load_b256" => load::<8>(operands),
+        "load_b512" => load::<16>(operands),
+        "store_b32" => store(operands, 1),
+        "store_b64" => store(operands, 2),
+        "store_b128" => store(operands, 4),
+        "clock" => read_clock(operands.data),
+        _ => atomic(operands, Atomic::named(name)?),
+    }
+}

@@ -1,0 +1,182 @@
+//! Branches, barriers, messages, traps, and the registers that describe the wave.
+
+use crate::clock::clock;
+use crate::fault::FaultKind;
+use crate::instruction::ScalarOperands;
+use crate::ops::action::Action;
+use crate::ops::operand::{Kind, Scalar};
+use crate::target::{LOCAL_APERTURE, PRIVATE_APERTURE};
+use crate::wave::{M0, Mode, State, VCC, Wave};
+
+/// Hardware register numbers. No number has two meanings among the targets.
+const MODE: u16 = 1;
+const STATUS: u16 = 2;
+const HARDWARE_ID: u16 = 4;
+const MEMORY_BASES: u16 = 15;
+const HARDWARE_ID1: u16 = 23;
+const SHADER_CYCLES: u16 = 29;
+
+const MESSAGE_INTERRUPT: u16 = 1;
+const MESSAGE_FREE_REGISTERS: u16 = 3;
+const MESSAGE_GET_DOORBELL: u16 = 128;
+const MESSAGE_GET_REALTIME: u16 = 131;
+/// The trap of `__builtin_debugtrap`, which continues when no debugger is attached.
+const DEBUG_TRAP: u16 = 3;
+
+/// Some bits of a hardware register.
+#[derive(Clone, Copy)]
+struct HardwareField {
+    register: u16,
+    low: u16,
+    mask: u32,
+}
+
+impl HardwareField {
+    fn new(immediate: u16) -> Self {
+        let (low, last) = (immediate >> 6 & 31, immediate >> 11);
+        Self { register: immediate & 63, low, mask: u32::MAX >> (31 - last) << low }
+    }
+
+    fn of_mode(low: u16, width: u16) -> Self {
+        Self::new(MODE | low << 6 | (width - 1) << 11)
+    }
+
+    fn read(self, wave: &mut Wave, compute_unit: u32) -> u32 {
+        let (slot, simd) = (wave.index / 4, wave.index % 4);
+        let whole = match self.register {
+            MODE => wave.mode.0,
+            STATUS => {
+                u32::from(wave.scc) | u32::from(wave.exec() == 0) << 9 | u32::from(wave.mask(VCC) == 0) << 10
+            }
+            // The wave slot, SIMD, compute unit and shader engine.
+            HARDWARE_ID => slot | simd << 4 | (compute_unit % 16) << 8 | (compute_unit / 16) << 13,
+            // The wave slot, SIMD, and work-group processor, which is a pair of compute units.
+            HARDWARE_ID1 => slot | simd << 8 | (compute_unit / 2) << 10,
+            MEMORY_BASES => (PRIVATE_APERTURE >> 48 | LOCAL_APERTURE >> 48 << 16) as u32,
+            SHADER_CYCLES => {
+                wave.polling.read(0);
+                clock() as u32 & 0xf_ffff
+            }
+            _ => 0,
+        };
+        (whole & self.mask) >> self.low
+    }
+
+    /// A kernel cannot change the other registers in any way that it could observe here.
+    fn write(self, value: Scalar) -> Action {
+        Action::compute(move |wave| {
+            if self.register == MODE {
+                wave.mode.0 = wave.mode.0 & !self.mask | value.read(wave) << self.low & self.mask;
+            }
+        })
+    }
+}
+
+fn branch(target: u64, taken: impl Fn(&Wave) -> bool + Send + Sync + 'static) -> Action {
+    Action::control(move |wave| {
+        if taken(wave) {
+            wave.pc = target;
+        }
+    })
+}
+
+/// Jumps to `target`, and leaves the return address in `link`.
+fn call(target: Scalar, link: Option<u8>) -> Action {
+    Action::control(move |wave| {
+        let target = target.read_pair(wave);
+        if let Some(link) = link {
+            wave.set_pair(link, wave.pc);
+        }
+        wave.pc = target;
+    })
+}
+
+fn send_message(message: u16) -> Option<Action> {
+    match message {
+        MESSAGE_FREE_REGISTERS => Some(Action::Nothing),
+        MESSAGE_INTERRUPT => Some(Action::Compute(Box::new(|wave, context| {
+            context.global.memory.interrupt(wave.scalar(M0));
+            Ok(())
+        }))),
+        _ => None,
+    }
+}
+
+/// A message that gets an answer.
+fn ask(message: u16, write: impl Fn(&mut Wave, u64) + Send + Sync + 'static) -> Option<Action> {
+    match message {
+        // Only the code after a trap asks for this, to tell the driver which queue has stopped.
+        MESSAGE_GET_DOORBELL => Some(Action::compute(move |wave| write(wave, 0))),
+        MESSAGE_GET_REALTIME => Some(Action::compute(move |wave| {
+            wave.polling.read(0);
+            write(wave, clock());
+        })),
+        _ => None,
+    }
+}
+
+fn trap(code: u16) -> Action {
+    Action::Control(Box::new(move |_, _| Err(FaultKind::Trap { code }.in_wave())))
+}
+
+/// Replaces these bits of M0.
+fn set_m0_bits(wave: &mut Wave, mask: u32, value: u32) {
+    wave.set_scalar(M0, wave.scalar(M0) & !mask | value & mask);
+}
+
+pub fn action(name: &str, operands: ScalarOperands, next: u64) -> Option<Action> {
+    let ScalarOperands { destination, sources, immediate } = operands;
+    let target = next.wrapping_add_signed(4 * i64::from(immediate as i16));
+    let source = |kind| Scalar::new(sources[0], kind);
+    let enter = |state| Action::control(move |wave| wave.state = state);
+    let (low_byte, field) = (immediate & 0xff, HardwareField::new(immediate));
+    Some(match name {
+        "s_endpgm" => enter(State::Ended),
+        "s_barrier" => enter(State::AtBarrier),
+        "s_branch" => branch(target, |_| true),
+        "s_cbranch_scc0" => branch(target, |wave| !wave.scc),
+        "s_cbranch_scc1" => branch(target, |wave| wave.scc),
+        "s_cbranch_vccz" => branch(target, |wave| wave.mask(VCC) == 0),
+        "s_cbranch_vccnz" => branch(target, |wave| wave.mask(VCC) != 0),
+        "s_cbranch_execz" => branch(target, |wave| wave.exec() == 0),
+        "s_cbranch_execnz" => branch(target, |wave| wave.exec() != 0),
+        "s_getpc_b64" => Action::compute(move |wave| wave.set_pair(destination, next)),
+        "s_setpc_b64" => call(source(Kind::Unsigned64)?, None),
+        "s_swappc_b64" => call(source(Kind::Unsigned64)?, Some(destination)),
+        "s_call_b64" => call(Scalar::Constant(target), Some(destination)),
+        "s_sleep" => Action::compute(|wave| wave.polling.read(0)),
+        "s_trap" if low_byte == DEBUG_TRAP => Action::Nothing,
+        "s_trap" => trap(low_byte),
+        // No debugger will ever resume a halted wave.
+        "s_sethalt" if immediate & 1 != 0 => trap(immediate),
+        "s_sethalt" => Action::Nothing,
+        "s_sendmsg" => send_message(low_byte)?,
+        "s_sendmsg_rtn_b32" => ask(low_byte, move |wave, value| wave.set_scalar(destination, value as u32))?,
+        "s_sendmsg_rtn_b64" => ask(low_byte, move |wave, value| wave.set_pair(destination, value))?,
+        "s_getreg_b32" => Action::Compute(Box::new(move |wave, context| {
+            let value = field.read(wave, context.compute_unit);
+            wave.set_scalar(destination, value);
+            Ok(())
+        })),
+        "s_setreg_b32" => field.write(source(Kind::Unsigned32)?),
+        "s_round_mode" => HardwareField::of_mode(0, 4).write(Scalar::Constant(immediate.into())),
+        "s_denorm_mode" => HardwareField::of_mode(4, 4).write(Scalar::Constant(immediate.into())),
+        // M0 holds the index of vector registers in its low byte, and from bit 12 the operands that use it.
+        "s_set_gpr_idx_on" => {
+            let index = source(Kind::Unsigned32)?;
+            Action::compute(move |wave| {
+                set_m0_bits(wave, 0xf0ff, index.read(wave) & 0xff | u32::from(immediate >> 8) << 12);
+                wave.mode.0 |= Mode::INDEXED_REGISTERS;
+            })
+        }
+        "s_set_gpr_idx_idx" => {
+            let index = source(Kind::Unsigned32)?;
+            Action::compute(move |wave| set_m0_bits(wave, 0xff, index.read(wave)))
+        }
+        "s_set_gpr_idx_mode" => {
+            Action::compute(move |wave| set_m0_bits(wave, 0xf000, u32::from(immediate) << 12))
+        }
+        "s_set_gpr_idx_off" => Action::compute(|wave| wave.mode.0 &= !Mode::INDEXED_REGISTERS),
+        _ => return None,
+    })
+}

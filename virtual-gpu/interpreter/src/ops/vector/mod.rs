@@ -1,0 +1,33 @@
+//! Vector operations: arithmetic in each lane, exchanges between lanes, and matrix products.
+
+mod compare;
+mod cross_lane;
+mod float;
+mod integer;
+mod lanewise;
+mod math;
+mod matrix;
+mod operation;
+mod packed;
+mod pipeline;
+mod rounding;
+mod wmma;
+
+pub use self::matrix::action as matrix;
+use self::pipeline::Pipeline;
+use super::action::Action;
+use crate::instruction::{PackedOperands, VectorOperands};
+
+pub fn action(name: &str, operands: &VectorOperands) -> Option<Action> {
+    cross_lane::action(name, operands)
+        .or_else(|| Some(Action::Compute(lanewise::pipeline(name, operands)?.handler())))
+}
+
+pub fn dual(parts: &[(&str, VectorOperands); 2]) -> Option<Action> {
+    let [first, second] = parts.each_ref().map(|(name, operands)| lanewise::pipeline(name, operands));
+    Some(Pipeline::together(first?, second?))
+}
+
+pub fn packed(name: &str, operands: &PackedOperands) -> Option<Action> {
+    wmma::action(name, operands).or_else(|| packed::action(name, operands))
+}

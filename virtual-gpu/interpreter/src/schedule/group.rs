@@ -1,0 +1,168 @@
+//! Runs the waves of one work-group in turn.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use super::launch::{Launch, Placement, scramble};
+use crate::fault::{Fault, FaultKind, LaneFault};
+use crate::lanes::join;
+use crate::ops::Context;
+use crate::wave::{State, Wave};
+
+/// How many instructions a wave executes before the next has a turn.
+const TURN: usize = 20_000;
+/// A wave waits if it repeats so many reads with this few instructions between them.
+const WAITING_REPEATS: u32 = 16;
+const WAITING_LOOP_LENGTH: usize = 200;
+/// A work-group that works and also polls yields after so many turns, in case it waits all the same.
+const LONGEST_RUN: u32 = 256;
+/// As many as the largest work-group needs.
+const MAX_SPARE_WAVES: usize = 32;
+
+thread_local! {
+    static SPARE_WAVES: RefCell<VecDeque<Box<Wave>>> = RefCell::default();
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Finished,
+    /// It has work left, and should go on.
+    Busy,
+    /// It has work left, but others should have a turn.
+    Yielding,
+    /// It does nothing until something outside it changes.
+    Waiting,
+}
+
+pub struct Group {
+    number: u64,
+    placement: Placement,
+    local: Vec<u64>,
+    /// Waves start one by one, so a kernel without barriers keeps reusing one register file.
+    started: u32,
+    waves: VecDeque<Box<Wave>>,
+    polling_turns: u32,
+}
+
+impl Group {
+    pub fn new(launch: &Launch<'_>, number: u64) -> Self {
+        Self {
+            number,
+            placement: launch.place(number),
+            local: vec![join(launch.garbage, launch.garbage); launch.local_bytes / 8],
+            started: 0,
+            waves: VecDeque::new(),
+            polling_turns: 0,
+        }
+    }
+
+    /// Gives each wave at least one turn.
+    pub fn run(&mut self, launch: &Launch<'_>, context: &mut Context<'_>) -> Result<Progress, Fault> {
+        context.compute_unit = (self.number % u64::from(launch.dispatch.compute_units.max(1))) as u32;
+        std::mem::swap(&mut self.local, &mut context.local);
+        let progress = self.run_rounds(launch, context);
+        std::mem::swap(&mut self.local, &mut context.local);
+        progress
+    }
+
+    fn run_rounds(&mut self, launch: &Launch<'_>, context: &mut Context<'_>) -> Result<Progress, Fault> {
+        let mut executed = 0;
+        let (mut worked, mut polled) = (false, false);
+        loop {
+            let unstarted = (self.placement.waves - self.started) as usize;
+            for _ in 0..self.waves.len() + unstarted {
+                let mut wave = self.next_wave(launch);
+                let count = self.take_turn(&mut wave, launch, context)?;
+                executed += count;
+                polled |= std::mem::take(&mut wave.polling.polled);
+                worked |= count > 0 && !is_waiting(&wave, count);
+                wave.polling.repeats %= WAITING_REPEATS;
+                if wave.state == State::Ended {
+                    SPARE_WAVES.with_borrow_mut(|spare| {
+                        spare.push_front(wave);
+                        spare.truncate(MAX_SPARE_WAVES);
+                    });
+                } else {
+                    self.waves.push_back(wave);
+                }
+            }
+            if self.waves.is_empty() {
+                return Ok(Progress::Finished);
+            }
+            if self.waves.iter().any(|wave| wave.state != State::AtBarrier) {
+                break;
+            }
+            self.waves.iter_mut().for_each(|wave| wave.state = State::Running);
+            if executed >= TURN {
+                break;
+            }
+        }
+        self.polling_turns += u32::from(polled);
+        Ok(match worked {
+            false => Progress::Waiting,
+            true if polled && self.polling_turns.is_multiple_of(LONGEST_RUN) => Progress::Yielding,
+            true => Progress::Busy,
+        })
+    }
+
+    fn next_wave(&mut self, launch: &Launch<'_>) -> Box<Wave> {
+        let total = self.placement.waves;
+        if self.started == total
+            && let Some(wave) = self.waves.pop_front()
+        {
+            return wave;
+        }
+        // The seed decides which wave leads and whether the others follow upwards or downwards.
+        let order = scramble(launch.dispatch.seed.wrapping_mul(2 * self.number + 1)) as u32;
+        let step = if order >> 31 == 0 { self.started } else { total - self.started };
+        let mut wave = SPARE_WAVES.with_borrow_mut(VecDeque::pop_front).unwrap_or_else(Wave::new);
+        launch.start(&mut wave, &self.placement, (order % total + step) % total);
+        self.started += 1;
+        wave
+    }
+
+    /// Returns how many instructions the wave executed.
+    fn take_turn(
+        &self,
+        wave: &mut Wave,
+        launch: &Launch<'_>,
+        context: &mut Context<'_>,
+    ) -> Result<usize, Fault> {
+        if let State::AtGlobalBarrier(ticket) = wave.state
+            && launch.dispatch.wave_sync.has_released(ticket)
+        {
+            wave.state = State::Running;
+        }
+        let mut executed = 0;
+        let mut came_from = wave.pc;
+        while wave.state == State::Running {
+            let Some(block) = launch.dispatch.program.block(wave.pc) else {
+                return Err(self.locate(*FaultKind::BadJump { target: wave.pc }.in_wave(), wave, came_from));
+            };
+            if executed >= TURN || wave.polling.repeats >= WAITING_REPEATS {
+                break;
+            }
+            wave.pc = block.end;
+            context.instructions += block.length;
+            for (index, handler) in block.handlers.iter().enumerate() {
+                if let Err(fault) = handler(wave, context) {
+                    return Err(self.locate(*fault, wave, block.addresses[index]));
+                }
+            }
+            came_from = block.addresses.last().copied().unwrap_or(came_from);
+            executed += block.handlers.len();
+        }
+        Ok(executed)
+    }
+
+    #[cold]
+    fn locate(&self, fault: LaneFault, wave: &Wave, pc: u64) -> Fault {
+        let lane = fault.lane.unwrap_or(wave.first_active_lane());
+        let item = self.placement.item(wave.index * wave.size() as u32 + lane as u32);
+        Fault { kind: fault.kind, pc, group: self.placement.id, item }
+    }
+}
+
+fn is_waiting(wave: &Wave, executed: usize) -> bool {
+    wave.polling.repeats >= WAITING_REPEATS && executed <= wave.polling.repeats as usize * WAITING_LOOP_LENGTH
+}
