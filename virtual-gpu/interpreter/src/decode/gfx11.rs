@@ -64,7 +64,7 @@ fn is_dpp(first_source: u32) -> bool {
 fn dpp(fields: Fields, first_source: u32, low: u32) -> Option<Box<Dpp>> {
     if first_source == DPP {
         let exclusive_or =
-            |control: u32, lane: usize| (control >> 4 == 0x16).then(|| lane ^ (control as usize % 16));
+            |control: u32, lane: usize| (control >> 4 == 0x16).then_some(lane ^ (control as usize % 16));
         let mut dpp = fields.dpp(low, exclusive_or)?;
         dpp.reads_inactive = fields.flag(low + 18);
         return Some(dpp);
