@@ -6,6 +6,7 @@
 mod events;
 mod launches;
 mod memory;
+mod scale;
 mod timing;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,7 +18,7 @@ fn main() -> ExitCode {
     let (options, names): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|word| word.starts_with("--"));
     let bench = Bench::new(options.iter().any(|option| option == "--small"), names.into_iter().next());
-    let groups: [fn(&Bench); 12] = [
+    let groups: [fn(&Bench); 13] = [
         launches::on_one_thread,
         launches::round_trips,
         launches::on_four_threads,
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         memory::copies,
         memory::images,
         launches::scaling,
+        scale::cases,
     ];
     // Another adapter may lack a feature, and its other figures are still wanted.
     let failures =

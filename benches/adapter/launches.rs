@@ -73,6 +73,15 @@ pub fn on_one_thread(bench: &Bench) {
         first.run(kernel).submit();
         None
     });
+    let buffer = bench.gpu.buffer(sys::UR_MEM_FLAG_READ_WRITE, &[0; 4]);
+    let with_memory = bench.gpu.kernel("reverse_groups", &[&buffer, &Local(1), &Local(8)]);
+    let launching = || {
+        microseconds(BATCH, || {
+            (0..BATCH).for_each(|_| first.run(&with_memory).submit());
+            first.finish();
+        })
+    };
+    bench.case("launch-with-buffer", "us", &launching, Some(&|| counter.direct_steps(BATCH)));
     case("launch+event", &first, &|_| Some(first.run(kernel).event()));
     case("launch+barrier", &first, &|_| then_barrier(&first));
     case("unordered-chain", &unordered, &|last| Some(unordered.run(kernel).after_all(last).event()));

@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::progress::let_others_run;
 use crate::{Address, Gpu, Kernel, Memory};
 
 /// A flag in host memory on which kernels wait. Dropping the gate opens it.
@@ -50,15 +51,20 @@ impl Gate<'_> {
         self.cells.set(OPEN, 1);
     }
 
-    /// Runs a call that blocks on this gate's kernels, and opens the gate some time into it.
+    /// Runs a call that blocks on this gate's kernels, and opens the gate once the call has got as far as it can.
+    /// Work that is wrongly unordered has overtaken the gate by then.
     pub fn open_during<T>(&self, call: impl FnOnce() -> T) -> T {
-        self.open_after(HEAD_START, call)
+        self.open_when(|| _ = let_others_run(|| true), call)
     }
 
     pub fn open_after<T>(&self, delay: Duration, call: impl FnOnce() -> T) -> T {
+        self.open_when(|| thread::sleep(delay), call)
+    }
+
+    fn open_when<T>(&self, wait: impl FnOnce() + Send, call: impl FnOnce() -> T) -> T {
         thread::scope(|scope| {
             scope.spawn(|| {
-                thread::sleep(delay);
+                wait();
                 self.open();
             });
             call()
@@ -72,28 +78,21 @@ impl Drop for Gate<'_> {
     }
 }
 
-/// The time that wrongly unordered work gets to overtake a gate.
-const HEAD_START: Duration = Duration::from_millis(40);
-
 /// Whether `condition` comes true, given all the time that a loaded machine could need.
 #[must_use]
-pub fn eventually(condition: impl FnMut() -> bool) -> bool {
-    comes_true_within(Duration::from_secs(30), condition)
-}
-
-/// Whether `condition` still holds after everything that is free to run has had time to.
-#[must_use]
-pub fn stays(mut condition: impl FnMut() -> bool) -> bool {
-    !comes_true_within(HEAD_START, || !condition())
-}
-
-fn comes_true_within(limit: Duration, mut condition: impl FnMut() -> bool) -> bool {
+pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
-        if start.elapsed() > limit {
+        if start.elapsed() > Duration::from_secs(30) {
             return false;
         }
         thread::sleep(Duration::from_micros(500));
     }
     true
+}
+
+/// Whether `condition` still holds after everything that is free to run has run.
+#[must_use]
+pub fn stays(condition: impl FnMut() -> bool) -> bool {
+    let_others_run(condition)
 }

@@ -13,6 +13,7 @@ mod gate;
 pub mod native;
 pub mod paths;
 mod process;
+mod progress;
 pub mod spy;
 pub mod ur;
 mod usage;

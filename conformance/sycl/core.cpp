@@ -167,16 +167,62 @@ void required_sizes_are_reported_and_enforced(sycl::queue& queue) {
   sycl::free(size, queue);
 }
 
+template <typename Element>
+void check_local_alignment(sycl::queue& queue) {
+  auto* addresses = sycl::malloc_device<uintptr_t>(2, queue);
+  queue
+      .submit([&](sycl::handler& group) {
+        sycl::local_accessor<Element> local{1, group};
+        group.parallel_for(sycl::nd_range<1>{1, 1}, [=](sycl::nd_item<1> item) {
+          auto fixed = sycl::ext::oneapi::group_local_memory_for_overwrite<int>(item.get_group());
+          addresses[0] = reinterpret_cast<uintptr_t>(fixed.get());
+          addresses[1] = reinterpret_cast<uintptr_t>(&local[0]);
+        });
+      })
+      .wait();
+  auto found = download(queue, addresses, 2);
+  CHECK(found[0] != found[1] && found[1] % alignof(Element) == 0);
+  sycl::free(addresses, queue);
+}
+
+void local_accessors_are_aligned_behind_static_local_memory(sycl::queue& queue) {
+  check_local_alignment<long>(queue);
+  check_local_alignment<sycl::int4>(queue);
+}
+
+void a_grid_is_as_tall_as_the_device_says_and_a_taller_one_is_refused(sycl::queue& queue) {
+  // A prime, so that no work-group size makes the grid shorter.
+  constexpr size_t rows = 65537;
+  using MaxGroups = sycl::ext::oneapi::experimental::info::device::max_work_groups<2>;
+  bool fits = queue.get_device().get_info<MaxGroups>()[0] >= rows, ran = false;
+  CHECK(fits || queue.get_device().get_info<sycl::info::device::version>() != "gfx90a");
+  auto* marks = sycl::malloc_device<char>(rows, queue);
+  queue.memset(marks, 0, rows).wait();
+  try {
+    queue
+        .parallel_for(sycl::nd_range<2>{{rows, 1}, {1, 1}},
+                      [=](sycl::nd_item<2> item) { marks[item.get_global_id(0)] = 1; })
+        .wait();
+    ran = download(queue, marks, rows) == std::vector<char>(rows, 1);
+  } catch (const sycl::exception&) {
+  }
+  CHECK(ran == fits);
+  sycl::free(marks, queue);
+}
+
 int main(int, char** arguments) {
-  return run_scenarios(arguments, {
-                                      SCENARIO(values_of_every_width_reach_a_kernel),
-                                      SCENARIO(buffers_order_kernels_and_host_access),
-                                      SCENARIO(local_accessors_do_not_overlap),
-                                      SCENARIO(a_global_offset_shifts_the_ids),
-                                      SCENARIO(specialization_constants_take_each_value),
-                                      SCENARIO(a_fill_takes_a_value_of_any_type),
-                                      SCENARIO(a_2d_fill_counts_elements),
-                                      SCENARIO(a_host_task_runs_between_its_kernels),
-                                      SCENARIO(required_sizes_are_reported_and_enforced),
-                                  });
+  return run_scenarios(arguments,
+                       {
+                           SCENARIO(values_of_every_width_reach_a_kernel),
+                           SCENARIO(buffers_order_kernels_and_host_access),
+                           SCENARIO(local_accessors_do_not_overlap),
+                           SCENARIO(a_global_offset_shifts_the_ids),
+                           SCENARIO(specialization_constants_take_each_value),
+                           SCENARIO(a_fill_takes_a_value_of_any_type),
+                           SCENARIO(a_2d_fill_counts_elements),
+                           SCENARIO(a_host_task_runs_between_its_kernels),
+                           SCENARIO(required_sizes_are_reported_and_enforced),
+                           SCENARIO(local_accessors_are_aligned_behind_static_local_memory),
+                           SCENARIO(a_grid_is_as_tall_as_the_device_says_and_a_taller_one_is_refused),
+                       });
 }

@@ -9,7 +9,6 @@
 
 namespace extension = sycl::ext::oneapi::experimental;
 
-// No kernel here uses doubles: icpx would split it into an image that claims these and lacks them.
 extension::device_global<int[4]> allocated_global;
 extension::device_global<int, decltype(extension::properties{extension::device_image_scope})> image_global;
 
@@ -23,6 +22,14 @@ void device_globals_are_written_and_read(sycl::queue& queue) {
   queue.copy(image_global, &factor);
   queue.wait();
   CHECK(values[1] == 2 && values[2] == 30 && factor == 11);
+}
+
+// icpx gives such a kernel an image of its own, which lists the file's globals but does not have them.
+void a_kernel_with_doubles_runs_in_an_image_that_lacks_the_globals(sycl::queue& queue) {
+  auto* value = sycl::malloc_device<double>(1, queue);
+  queue.single_task([=] { *value = 2.5; }).wait();
+  CHECK(download(queue, value, 1)[0] == 2.5);
+  sycl::free(value, queue);
 }
 
 void scratch_memory_lies_apart_from_local_accessors(sycl::queue& queue) {
@@ -150,6 +157,7 @@ int main(int, char** arguments) {
   return run_scenarios(arguments, {
                                       SCENARIO(device_globals_are_written_and_read),
                                       SCENARIO(scratch_memory_lies_apart_from_local_accessors),
+                                      SCENARIO(a_kernel_with_doubles_runs_in_an_image_that_lacks_the_globals),
                                       SCENARIO(a_recorded_graph_replays),
                                       SCENARIO(a_graph_takes_new_arguments_from_another),
                                       SCENARIO(memory_is_allocated_and_freed_in_queue_order),

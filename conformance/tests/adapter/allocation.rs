@@ -118,13 +118,13 @@ fn a_pool_owns_its_allocations_and_can_zero_them() {
     }
 }
 
-fn allocate_in_order(queue: &Queue, pool: ur_usm_pool_handle_t, size: usize) -> Address {
+pub fn allocate_in_order(queue: &Queue, pool: ur_usm_pool_handle_t, size: usize) -> Address {
     let mut start = null_mut();
     ur!(urEnqueueUSMDeviceAllocExp(queue.0, pool, size, null(), 0, null(), &mut start, null_mut())).unwrap();
     Address(start as usize)
 }
 
-fn free_in_order(queue: &Queue, pool: ur_usm_pool_handle_t, start: Address) -> Command<'_> {
+pub fn free_in_order(queue: &Queue, pool: ur_usm_pool_handle_t, start: Address) -> Command<'_> {
     command!(urEnqueueUSMFreeExp(queue.0, pool, start.pointer()))
 }
 

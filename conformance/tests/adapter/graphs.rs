@@ -163,3 +163,20 @@ fn a_native_node_runs_between_the_commands_around_it() {
     queue.replay(&graph).event().wait();
     assert_eq!(cells.get(0), 123);
 }
+
+#[test]
+fn a_chain_of_fifty_thousand_nodes_runs_on_a_small_stack() {
+    const NODES: u32 = 50_000;
+    let gpu = Gpu::open();
+    let (queue, cells, graph) = (gpu.queue(OUT_OF_ORDER), gpu.cells(1), gpu.try_graph(true, false).unwrap());
+    let increment = gpu.multiply_add(cells.cell(0), 1, 1);
+    (0..NODES).for_each(|_| _ = graph.run(&increment, &[]).unwrap());
+    std::thread::scope(|scope| {
+        let replay = move || {
+            graph.try_finalize().unwrap();
+            queue.replay(&graph).event().wait();
+        };
+        std::thread::Builder::new().stack_size(1 << 20).spawn_scoped(scope, replay).unwrap();
+    });
+    assert_eq!(cells.get(0), NODES);
+}

@@ -19,6 +19,7 @@ mod graphs;
 mod images;
 mod interop;
 mod kernels;
+mod launch_path;
 mod lifetimes;
 mod low_power;
 mod messages;
@@ -27,10 +28,13 @@ mod packets;
 mod prefetch;
 mod profiling;
 mod queues;
+mod reclaiming;
+mod scaling;
 mod several_gpus;
 mod soak;
-mod steady_path;
+
 mod sycl;
+mod threads;
 mod wait_lists;
 
 /// Runs before the test harness's `main`.

@@ -1,5 +1,7 @@
 //! What other releases of HIP and other machines do, by their source. The spy plays their part.
 
+pub use on_virtual_gpu::deny_peer_access;
+
 mod on_virtual_gpu {
     use std::ffi::c_void;
     use std::thread;
@@ -54,7 +56,7 @@ mod on_virtual_gpu {
         });
     }
 
-    fn deny_peer_access() {
+    pub fn deny_peer_access() {
         spy::intercept(|call| {
             // SAFETY: the first argument is where the caller wants the answer.
             (call.name == "hipDeviceGetP2PAttribute")

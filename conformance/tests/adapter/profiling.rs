@@ -188,3 +188,15 @@ mod on_virtual_gpu {
         assert_eq!(trace.as_array().unwrap().last().unwrap()["args"]["commands_left_out"], COMMANDS);
     }
 }
+
+#[test]
+fn no_command_starts_before_the_one_ahead_of_it_has_ended_in_whatever_order_they_are_asked() {
+    let gpu = Gpu::open();
+    let (queue, nothing) = (gpu.queue(PROFILING), gpu.kernel("idle", &[]));
+    let events = Vec::from_iter((0..10_000).map(|_| queue.run(&nothing).event()));
+    queue.finish();
+    let mut shuffled = Vec::from_iter(&events);
+    fastrand::Rng::with_seed(1).shuffle(&mut shuffled);
+    assert!(shuffled.iter().all(|event| event.times().is_sorted()));
+    assert!(events.iter().flat_map(|event| event.times().into_iter().skip(1)).is_sorted());
+}

@@ -37,11 +37,19 @@ scenarios!(
     a_2d_fill_counts_elements,
     a_host_task_runs_between_its_kernels,
     required_sizes_are_reported_and_enforced,
+    local_accessors_are_aligned_behind_static_local_memory,
+    a_grid_is_as_tall_as_the_device_says_and_a_taller_one_is_refused,
+);
+
+scenarios!(
+    links: every_command_links_kernels_of_its_own_queue_and_of_another,
+    every_command_links_kernels_in_a_graph,
 );
 
 scenarios!(
     extensions: device_globals_are_written_and_read,
     scratch_memory_lies_apart_from_local_accessors,
+    a_kernel_with_doubles_runs_in_an_image_that_lacks_the_globals,
     a_recorded_graph_replays,
     a_graph_takes_new_arguments_from_another,
     memory_is_allocated_and_freed_in_queue_order,

@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
-use crate::commands::Operands;
+use crate::commands::{Case, Operands};
 use crate::prelude::*;
 
 #[test]
@@ -21,6 +21,43 @@ fn every_command_waits_for_its_list() {
             assert!(waited, "{} on a queue with flags {flags}", case.name);
         }
     }
+}
+
+/// The consumer is on a third queue, and names only the link's event.
+#[test]
+fn every_command_passes_its_dependency_on_to_a_later_one() {
+    let gpu = Gpu::open();
+    let operands = Operands::warmed_up(&gpu);
+    let [producer, link, consumer] = [IN_ORDER, OUT_OF_ORDER, OUT_OF_ORDER].map(|flags| gpu.queue(flags));
+    let cells = gpu.cells(1);
+    let double = gpu.multiply_add(cells.cell(0), 2, 0);
+    let no_items = Case {
+        name: "empty launch",
+        command_type: None,
+        may_block: false,
+        command: link.launch(&double, Range::new(&[0], &[])),
+    };
+    for case in operands.cases(&link).into_iter().chain([no_items]) {
+        let gate = gpu.gate();
+        cells.set(0, 0);
+        let produced = producer.run(&gate.write(cells.cell(0), 21)).event();
+        gate.open_during(|| {
+            consumer.run(&double).after(&case.command.after(&produced).event()).event().wait()
+        });
+        producer.finish();
+        assert_eq!(cells.get(0), 42, "{}", case.name);
+    }
+}
+
+#[test]
+fn advice_has_no_wait_list_and_so_follows_all_of_its_queue() {
+    let gpu = Gpu::open();
+    let (queue, shared, gate) = (gpu.queue(OUT_OF_ORDER), gpu.allocate(Kind::Shared, 4), gpu.gate());
+    queue.run(&gate.hold()).submit();
+    let advice = make!(urEnqueueUSMAdvise(queue.0, shared.at(0).pointer(), 4, 0)).map(Event).unwrap();
+    assert!(stays(|| !advice.is_complete()));
+    gate.open();
+    advice.wait();
 }
 
 #[test]

@@ -45,11 +45,13 @@ mod on_virtual_gpu {
 
     /// HIP allocates in each call, so the spy answers in its place.
     #[test]
-    fn launches_events_barriers_and_arguments_allocate_nothing() {
+    fn launches_events_barriers_and_arguments_of_every_kind_allocate_nothing() {
         Run::new().spied().isolated(|| {
             let gpu = Gpu::open();
             let (kernel, queues) =
                 (gpu.multiply_add(Address::NULL, 1, 1), BOTH_ORDERS.map(|flags| gpu.queue(flags)));
+            let buffer = gpu.buffer(UR_MEM_FLAG_READ_WRITE, &[0; 4]);
+            let with_memory = gpu.kernel("reverse_groups", &[&buffer, &Local(64), &Local(512)]);
             let silenced = ["hipModuleLaunchKernel", "hipEventRecord", "hipStreamWaitEvent"];
             spy::intercept(move |call| silenced.contains(&call.name).then_some(0));
             let mut last = queues[0].marker().event();
@@ -57,6 +59,20 @@ mod on_virtual_gpu {
                 let before = ALLOCATIONS.get();
                 for queue in queues.iter().flat_map(|queue| [queue; 3]).cycle().take(600) {
                     2_u32.set(&kernel, 1).unwrap();
+                    ur!(urEnqueueKernelLaunch(
+                        queue.0,
+                        with_memory.0,
+                        1,
+                        &0,
+                        &1,
+                        &1,
+                        0,
+                        null(),
+                        0,
+                        null(),
+                        null_mut()
+                    ))
+                    .unwrap();
                     let launch =
                         make!(urEnqueueKernelLaunch(queue.0, kernel.0, 1, &0, &1, &1, 0, null(), 1, &last.0));
                     last = Event(launch.unwrap());
