@@ -2,9 +2,11 @@
 
 use super::enqueue::unless_empty;
 use super::prelude::*;
+use crate::core::globals;
 use crate::core::memory::usm;
 use crate::core::operation::Operation;
 use crate::core::program::Program;
+use crate::hip::MemoryKind;
 
 /// Reads or writes, as `COMMAND` says.
 pub fn transfer<const COMMAND: ur_command_t>(
@@ -21,18 +23,18 @@ pub fn transfer<const COMMAND: ur_command_t>(
 ) -> Result {
     let reads = COMMAND == UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ;
     let describe = |device| {
-        let (program, name, host) = (program.get()?, name.text()?, host.span(size)?);
-        let global = match program.global(device, name) {
-            // The compiler lists a variable for every image of its file, but leaves it out of those whose kernels do
-            // not use it. libsycl initialises it in each, and nothing can read what it writes.
-            Err(cause)
-                if !reads
-                    && cause.code() == UR_RESULT_ERROR_INVALID_VALUE
-                    && program.metadata.globals.contains_key(&*name.to_string_lossy()) =>
-            {
-                return Ok(Operation::Nothing.into());
-            }
-            global => global?,
+        let (program, name, host) = (program.shared()?, name.text()?, host.span(size)?);
+        let Some(global) = globals::find(&program, device, name)? else {
+            // Only bytes that no queued command can still change may be read now.
+            ensure!(
+                !reads && count == 0 && usm::find(host.address())?.kind == MemoryKind::Pageable,
+                UR_RESULT_ERROR_INVALID_VALUE,
+                "{name:?} is in another image of the program's, which is not loaded yet: run a kernel that uses it first"
+            );
+            // SAFETY: the application passes `size` bytes to write, and they are in the host's own memory.
+            let bytes = unsafe { In::within(host.address() as *const u8) }.bytes(size)?;
+            globals::write_early(&program, device, name, offset, bytes)?;
+            return Ok(Operation::Nothing.into());
         };
         let part = global.part(offset, size).map_err(|_| {
             error!(

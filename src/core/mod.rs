@@ -42,6 +42,8 @@ pub mod program;
 
 pub mod memory;
 
+pub mod globals;
+
 // Commands and graphs.
 pub mod kernel;
 

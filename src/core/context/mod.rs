@@ -2,6 +2,7 @@
 
 mod pool;
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -9,7 +10,7 @@ use parking_lot::Mutex;
 pub use self::pool::{Heap, Pool};
 use super::Fences;
 use super::device::DeviceRef;
-use super::object::{Registry, Shared};
+use super::object::{Registry, Shared, WeakObject};
 
 use crate::error::{Result, ensure, error};
 
@@ -29,6 +30,17 @@ pub struct Member {
     pub default_pool: OnceLock<Shared<Pool>>,
     /// The pool that the application chose for stream-ordered allocations.
     pub chosen_pool: Mutex<Option<Shared<Pool>>>,
+    /// By the name that the application uses.
+    pub globals: Mutex<HashMap<String, GlobalVariable>>,
+}
+
+/// A global variable, which several programs may list although only one has it.
+#[derive(Default)]
+pub struct GlobalVariable {
+    /// The program that has it, once that is loaded.
+    pub owner: Option<WeakObject>,
+    /// What was written before then: offsets, and the bytes for them.
+    pub early_writes: Vec<(usize, Box<[u8]>)>,
 }
 
 impl Context {
@@ -42,6 +54,7 @@ impl Context {
                     heap,
                     default_pool: OnceLock::new(),
                     chosen_pool: Mutex::default(),
+                    globals: Mutex::default(),
                 });
             }
         }

@@ -120,6 +120,7 @@ impl Kernel {
             UR_RESULT_ERROR_INVALID_KERNEL,
             "the kernel requires sub-groups of {required}, and the GPU's have {wave_size}"
         );
+        super::globals::claim_all(&self.program, device)?;
         let entry = Entry { plain, with_offset: OnceLock::new(), wave_size };
         Ok(self.entries[device.ordinal()].get_or_init(|| entry))
     }
