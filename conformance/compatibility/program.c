@@ -4,6 +4,7 @@
 // It declares the prefetch extension as 0.1.0's header did, and also includes today's header, which must
 // agree.
 #define _GNU_SOURCE
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -61,6 +61,26 @@ impl Buffer {
     }
 }
 
+/// A read and a write of a rectangle take the same arguments.
+macro_rules! move_rect {
+    ($function:ident, $queue:ident, $buffer:ident, $host:ident, $extent:ident) => {{
+        let ((buffer, inner), (host, outer)) = ($buffer, $host);
+        command!($function(
+            $queue.0,
+            buffer.0,
+            false,
+            point(inner.origin),
+            point(outer.origin),
+            region($extent),
+            inner.row,
+            inner.slice,
+            outer.row,
+            outer.slice,
+            host.pointer(),
+        ))
+    }};
+}
+
 impl Queue {
     /// Reads a whole buffer with a blocking command.
     pub fn contents(&self, buffer: &Buffer) -> Vec<u8> {
@@ -97,20 +117,7 @@ impl Queue {
         from: (&'a Buffer, Layout),
         extent: [usize; 3],
     ) -> Command<'a> {
-        let ((host, outer), (buffer, inner)) = (to, from);
-        command!(urEnqueueMemBufferReadRect(
-            self.0,
-            buffer.0,
-            false,
-            point(inner.origin),
-            point(outer.origin),
-            region(extent),
-            inner.row,
-            inner.slice,
-            outer.row,
-            outer.slice,
-            host.pointer(),
-        ))
+        move_rect!(urEnqueueMemBufferReadRect, self, from, to, extent)
     }
 
     pub fn write_rect<'a>(
@@ -119,20 +126,7 @@ impl Queue {
         from: (Address, Layout),
         extent: [usize; 3],
     ) -> Command<'a> {
-        let ((buffer, inner), (host, outer)) = (to, from);
-        command!(urEnqueueMemBufferWriteRect(
-            self.0,
-            buffer.0,
-            false,
-            point(inner.origin),
-            point(outer.origin),
-            region(extent),
-            inner.row,
-            inner.slice,
-            outer.row,
-            outer.slice,
-            host.pointer(),
-        ))
+        move_rect!(urEnqueueMemBufferWriteRect, self, to, from, extent)
     }
 
     pub fn copy_rect<'a>(
