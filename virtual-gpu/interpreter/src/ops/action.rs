@@ -43,6 +43,17 @@ fn infallible(change: impl Fn(&mut Wave) + Send + Sync + 'static) -> Handler {
     })
 }
 
+/// Starts to bring `length` bytes into the host's cache, if they exist.
+#[inline(always)]
+pub fn prefetch(start: *const u8, length: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..length / 64 {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction, and it never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(64 * line).cast()) };
+    }
+}
+
 /// The best vector instructions of this host.
 #[derive(Clone, Copy)]
 pub enum Level {

@@ -10,7 +10,7 @@ mod vector;
 
 use std::sync::atomic::{Ordering, fence};
 
-pub use self::action::{Action, Handler};
+pub use self::action::{Action, Handler, prefetch};
 pub use self::context::Context;
 pub use self::memory::PRIVATE_BUFFER;
 pub use self::regions::GlobalMemory;

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use super::launch::{Launch, Placement, scramble};
 use crate::fault::{Fault, FaultKind, LaneFault};
 use crate::lanes::join;
-use crate::ops::Context;
+use crate::ops::{Context, prefetch};
 use crate::wave::{State, Wave};
 
 /// How many instructions a wave executes before the next has a turn.
@@ -145,6 +145,10 @@ impl Group {
             wave.pc = block.end;
             context.instructions += block.length;
             for (index, handler) in block.handlers.iter().enumerate() {
+                // The operands of a long kernel's instructions do not stay in the host's cache.
+                if let Some(later) = block.handlers.get(index + 3) {
+                    prefetch(std::ptr::from_ref(&**later).cast(), 128);
+                }
                 if let Err(fault) = handler(wave, context) {
                     return Err(self.locate(*fault, wave, block.addresses[index]));
                 }

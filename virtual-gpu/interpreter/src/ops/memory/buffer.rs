@@ -36,10 +36,12 @@ struct Part {
     then: Handler,
 }
 
+/// What a spill reads comes first, so that it shares a cache line.
+#[repr(C)]
 struct Buffer {
-    operands: BufferOperands,
     scalar_offset: Scalar,
     spill: Option<Spill>,
+    operands: BufferOperands,
     whole: Part,
     /// The same access one dword at a time, since hardware checks the range of each.
     dwords: Vec<Part>,

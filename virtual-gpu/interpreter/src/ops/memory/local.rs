@@ -5,7 +5,7 @@ use super::permute;
 use super::transfer::Transfer;
 use crate::fault::Outcome;
 use crate::instruction::{Data, LocalOperands};
-use crate::lanes::{Row, lanes_of};
+use crate::lanes::{HALF_LANES, HalfRow, Row, active_halves, lanes_of};
 use crate::ops::action::{Action, Execute, Handler, vectorised};
 use crate::ops::context::Context;
 use crate::target::LOCAL_APERTURE;
@@ -14,28 +14,29 @@ use crate::wave::{M0, RESULT, State, Wave};
 /// So many lanes are moved at once if they access one dword, or dwords side by side.
 const CHUNK: usize = 8;
 
-/// Whether each address is `stride` bytes after the one before.
+/// Whether, in each chunk, every address is `stride` bytes after the one before and is below `limit`.
 #[inline(always)]
-fn has_stride(addresses: &[u32; CHUNK], stride: u32) -> bool {
+fn chunks_have_stride(addresses: &HalfRow, stride: u32, limit: u32) -> bool {
+    let chunks = addresses.as_chunks::<CHUNK>().0;
+    let limit = limit.saturating_sub((CHUNK as u32 - 1) * stride);
+    let steps: [u32; CHUNK] = std::array::from_fn(|lane| lane as u32 * stride);
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has these instructions, and the loads stay inside `addresses`.
-    // The compiler would compare the arrays through the stack.
-    unsafe {
+    // SAFETY: every x86-64 has these instructions, and a chunk is two vectors. The compiler does not find them itself.
+    let has_stride = unsafe {
         use std::arch::x86_64::*;
-        let (stride, halves) = (stride as i32, addresses.as_ptr().cast::<__m128i>());
-        let expected = _mm_add_epi32(
-            _mm_set1_epi32(addresses[0] as i32),
-            _mm_setr_epi32(0, stride, 2 * stride, 3 * stride),
-        );
-        let low = _mm_cmpeq_epi32(_mm_loadu_si128(halves), expected);
-        let high = _mm_cmpeq_epi32(
-            _mm_loadu_si128(halves.add(1)),
-            _mm_add_epi32(expected, _mm_set1_epi32(4 * stride)),
-        );
-        _mm_movemask_epi8(_mm_and_si128(low, high)) == 0xffff
-    }
+        let vectors = std::mem::transmute::<[u32; CHUNK], [__m128i; 2]>;
+        let mut strays = _mm_setzero_si128();
+        for chunk in chunks {
+            for (addresses, steps) in vectors(*chunk).into_iter().zip(vectors(steps)) {
+                let first = _mm_set1_epi32(chunk[0] as i32);
+                strays = _mm_or_si128(strays, _mm_xor_si128(_mm_sub_epi32(addresses, steps), first));
+            }
+        }
+        _mm_movemask_epi8(_mm_cmpeq_epi32(strays, _mm_setzero_si128())) == 0xffff
+    };
     #[cfg(not(target_arch = "x86_64"))]
-    addresses.iter().zip(0..).all(|(address, lane)| *address == addresses[0].wrapping_add(lane * stride))
+    let has_stride = chunks.iter().all(|chunk| *chunk == steps.map(|step| chunk[0].wrapping_add(step)));
+    has_stride && chunks.iter().all(|chunk| chunk[0] < limit)
 }
 
 /// One access or two, each at its own offset from the lane's address.
@@ -77,7 +78,8 @@ impl Execute for Accesses {
     }
 }
 
-/// The fast path: a load or a store of `N` dwords.
+/// The fast path: a load or a store of `N` dwords. What it reads comes first, so that it shares a cache line.
+#[repr(C)]
 struct Dwords<const N: usize, const IS_LOAD: bool> {
     address: u16,
     /// Each dword's offset from the lane's address, and its register.
@@ -110,9 +112,8 @@ impl<const N: usize, const IS_LOAD: bool> Execute for Dwords<N, IS_LOAD> {
     fn execute(&self, wave: &mut Wave, context: &mut Context<'_>) -> Outcome {
         // An address below this is valid.
         let limit = (size_of_val(&context.local[..]) as u32 + 1).saturating_sub(self.reach);
-        let run_limit = limit.saturating_sub(4 * (CHUNK as u32 - 1));
         let (exec, memory) = (wave.exec(), context.local.as_mut_ptr().cast::<u8>());
-        let (lanes, rows) = (wave.size(), wave.rows.as_mut_ptr_range());
+        let rows = wave.rows.as_mut_ptr_range();
         let row = |register: u16| {
             let row = rows.start.wrapping_add(register.into());
             assert!(row < rows.end);
@@ -124,20 +125,30 @@ impl<const N: usize, const IS_LOAD: bool> Execute for Dwords<N, IS_LOAD> {
             (registers[index], places[index]) = (row(register), memory.wrapping_add(offset as usize));
         }
         let mut outside = 0;
-        for first in (0..lanes).step_by(CHUNK) {
-            let active = (exec >> first) as u8;
-            // SAFETY: a row has a dword for each lane, and each address is checked against a limit before its use.
+        for (half, active) in active_halves(exec) {
+            let chunks = (0..HALF_LANES / CHUNK).map(|chunk| half * HALF_LANES + chunk * CHUNK);
+            // SAFETY: a row has a dword for each lane, and each address is checked against the limit before its use.
             unsafe {
-                let (chunk, start) = (addresses.add(first).cast::<[u32; CHUNK]>(), *addresses.add(first));
-                if active == u8::MAX && start < run_limit && has_stride(&*chunk, 4) {
-                    Self::transfer::<[u32; CHUNK]>(registers, first, places, start);
-                } else if IS_LOAD && active == u8::MAX && start < limit && has_stride(&*chunk, 0) {
-                    for (register, place) in registers.into_iter().zip(places) {
-                        let value = place.add(start as usize).cast::<u32>().read_unaligned();
-                        register.add(first).cast::<[u32; CHUNK]>().write([value; CHUNK]);
+                let half_row = addresses.cast::<HalfRow>().add(half);
+                let stride = (*half_row)[1].wrapping_sub((*half_row)[0]);
+                if active == u32::MAX && stride == 4 && chunks_have_stride(&*half_row, 4, limit) {
+                    for first in chunks {
+                        Self::transfer::<[u32; CHUNK]>(registers, first, places, *addresses.add(first));
+                    }
+                } else if IS_LOAD
+                    && active == u32::MAX
+                    && stride == 0
+                    && chunks_have_stride(&*half_row, 0, limit)
+                {
+                    for first in chunks {
+                        let address = *addresses.add(first) as usize;
+                        for (register, place) in registers.into_iter().zip(places) {
+                            let value = place.add(address).cast::<u32>().read_unaligned();
+                            register.add(first).cast::<[u32; CHUNK]>().write([value; CHUNK]);
+                        }
                     }
                 } else {
-                    for lane in lanes_of(u64::from(active) << first) {
+                    for lane in lanes_of(u64::from(active) << (half * HALF_LANES)) {
                         match *addresses.add(lane) {
                             address if address < limit => {
                                 Self::transfer::<u32>(registers, lane, places, address)

@@ -5,7 +5,7 @@ use std::sync::atomic::{Ordering, fence};
 use crate::fault::{Access, Outcome};
 use crate::instruction::Data;
 use crate::lanes::{HALF_LANES, HalfRow, active_halves, half_from_fn, join, lane_bits, lanes_of, merge_half};
-use crate::ops::action::{Execute, Handler, vectorised};
+use crate::ops::action::{Execute, Handler, prefetch, vectorised};
 use crate::ops::context::{Context, Space};
 use crate::target::PRIVATE_APERTURE;
 use crate::wave::Wave;
@@ -195,17 +195,6 @@ enum Pattern {
     Irregular,
 }
 
-/// Starts to bring `length` bytes into the host's cache, if they exist.
-#[inline(always)]
-fn prefetch(start: *const u8, length: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..length / 64 {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 has the instruction, and it never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(64 * line).cast()) };
-    }
-}
-
 /// Classifies the addresses of a half that has active lanes.
 #[inline(always)]
 fn classify(
@@ -305,6 +294,12 @@ impl<E: Element> Execute for Load<E> {
                     }
                 }
                 Pattern::Scattered(shift) => {
+                    // The upper half's cache misses then overlap this half's.
+                    if half == 0 && context.lanes >> HALF_LANES != 0 {
+                        for address in context.addresses.half(1).iter().step_by(8) {
+                            prefetch(address.wrapping_add(shift) as *const u8, 64);
+                        }
+                    }
                     for (lane, address) in addresses.iter().enumerate() {
                         // SAFETY: `classify` found an element at every lane's address.
                         unsafe { (address.wrapping_add(shift) as *const E).read_unaligned() }

@@ -23,7 +23,7 @@ pub struct Outputs {
 }
 
 /// Takes the mask of the lanes to write, then the mask that is a source. Returns the mask that is a result.
-type Kernel = &'static (dyn Fn(&mut Wave, &SourceRows, Outputs, u64, u64) -> u64 + Send + Sync);
+pub type Kernel = &'static (dyn Fn(&mut Wave, &SourceRows, Outputs, u64, u64) -> u64 + Send + Sync);
 
 /// What an operation computes before it rounds.
 #[derive(Clone, Copy)]

@@ -2,11 +2,11 @@
 //!
 //! Modifiers change only the first and last of these, so each operation's loop is compiled once.
 
-use super::operation::{Operation, Outputs, SourceRows, op};
+use super::operation::{Kernel, Operation, Outputs, SourceRows, op};
 use super::rounding::round_as_directed;
 use crate::fault::Outcome;
 use crate::instruction::{BitField, Dpp, Operand, UnusedBits};
-use crate::lanes::{Row, active_halves, half_from_fn, join, lanes_of, mask_where, merge_half};
+use crate::lanes::{HALF_LANES, Row, active_halves, half_from_fn, join, lanes_of, mask_where, merge_half};
 use crate::ops::action::{Action, Execute, Handler, vectorised};
 use crate::ops::context::Context;
 use crate::ops::operand::{Kind, Scalar};
@@ -85,18 +85,6 @@ impl Sources {
     }
 
     #[inline(always)]
-    fn splat(&self, wave: &mut Wave) {
-        for &(target, scalar) in &self.splats {
-            let (value, is_wave64) = (scalar.read(wave), wave.size() == 64);
-            let row = wave.row_mut(target);
-            row.half_mut(0).fill(value);
-            if is_wave64 {
-                row.half_mut(1).fill(value);
-            }
-        }
-    }
-
-    #[inline(always)]
     fn take_steps(&self, wave: &mut Wave, dpp: Option<&Dpp>) {
         for &(to, from, step) in &self.steps {
             match step {
@@ -122,6 +110,18 @@ impl Sources {
         }
         for (to, from, _) in &mut self.steps {
             shift(from, usize::from(*to - TEMPORARIES) / 2);
+        }
+    }
+}
+
+#[inline(always)]
+fn splat(wave: &mut Wave, splats: &[(u16, Scalar)]) {
+    for &(target, scalar) in splats {
+        let (values, is_wave32) = ([scalar.read(wave); HALF_LANES], wave.is_wave32);
+        let row = wave.row_mut(target);
+        *row.half_mut(0) = values;
+        if !is_wave32 {
+            *row.half_mut(1) = values;
         }
     }
 }
@@ -221,8 +221,12 @@ impl Pipeline {
     pub fn handler(self) -> Handler {
         if self.adjusts_result() || self.dpp.is_some() || !self.sources.steps.is_empty() {
             vectorised(self)
-        } else {
+        } else if self.sources.mask.is_some() || self.operation.flag.is_some() {
             vectorised(Unmodified(self))
+        } else {
+            let (kernel, rows, destination) = (self.operation.kernel, self.sources.rows, self.destination);
+            let splats = self.sources.splats.as_slice().into();
+            vectorised(Maskless { kernel, rows, destination, splats, whole: Box::new(self) })
         }
     }
 
@@ -264,7 +268,7 @@ impl Pipeline {
     #[inline(always)]
     fn run<const SPECIAL: bool>(&self, wave: &mut Wave) {
         let lanes = self.dpp.as_ref().map_or(wave.exec(), |dpp| written_lanes(dpp, wave.exec()));
-        self.sources.splat(wave);
+        splat(wave, &self.sources.splats);
         self.sources.take_steps(wave, self.dpp.as_deref());
         let output = if self.adjusts_result() { RESULT } else { self.destination };
         match self.operation.exact {
@@ -337,7 +341,7 @@ impl Execute for Pipeline {
     }
 }
 
-/// The usual case: the operation reads registers or scalars as they are, and writes the destination itself.
+/// The operation reads registers or scalars as they are, and writes the destination itself.
 struct Unmodified(Pipeline);
 
 impl Execute for Unmodified {
@@ -347,8 +351,31 @@ impl Execute for Unmodified {
         if wave.mode.has(SPECIAL_MODES) {
             pipeline.run_in_special_mode(wave);
         } else {
-            pipeline.sources.splat(wave);
+            splat(wave, &pipeline.sources.splats);
             pipeline.operate(wave, pipeline.destination, wave.exec());
+        }
+        Ok(())
+    }
+}
+
+/// The usual case: as [`Unmodified`], and no mask is a source or a result. It fits in a cache line.
+struct Maskless {
+    kernel: Kernel,
+    rows: SourceRows,
+    destination: u16,
+    splats: Box<[(u16, Scalar)]>,
+    whole: Box<Pipeline>,
+}
+
+impl Execute for Maskless {
+    #[inline(always)]
+    fn execute(&self, wave: &mut Wave, _: &mut Context<'_>) -> Outcome {
+        if wave.mode.has(SPECIAL_MODES) {
+            self.whole.run_in_special_mode(wave);
+        } else {
+            splat(wave, &self.splats);
+            let outputs = Outputs { destination: self.destination, wanted_flags: 0 };
+            (self.kernel)(wave, &self.rows, outputs, wave.exec(), 0);
         }
         Ok(())
     }
