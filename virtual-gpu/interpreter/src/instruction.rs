@@ -1,6 +1,6 @@
 //! A decoded instruction: what decoders make and operations take. Nothing here depends on an encoding.
 
-use crate::image::Format;
+use crate::image::{Format, Geometry};
 use crate::lanes::MAX_LANES;
 
 pub struct Instruction {
@@ -233,6 +233,8 @@ pub struct BufferOperands {
 pub struct ImageOperands {
     /// The registers of the coordinates, and of any derivatives before them.
     pub addresses: [u16; 9],
+    /// Says which coordinates there are. Without it, the image's own geometry does.
+    pub geometry: Option<Geometry>,
     pub data: u16,
     /// A bit for each channel that is present.
     pub channels: u32,

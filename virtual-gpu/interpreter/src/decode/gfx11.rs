@@ -2,6 +2,7 @@
 
 use super::fields::{DPP, Decoded, Fields, LITERAL, arrange_sources};
 use super::table::{Form, Format, Opcode, Table};
+use crate::image::Geometry;
 use crate::instruction::{
     BufferOperands, Data, Dpp, FlatAddress, FlatOperands, ImageOperands, Instruction, Operand, Operands,
     ScalarMemoryOperands, Source, VectorOperands,
@@ -213,10 +214,14 @@ fn image(fields: Fields) -> Option<Operands> {
         }
         index => fields.register(32) + index,
     };
+    // A cube's faces are its layers, and the last two kinds have several samples in each pixel.
+    use Geometry::*;
+    let geometry = *[D1, D2, D3, D2Array, D1Array, D2Array].get(fields.field(2, 3) as usize)?;
     let reports_failure = fields.flag(53) || fields.flag(54);
     (!reports_failure).then(|| {
         Operands::Image(ImageOperands {
             addresses: std::array::from_fn(address),
+ geometry: Some(geometry),
             data: fields.register(40),
             channels: fields.field(8, 4),
             image: fields.descriptor(48),

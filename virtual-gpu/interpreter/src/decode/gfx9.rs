@@ -210,6 +210,7 @@ fn buffer(fields: Fields, opcode: Opcode) -> Operands {
 fn image(fields: Fields) -> Operands {
     Operands::Image(ImageOperands {
         addresses: std::array::from_fn(|index| fields.register(32) + index as u16),
+        geometry: None,
         data: fields.register(40) + file(fields, 16),
         channels: fields.field(8, 4),
         image: fields.descriptor(48),

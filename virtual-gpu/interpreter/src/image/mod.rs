@@ -23,6 +23,18 @@ pub enum Geometry {
     D2Array = 13,
 }
 
+impl Geometry {
+    /// The axes that have coordinates, in order.
+    pub(crate) fn axes(self) -> &'static [usize] {
+        match self {
+            Self::Buffer | Self::D1 => &[0],
+            Self::D2 => &[0, 1],
+            Self::D1Array => &[0, 2],
+            Self::D3 | Self::D2Array => &[0, 1, 2],
+        }
+    }
+}
+
 /// An image whose pixels lie in rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Image {
@@ -75,16 +87,6 @@ impl Image {
             row_pitch: words[5],
             slice_pitch: join(words[6], words[7]),
         })
-    }
-
-    /// The axes that an instruction's coordinates give, in order.
-    pub(crate) fn axes(&self) -> &'static [usize] {
-        match self.geometry {
-            Geometry::Buffer | Geometry::D1 => &[0],
-            Geometry::D2 => &[0, 1],
-            Geometry::D1Array => &[0, 2],
-            Geometry::D3 | Geometry::D2Array => &[0, 1, 2],
-        }
     }
 
     pub(crate) fn pixel_address(&self, position: [u32; 3]) -> Option<u64> {

@@ -86,7 +86,7 @@ impl Sampler {
         mut load: impl FnMut(u64) -> Outcome<Pixel>,
     ) -> Outcome<Pixel> {
         let mut axes = [([Some(0); 2], 0.0); 3];
-        for &axis in image.axes() {
+        for &axis in image.geometry.axes() {
             axes[axis] = self.neighbours(image, axis, coordinates[axis]);
         }
         let mut sum = [0f32; 4];

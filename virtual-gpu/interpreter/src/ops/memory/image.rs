@@ -46,12 +46,13 @@ impl Builder {
     }
 
     fn coordinates(self, wave: &Wave, image: &Image, lane: usize) -> [u32; 3] {
-        let is_layered = matches!(image.geometry, Geometry::D1Array | Geometry::D2Array);
+        let geometry = self.operands.geometry.unwrap_or(image.geometry);
+ let is_layered = matches!(geometry, Geometry::D1Array | Geometry::D2Array);
         let skipped =
-            if self.has_derivatives { 2 * (image.axes().len() - usize::from(is_layered)) } else { 0 };
+            if self.has_derivatives { 2 * (geometry.axes().len() - usize::from(is_layered)) } else { 0 };
         let word = |index: usize| wave.row(self.operands.addresses[skipped + index])[lane];
         let mut position = [0; 3];
-        for (index, &axis) in image.axes().iter().enumerate() {
+        for (index, &axis) in geometry.axes().iter().enumerate().filter(|(_, axis)| image.geometry.axes().contains(axis)) {
             position[axis] = match self.operands.short_addresses {
                 true => word(index / 2) >> (index % 2 * 16) & 0xffff,
                 false => word(index),
@@ -106,7 +107,7 @@ impl Builder {
     fn sizes(self) -> Handler {
         self.reading(|_, _, image, _| {
             let mut sizes_and_levels = [0, 0, 0, 1];
-            for (size, &axis) in sizes_and_levels.iter_mut().zip(image.axes()) {
+            for (size, &axis) in sizes_and_levels.iter_mut().zip(image.geometry.axes()) {
                 *size = image.size[axis];
             }
             Ok(sizes_and_levels)
