@@ -130,7 +130,7 @@ void a_host_task_runs_between_its_kernels(sycl::queue& queue) {
   sycl::free(value, queue);
 }
 
-#ifdef __NVPTX__
+#if defined(__NVPTX__) || defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
 #define SUB_GROUP_SIZE 32
 #else
 #define SUB_GROUP_SIZE 64

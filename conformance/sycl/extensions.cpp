@@ -117,7 +117,21 @@ void memory_is_allocated_and_freed_in_queue_order(sycl::queue& unordered) {
     CHECK(results[round] == 11 * round);
 }
 
+// A GPU without images, such as the MI300, must refuse to make one.
+bool refuses_images(sycl::queue& queue) {
+  if (queue.get_device().has(sycl::aspect::ext_oneapi_bindless_images))
+    return false;
+  try {
+    extension::image_mem{extension::image_descriptor{{4, 4}, 1, sycl::image_channel_type::fp32}, queue};
+  } catch (const sycl::exception&) {
+    return true;
+  }
+  throw std::runtime_error("an image was made on a device that has none");
+}
+
 void bindless_images_are_copied_whole_and_in_part(sycl::queue& queue) {
+  if (refuses_images(queue))
+    return;
   std::vector<float> pixels(16 * 8), result(16 * 8);
   std::iota(pixels.begin(), pixels.end(), 0);
   extension::image_descriptor shape{{16, 8}, 1, sycl::image_channel_type::fp32};
@@ -138,6 +152,8 @@ void bindless_images_are_copied_whole_and_in_part(sycl::queue& queue) {
 }
 
 void a_kernel_reads_a_bindless_image_with_and_without_a_sampler(sycl::queue& queue) {
+  if (refuses_images(queue))
+    return;
   std::vector<float> pixels(4 * 4);
   std::iota(pixels.begin(), pixels.end(), 0);
   extension::image_descriptor shape{{4, 4}, 1, sycl::image_channel_type::fp32};

@@ -82,6 +82,11 @@ impl BindlessImage<'_> {
 }
 
 impl Gpu {
+    /// The MI300 has none.
+    pub fn has_images(&self) -> bool {
+        self.info::<u8>(UR_DEVICE_INFO_IMAGE_SUPPORT) != 0
+    }
+
     pub fn try_image(&self, shape: ImageShape) -> Result<Image> {
         let (format, description) = (shape.format(), shape.description());
         make!(urMemImageCreate(self.context.0, UR_MEM_FLAG_READ_WRITE, &format, &description, null_mut()))

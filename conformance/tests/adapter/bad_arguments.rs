@@ -11,8 +11,8 @@ type Query<'a> = &'a dyn Fn(u32, usize, *mut c_void, *mut usize) -> Result;
 fn every_query_refuses_a_short_buffer_and_writes_nothing_past_it() {
     let gpu = Gpu::open();
     let (queue, kernel, memory) = (gpu.queue(PROFILING), gpu.kernel("idle", &[]), gpu.cells(1));
-    let (buffer, image) =
-        (gpu.buffer(UR_MEM_FLAG_READ_WRITE, &[0; 4]), gpu.try_image(ImageShape::rgba8(4, 4)).unwrap());
+    let buffer = gpu.buffer(UR_MEM_FLAG_READ_WRITE, &[0; 4]);
+    let image = gpu.has_images().then(|| gpu.try_image(ImageShape::rgba8(4, 4)).unwrap());
     let (event, graph) = (queue.run(&kernel).event(), gpu.try_graph(false, false).unwrap());
     event.wait();
     let platform: ur_platform_handle_t = gpu.info(UR_DEVICE_INFO_PLATFORM);
@@ -30,7 +30,7 @@ fn every_query_refuses_a_short_buffer_and_writes_nothing_past_it() {
         urEventGetInfo(event.0),
         urEventGetProfilingInfo(event.0),
         urMemGetInfo(buffer.0),
-        urMemImageGetInfo(image.0),
+        urMemImageGetInfo(image.as_ref().unwrap().0),
         urUSMGetMemAllocInfo(gpu.context.0, memory.at(0).pointer()),
         urProgramGetInfo(gpu.program().0),
         urProgramGetBuildInfo(gpu.program().0, gpu.device),
@@ -39,7 +39,8 @@ fn every_query_refuses_a_short_buffer_and_writes_nothing_past_it() {
         urKernelGetSubGroupInfo(kernel.0, gpu.device),
         urCommandBufferGetInfoExp(graph.0),
     ];
-    for (function, ask) in queries {
+    for (function, ask) in queries.into_iter().filter(|(name, _)| image.is_some() || !name.contains("Image"))
+    {
         let mut answered = 0;
         for name in 0..0x8000 {
             let mut size = 0;
@@ -203,7 +204,8 @@ mod on_virtual_gpu {
     /// Every entry point has such a rule, so this also shows which ones are supported.
     #[test]
     fn every_entry_point_refuses_null_handles_null_pointers_and_bad_enumerators() {
-        Run::new().isolated(|| {
+        // The table is that of a GPU with images.
+        Run::new().architecture("gfx90a").isolated(|| {
             let gpu = Gpu::open();
             let (context, queue, kernel) = (gpu.context.0, gpu.queue(PROFILING), gpu.kernel("idle", &[]));
             let (buffer, other_buffer) = (gpu.buffer(1, &[0; 4096]), gpu.buffer(1, &[0; 4096]));

@@ -16,8 +16,7 @@ pub struct Operands<'a> {
     shared: Memory,
     pageable: Memory,
     buffers: [Buffer; 2],
-    images: [Image; 2],
-    bindless: BindlessImage<'a>,
+    images: Option<([Image; 2], BindlessImage<'a>)>,
     kernel: Kernel,
     graph: Graph,
     mapped: Cell<Address>,
@@ -47,8 +46,10 @@ impl<'a> Operands<'a> {
             shared: gpu.upload(Kind::Shared, &bytes),
             pageable: gpu.upload(Kind::Pageable, &bytes),
             buffers: [(); 2].map(|()| gpu.buffer(UR_MEM_FLAG_READ_WRITE, &bytes)),
-            images: [(); 2].map(|()| gpu.try_image(ImageShape::rgba8(8, 8)).unwrap()),
-            bindless: gpu.try_bindless_image(ImageShape::rgba8(8, 8)).unwrap(),
+            images: gpu.has_images().then(|| {
+                let shape = ImageShape::rgba8(8, 8);
+                ([(); 2].map(|()| gpu.try_image(shape).unwrap()), gpu.try_bindless_image(shape).unwrap())
+            }),
             kernel,
             graph,
             mapped: Cell::new(Address::NULL),
@@ -70,13 +71,11 @@ impl<'a> Operands<'a> {
         let [device, other_device] = self.device.each_ref().map(|memory| memory.at(0));
         let [pinned, other_pinned] = self.pinned.each_ref().map(|memory| memory.at(0));
         let (shared, pageable) = (self.shared.at(0), self.pageable.at(0));
-        let ([buffer, other_buffer], [image, other_image]) = (&self.buffers, &self.images);
-        let (corner, packed) = ([0; 3], [0; 2]);
-        let pixels = ImageSide::linear(pinned, self.bindless.shape, 32, corner);
+        let [buffer, other_buffer] = &self.buffers;
         let case = |name, command_type, command| Case { name, command_type: Some(command_type), may_block: false, command };
         let blocking = |name, command_type, command| Case { may_block: true, ..case(name, command_type, command) };
         let untyped = |name, command| Case { name, command_type: None, may_block: false, command };
-        vec![
+        let mut cases = vec![
             case("marker", UR_COMMAND_EVENTS_WAIT, queue.marker()),
             case("barrier", UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, queue.barrier()),
             case("low-power barrier", UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, queue.low_power_barrier()),
@@ -100,10 +99,6 @@ impl<'a> Operands<'a> {
             case("box write", UR_COMMAND_MEM_BUFFER_WRITE_RECT, queue.write_rect((buffer, ROWS), (pinned, ROWS), BOX)),
             case("box read", UR_COMMAND_MEM_BUFFER_READ_RECT, queue.read_rect((pinned, ROWS), (buffer, ROWS), BOX)),
             case("box copy", UR_COMMAND_MEM_BUFFER_COPY_RECT, queue.copy_rect((other_buffer, ROWS), (buffer, ROWS), BOX)),
-            case("image write", UR_COMMAND_MEM_IMAGE_WRITE, queue.write_image((image, corner), (pinned, packed), PIXELS, false)),
-            case("image read", UR_COMMAND_MEM_IMAGE_READ, queue.read_image((pinned, packed), (image, corner), PIXELS, false)),
-            case("image copy", UR_COMMAND_MEM_IMAGE_COPY, queue.copy_image((other_image, corner), (image, corner), PIXELS)),
-            untyped("bindless copy", queue.copy_bindless(self.bindless.at(corner), pixels, PIXELS, UR_EXP_IMAGE_COPY_FLAG_HOST_TO_DEVICE)),
             blocking("map", UR_COMMAND_MEM_BUFFER_MAP, queue.map((buffer, 0), SIZE, UR_MAP_FLAG_READ, false, &self.mapped)),
             blocking("unmap", UR_COMMAND_MEM_UNMAP, self.unmap(queue)),
             blocking("prefetch", UR_COMMAND_USM_PREFETCH, queue.prefetch(shared, SIZE)),
@@ -111,7 +106,18 @@ impl<'a> Operands<'a> {
             blocking("pageable upload", UR_COMMAND_USM_MEMCPY, queue.copy(device, pageable, SIZE)),
             blocking("pageable download", UR_COMMAND_USM_MEMCPY, queue.copy(pageable, device, SIZE)),
             blocking("blocking copy", UR_COMMAND_USM_MEMCPY, queue.blocking_copy(pinned, device, SIZE)),
-        ]
+        ];
+        if let Some(([image, other_image], bindless)) = &self.images {
+            let (corner, packed) = ([0; 3], [0; 2]);
+            let pixels = ImageSide::linear(pinned, bindless.shape, 32, corner);
+            cases.extend([
+                case("image write", UR_COMMAND_MEM_IMAGE_WRITE, queue.write_image((image, corner), (pinned, packed), PIXELS, false)),
+                case("image read", UR_COMMAND_MEM_IMAGE_READ, queue.read_image((pinned, packed), (image, corner), PIXELS, false)),
+                case("image copy", UR_COMMAND_MEM_IMAGE_COPY, queue.copy_image((other_image, corner), (image, corner), PIXELS)),
+                untyped("bindless copy", queue.copy_bindless(bindless.at(corner), pixels, PIXELS, UR_EXP_IMAGE_COPY_FLAG_HOST_TO_DEVICE)),
+            ]);
+        }
+        cases
     }
 
     /// Ends the mapping that the case before it made.

@@ -6,7 +6,8 @@ use crate::prelude::*;
 fn the_device_describes_itself() {
     let gpu = Gpu::open();
     let is_radeon = gpu.text(UR_DEVICE_INFO_VERSION).starts_with("gfx1");
-    let (vendor, sub_group) = if gpu.is_nvidia() { (0x10de, 32) } else { (0x1002, if is_radeon { 32 } else { 64 }) };
+    let (vendor, sub_group) =
+        if gpu.is_nvidia() { (0x10de, 32) } else { (0x1002, if is_radeon { 32 } else { 64 }) };
     assert_eq!(gpu.info::<ur_device_type_t>(UR_DEVICE_INFO_TYPE), UR_DEVICE_TYPE_GPU);
     assert_eq!(gpu.info::<u32>(UR_DEVICE_INFO_VENDOR_ID), vendor);
     assert_eq!(gpu.info::<u32>(UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL), sub_group);

@@ -135,8 +135,10 @@ mod on_virtual_gpu {
             self.over("queue", || (), |()| gpu.try_queue(PROFILING | UR_QUEUE_FLAG_PRIORITY_HIGH), |_, _| ());
             self.over("program", || (), |()| gpu.try_program(gpu.image()), |_, _| ());
             self.over("kernel", || (), |()| gpu.program().try_kernel("daxpy", &[]), |_, _| ());
-            self.over("image", || (), |()| gpu.try_image(shape), |_, _| ());
-            self.over("bindless image", || (), |()| gpu.try_bindless_image(shape), |_, _| ());
+            if gpu.has_images() {
+                self.over("image", || (), |()| gpu.try_image(shape), |_, _| ());
+                self.over("bindless image", || (), |()| gpu.try_bindless_image(shape), |_, _| ());
+            }
             let record = |graph: &Graph| graph.run(&nothing, &[]).and_then(|_| graph.try_finalize());
             self.over("graph", || gpu.try_graph(false, false).unwrap(), record, |_, _| ());
         }

@@ -42,7 +42,7 @@ mod on_virtual_gpu {
 
     #[test]
     fn an_image_that_is_released_while_the_gpu_is_busy_comes_back_at_a_finish_or_when_it_is_needed() {
-        with_memory("256", "0").isolated(|| {
+        with_memory("256", "0").architecture("gfx90a").isolated(|| {
             let gpu = Gpu::open();
             let queue = gpu.queue(IN_ORDER);
             for finishes in [true, false] {
@@ -110,8 +110,10 @@ mod on_virtual_gpu {
             for kind in Kind::USM {
                 short_of_memory("allocation", &|| gpu.try_allocate(kind, 7 * MIB, 0, None).map(drop));
             }
-            short_of_memory("image", &|| gpu.try_image(shape).map(drop));
-            short_of_memory("bindless image", &|| gpu.try_bindless_image(shape).map(drop));
+            if gpu.has_images() {
+                short_of_memory("image", &|| gpu.try_image(shape).map(drop));
+                short_of_memory("bindless image", &|| gpu.try_bindless_image(shape).map(drop));
+            }
             short_of_memory("program", &|| gpu.try_program(gpu.image()).map(drop));
             short_of_memory("kernel", &|| gpu.program().try_kernel("daxpy", &[]).map(drop));
             short_of_memory("graph", &|| {

@@ -221,7 +221,7 @@ fn image(fields: Fields) -> Option<Operands> {
     (!reports_failure).then(|| {
         Operands::Image(ImageOperands {
             addresses: std::array::from_fn(address),
- geometry: Some(geometry),
+            geometry: Some(geometry),
             data: fields.register(40),
             channels: fields.field(8, 4),
             image: fields.descriptor(48),

@@ -47,12 +47,14 @@ impl Builder {
 
     fn coordinates(self, wave: &Wave, image: &Image, lane: usize) -> [u32; 3] {
         let geometry = self.operands.geometry.unwrap_or(image.geometry);
- let is_layered = matches!(geometry, Geometry::D1Array | Geometry::D2Array);
+        let is_layered = matches!(geometry, Geometry::D1Array | Geometry::D2Array);
         let skipped =
             if self.has_derivatives { 2 * (geometry.axes().len() - usize::from(is_layered)) } else { 0 };
         let word = |index: usize| wave.row(self.operands.addresses[skipped + index])[lane];
         let mut position = [0; 3];
-        for (index, &axis) in geometry.axes().iter().enumerate().filter(|(_, axis)| image.geometry.axes().contains(axis)) {
+        for (index, &axis) in
+            geometry.axes().iter().enumerate().filter(|(_, axis)| image.geometry.axes().contains(axis))
+        {
             position[axis] = match self.operands.short_addresses {
                 true => word(index / 2) >> (index % 2 * 16) & 0xffff,
                 false => word(index),
