@@ -23,3 +23,10 @@ pub fn usually<T>(option: Option<T>) -> Option<T> {
     };
     Some(value)
 }
+
+/// Runs `rare` in a function of its own, so that its code and its variables stay out of the caller's way.
+#[cold]
+#[inline(never)]
+pub fn out_of_line<T>(rare: impl FnOnce() -> T) -> T {
+    rare()
+}

@@ -6,8 +6,10 @@ use super::prelude::*;
 use crate::core::enqueue::Launch;
 use crate::core::kernel::{Argument, Arguments, Kernel, LaunchOptions};
 use crate::core::memory::Sampler;
+use crate::core::object::Shared;
 use crate::core::range::NdRange;
-use crate::rare::rarely;
+use crate::hip::Prefetch;
+use crate::rare::{out_of_line, rarely};
 
 #[inline(always)]
 pub fn nd_range(dimensions: u32, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<NdRange> {
@@ -124,14 +126,31 @@ fn enqueue(
     options: LaunchOptions,
     given: &[ur_exp_kernel_arg_properties_t],
 ) -> Result {
-    let (kernel, range) = (&*kernel.borrow()?, &nd_range(dimensions, offset, global, local)?);
-    let prefetch = prefetch::take_for(args.queue.device, options.cooperative)?;
+    let (kernel, range) = (&*kernel.borrow()?, nd_range(dimensions, offset, global, local)?);
+    // Both arms run the same code. In the first, the compiler knows what is absent, and leaves out half of it.
+    if !rarely(range.has_offset() || options.cooperative || prefetch::has_been_used()) {
+        let (range, options) =
+            (NdRange { offset: [0; 3], ..range }, LaunchOptions { cooperative: false, ..options });
+        return run(args, kernel, &range, options, None, given);
+    }
+    out_of_line(move || {
+        let prefetch = prefetch::take_for(args.queue.device, options.cooperative)?;
+        run(args, kernel, &range, options, prefetch.as_deref(), given)
+    })
+}
+
+#[inline(always)]
+fn run(
+    args: EnqueueArgs,
+    kernel: &Shared<Kernel>,
+    range: &NdRange,
+    options: LaunchOptions,
+    prefetch: Option<&Prefetch>,
+    given: &[ur_exp_kernel_arg_properties_t],
+) -> Result {
     let set_arguments =
         (!given.is_empty()).then_some(|arguments: &mut Arguments| set_arguments(arguments, given));
-    args.run(
-        UR_COMMAND_KERNEL_LAUNCH,
-        Launch { kernel, range, options, prefetch: prefetch.as_deref(), set_arguments },
-    )
+    args.run(UR_COMMAND_KERNEL_LAUNCH, Launch { kernel, range, options, prefetch, set_arguments })
 }
 
 #[inline(always)]

@@ -101,18 +101,14 @@ fn max_regions(device: &Device) -> Result<u32> {
     Ok(device.gpu.attribute(Attribute::MaxPrefetchRegions)?.min(Prefetch::default().regions.len() as u32))
 }
 
-/// The regions that were set for this launch, checked.
+/// Whether any thread has ever set regions for a launch.
 #[inline(always)]
-pub fn take_for(device: &Device, cooperative: bool) -> Result<Option<Box<Prefetch>>> {
-    if crate::rare::rarely(IS_USED.load(Ordering::Relaxed)) {
-        take_and_check(device, cooperative)
-    } else {
-        Ok(None)
-    }
+pub fn has_been_used() -> bool {
+    IS_USED.load(Ordering::Relaxed)
 }
 
-#[inline(never)]
-fn take_and_check(device: &Device, cooperative: bool) -> Result<Option<Box<Prefetch>>> {
+/// The regions that were set for this launch, checked.
+pub fn take_for(device: &Device, cooperative: bool) -> Result<Option<Box<Prefetch>>> {
     let Ok(Some(prefetch)) = NEXT.try_with(Cell::take) else { return Ok(None) };
     let (Prefetch { count, temporal, regions }, most) = (prefetch, max_regions(device)?);
     ensure!(most > 0, UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "the GPU cannot prefetch at launch");

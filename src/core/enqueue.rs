@@ -21,10 +21,10 @@ use super::order::Ordering;
 use super::queue::Queue;
 use super::range::NdRange;
 use super::submit::{Request, Submitter, Timing};
-use super::{Points, trace};
+use super::{Point, Points, trace};
 use crate::error::{Result, ensure, error};
 use crate::hip::Prefetch;
-use crate::rare::rarely;
+use crate::rare::{out_of_line, rarely};
 
 pub type WaitList<'a> = &'a [&'a Object<Event>];
 
@@ -64,39 +64,61 @@ pub fn enqueue<'a>(
     options: Options,
     command: impl Command<'a>,
 ) -> Result<Outcome> {
-    let mut several = None;
     let after = match waits {
         [] => Some(&[][..]),
         [only] => only.fixed_end().map(slice::from_ref),
         _ => None,
     };
-    if rarely(queue.capture.is_active() || after.is_none())
-        && let Some(capture) = capture_for(queue, waits)
-    {
+    let is_timed = options.wants_event && (options.timed || queue.profiles());
+    match after {
+        Some(after) if !rarely(queue.capture.is_active() || is_timed || trace::is_on()) => {
+            submit(queue, after, options, Timing::Off, command).map(Outcome::Submitted)
+        }
+        _ => out_of_line(move || enqueue_in_full(queue, kind, waits, options, is_timed, command)),
+    }
+}
+
+/// Adds what few commands need: capture, a long wait list, and times.
+#[inline(always)]
+fn enqueue_in_full<'a>(
+    queue: &Queue,
+    kind: ur_command_t,
+    waits: WaitList,
+    options: Options,
+    is_timed: bool,
+    command: impl Command<'a>,
+) -> Result<Outcome> {
+    if let Some(capture) = capture_for(queue, waits) {
         return record(&capture, queue, waits, options, command.record(queue.device)?).map(Outcome::Captured);
     }
-    let after = match after {
-        Some(after) => after,
-        None => several.insert(points_of(waits)?),
-    };
     let timing = match () {
-        () if rarely(options.wants_event && (options.timed || queue.profiles())) => Timing::ForApplication,
-        () if rarely(trace::is_on()) => Timing::ForTrace,
+        () if is_timed => Timing::ForApplication,
+        () if trace::is_on() => Timing::ForTrace,
         () => Timing::Off,
     };
-    let wants_completion = options.wants_event || options.blocking || timing != Timing::Off;
     let name = command.kernel_name();
-    let completion =
-        command.submit(queue, Request { after, ordering: options.ordering, wants_completion, timing })?;
-    if let Some(completion) = &completion {
-        if rarely(timing != Timing::Off) && trace::is_on() {
-            observe(queue, kind, name, waits, completion);
-        }
-        if options.blocking {
-            queue.wait(completion)?;
-        }
+    let completion = submit(queue, &points_of(waits)?, options, timing, command)?;
+    if let Some(completion) = completion.as_ref().filter(|_| timing != Timing::Off && trace::is_on()) {
+        observe(queue, kind, name, waits, completion);
     }
     Ok(Outcome::Submitted(completion))
+}
+
+#[inline(always)]
+fn submit<'a>(
+    queue: &Queue,
+    after: &[Point],
+    options: Options,
+    timing: Timing,
+    command: impl Command<'a>,
+) -> Result<Option<Completion>> {
+    let wants_completion = options.wants_event || options.blocking || timing != Timing::Off;
+    let completion =
+        command.submit(queue, Request { after, ordering: options.ordering, wants_completion, timing })?;
+    if let Some(completion) = completion.as_ref().filter(|_| options.blocking) {
+        queue.wait(completion)?;
+    }
+    Ok(completion)
 }
 
 #[inline(never)]

@@ -37,10 +37,14 @@ impl NdRange {
         self.global[0] == 0 || self.global[1] == 0 || self.global[2] == 0
     }
 
-    /// The number of groups and their size.
+    /// The number of groups and their size. What it calls gets copies, so that the range can stay in registers.
     #[inline(always)]
     pub fn shape(&self, limits: &Limits) -> Result<([u32; 3], [u32; 3])> {
-        let local = self.local.unwrap_or_else(|| self.suggest(limits));
+        let local = match self.local {
+            Some(local) => local,
+            None => Self { ..*self }.suggest(limits),
+        };
+
         let mut groups = [1; 3];
         for axis in 0..3 {
             let (global, size) = (self.global[axis], local[axis]);
@@ -54,13 +58,13 @@ impl NdRange {
                 Some(count) if count <= limits.groups[axis] && global <= limits.global_size => {
                     groups[axis] = count as u32
                 }
-                _ => return Err(self.refusal(local, limits)),
+                _ => return Err(Self { ..*self }.refusal(local, limits)),
             }
         }
         if local[0] * local[1] * local[2] > limits.max_threads
             || rarely(limits.required.is_some()) && limits.required != Some(local)
         {
-            return Err(self.refusal(local, limits));
+            return Err(Self { ..*self }.refusal(local, limits));
         }
         Ok((groups, [local[0] as u32, local[1] as u32, local[2] as u32]))
     }

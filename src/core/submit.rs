@@ -15,7 +15,7 @@ use super::context::Context;
 use super::device::DeviceRef;
 use super::object::Shared;
 use super::operation::Operation;
-use super::order::{Ordering, QueueStreams, WantedPoints};
+use super::order::{Ordering, QueueStreams, StreamWork, WantedPoints};
 use super::timing::Submission;
 use super::{Point, Stream, trace};
 use crate::error::{Error, Result, ensure};
@@ -160,23 +160,25 @@ impl Submitter {
 
     /// Submits work that does not wait for its stream. It is called again if it runs out of memory.
     #[inline(always)]
-    pub fn submit(
+    pub fn submit<'a>(
         &self,
         request: Request,
-        work: Option<impl Fn(&hip::Stream) -> Result + Copy>,
+        work: Option<impl StreamWork<'a, &'static Gpu>>,
     ) -> Result<Option<Completion>> {
-        self.try_submit(request, work)
-            .or_else(|cause| self.resubmit(cause, request, work.as_ref().map(|work| work as _)))
+        match self.try_submit(request, work) {
+            Err(cause) => self.resubmit(cause, Request { ..request }, work),
+            done => done,
+        }
     }
 
     #[inline(always)]
-    fn try_submit(
+    fn try_submit<'a>(
         &self,
         request: Request,
-        work: Option<impl Fn(&hip::Stream) -> Result>,
+        work: Option<impl StreamWork<'a, &'static Gpu>>,
     ) -> Result<Option<Completion>> {
         if rarely(request.timing != Timing::Off) {
-            return self.submit_timed(request, work.as_ref().map(|work| work as _));
+            return with_any(work, |work| self.submit_timed(Request { ..request }, work));
         }
         let mode = self.wait_mode();
         let want = if request.wants_completion {
@@ -190,8 +192,13 @@ impl Submitter {
 
     #[cold]
     #[inline(never)]
-    fn resubmit(&self, cause: Error, request: Request, work: AnyWork) -> Result<Option<Completion>> {
-        self.device.allocator.retry(cause, false, || self.try_submit(request, work))
+    fn resubmit<'a>(
+        &self,
+        cause: Error,
+        request: Request,
+        work: Option<impl StreamWork<'a, &'static Gpu>>,
+    ) -> Result<Option<Completion>> {
+        with_any(work, |work| self.device.allocator.retry(cause, false, || self.try_submit(request, work)))
     }
 
     #[inline(never)]
@@ -323,6 +330,13 @@ impl Submitter {
     pub fn close(&self) {
         self.streams.close(|stream| !stream.is_owned());
     }
+}
+
+/// Hides the type of some work, so that a rare path needs only one copy of its code.
+#[inline(always)]
+fn with_any<'a, T>(work: Option<impl StreamWork<'a, &'static Gpu>>, call: impl FnOnce(AnyWork) -> T) -> T {
+    let issue = work.map(|work| move |stream: &hip::Stream| work.issue(stream));
+    call(issue.as_ref().map(|issue| issue as _))
 }
 
 fn profile(request: Request, submission: Submission, start: Point) -> Box<Profile> {

@@ -103,8 +103,8 @@ fn launch(
     words: &[usize],
     bytes: &[u8],
 ) -> Result {
-    let mut values: Values = Values::default();
-    words.iter().for_each(|word| values.push(&word.to_ne_bytes()));
-    values.push(bytes);
+    let mut values = Values::zeroed(&[&vec![size_of::<usize>(); words.len()][..], &[bytes.len()]].concat());
+    words.iter().enumerate().for_each(|(index, word)| values.set(index, &word.to_ne_bytes()));
+    values.set(words.len(), bytes);
     stream.launch(&Launch { function, grid, block, shared_bytes: 0, cooperative: false }, &values)
 }

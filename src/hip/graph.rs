@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use super::symbols::Raw;
 use super::types::MemsetNode;
 use super::vendor::NewNode;
-use super::{Copy, Fill, Gpu, Launch, Stream, Values};
+use super::{Copy, Fill, Gpu, Launch, Stream, ValueSlice};
 use crate::error::Result;
 
 /// A node, which is of use only with the graph that returned it.
@@ -45,7 +45,7 @@ impl Graph {
         Ok(Node(node))
     }
 
-    pub fn add_launch(&mut self, after: &[Node], launch: &Launch, values: &Values) -> Result<Node> {
+    pub fn add_launch(&mut self, after: &[Node], launch: &Launch, values: &ValueSlice) -> Result<Node> {
         let driver = self.gpu.driver;
         values.with_addresses(|arguments| {
             let kernel = driver.vendor.backend().kernel_node(launch, arguments);
@@ -106,7 +106,7 @@ impl Drop for Graph {
 
 impl Executable {
     /// Changes a launch of the same function. HIP does not promise that a replay in flight keeps the old one.
-    pub fn set_launch(&self, node: Node, launch: &Launch, values: &Values) -> Result {
+    pub fn set_launch(&self, node: Node, launch: &Launch, values: &ValueSlice) -> Result {
         let (gpu, _entered) = (self.graph.gpu, self.graph.gpu.enter()?);
         values.with_addresses(|arguments| {
             let kernel = gpu.vendor().backend().kernel_node(launch, arguments);

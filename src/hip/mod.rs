@@ -22,6 +22,7 @@ mod status;
 mod stream;
 mod symbols;
 mod types;
+mod values;
 mod vendor;
 mod virtual_memory;
 
@@ -35,7 +36,7 @@ pub use copy::{Copy, Side};
 pub use fill::Fill;
 pub use gpu::{Entered, Gpu};
 pub use graph::{Executable, Graph, Node};
-pub use launch::{HostTask, Launch, LaunchValues, Values};
+pub use launch::{HostTask, Launch};
 pub use library::has_libsycl;
 pub use memory::{Advice, Allocation, IpcMapping, MemoryKind};
 pub use module::{Function, FunctionAttribute, Module};
@@ -43,6 +44,7 @@ pub use process::{at_exit, host_nanoseconds, is_live};
 pub use span::{Address, NativeHandle, Span};
 pub use stream::{Event, EventKind, Priority, Stream, StreamKind};
 pub use types::{IpcHandle, Prefetch, PrefetchRegion};
+pub use values::{ValueSlice, ValueSpace, Values};
 pub use vendor::{Facts, StreamCounts, Vendor};
 pub use virtual_memory::{Access, Physical};
 

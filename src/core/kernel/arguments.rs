@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::core::device::DeviceRef;
 use crate::core::memory::{Mem, Storage, Use, Uses};
 use crate::error::{Result, ensure, error};
-use crate::hip::{LaunchValues, Values};
+use crate::hip::{ValueSlice, ValueSpace, Values};
 use crate::rare::rarely;
 
 /// The most bytes of arguments that a kernel takes, and the most arguments.
@@ -48,7 +48,6 @@ pub struct Arguments {
     bindings: Vec<Binding>,
     /// How many bindings are not plain values.
     unresolved: usize,
-    used_bytes: usize,
     /// The parameters are the kernel's own. If not, they grow to fit what is set.
     known: bool,
 }
@@ -56,14 +55,12 @@ pub struct Arguments {
 impl Arguments {
     pub fn new(sizes: Option<&[u32]>) -> Result<Self> {
         let mut arguments = Self {
-            values: Values::default(),
+            values: Values::zeroed(&[OFFSET_BYTES]),
             bindings: Vec::new(),
             unresolved: 0,
-            used_bytes: 0,
             known: sizes.is_some(),
         };
-        arguments.values.reset(0, OFFSET_BYTES);
-        sizes.unwrap_or_default().iter().try_for_each(|size| arguments.append(*size as usize))?;
+        arguments.lay_out(sizes.unwrap_or_default().iter().map(|size| *size as usize).collect())?;
         Ok(arguments)
     }
 
@@ -71,35 +68,31 @@ impl Arguments {
         self.bindings.len()
     }
 
-    fn check_room(&self, size: usize) -> Result {
+    /// Gives the parameters these sizes. None becomes smaller, and those that are new are not set.
+    fn lay_out(&mut self, mut sizes: Vec<usize>) -> Result {
         ensure!(
-            size <= MAX_ARGUMENT_BYTES - self.used_bytes && self.count() < MAX_ARGUMENTS,
+            sizes.len() <= MAX_ARGUMENTS
+                && sizes.iter().fold(0, |sum, size| size.saturating_add(sum)) <= MAX_ARGUMENT_BYTES,
             UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
             "a kernel takes at most {MAX_ARGUMENTS} arguments, and {MAX_ARGUMENT_BYTES} bytes of them"
         );
-        Ok(())
-    }
-
-    fn append(&mut self, size: usize) -> Result {
-        self.check_room(size)?;
-        self.values.reset(self.count(), size);
-        self.values.reset(self.count() + 1, OFFSET_BYTES);
-        self.used_bytes += size;
-        self.bindings.push(Binding::Unset);
-        self.unresolved += 1;
+        let (before, after) = (self.count(), sizes.len());
+        sizes.push(OFFSET_BYTES);
+        self.values = self.values.grown(before, &sizes);
+        self.bindings.resize(after, Binding::Unset);
+        self.unresolved += after - before;
         Ok(())
     }
 
     #[cold]
     fn grow(&mut self, index: usize, size: usize) -> Result {
-        let held = if index < self.count() { self.values.size(index) } else { 0 };
-        if size > held {
-            self.check_room(size - held)?;
-            (self.count()..=index).try_for_each(|_| self.append(0))?;
-            self.values.reset(index, size);
-            self.used_bytes += size - held;
+        if index < self.count() && size <= self.values.size(index) {
+            return Ok(());
         }
-        Ok(())
+        let mut sizes = Vec::from_iter((0..self.count()).map(|index| self.values.size(index)));
+        sizes.resize(sizes.len().max(index + 1), 0);
+        sizes[index] = size;
+        self.lay_out(sizes)
     }
 
     #[inline]
@@ -142,34 +135,43 @@ impl Arguments {
 
     /// Copies the arguments for one launch. It calls no driver, so it can run under the kernel's lock.
     #[inline(always)]
-    pub fn copy_to(&self, copy: &mut LaunchArguments, local_memory: &mut LocalMemory) -> Result {
-        copy.values.copy_from(&self.values);
-        if rarely(self.unresolved > 0) { self.resolve(copy, local_memory) } else { Ok(()) }
+    pub fn copy_to<'a>(&self, space: &'a mut ValueSpace, local: LocalMemory) -> Result<LaunchArguments<'a>> {
+        let values = space.copy_of(&self.values);
+        let (memory, local_bytes) =
+            if rarely(self.unresolved > 0) { self.resolve(values, local)? } else { (None, local.bytes) };
+        Ok(LaunchArguments { values, memory, local_bytes })
     }
 
+    /// Fills in the local arguments, and returns the memory objects and the size of all local memory.
     #[inline(never)]
-    fn resolve(&self, copy: &mut LaunchArguments, local_memory: &mut LocalMemory) -> Result {
+    fn resolve(
+        &self,
+        values: &mut ValueSlice,
+        mut local: LocalMemory,
+    ) -> Result<(Option<Box<MemoryArguments>>, usize)> {
+        let mut memory = None::<Box<MemoryArguments>>;
         for (index, binding) in self.bindings.iter().enumerate() {
             match binding {
                 Binding::Value => {}
                 Binding::Unset => {
                     return Err(error!(UR_RESULT_ERROR_INVALID_KERNEL_ARGS, "argument {index} is not set"));
                 }
-                Binding::Local(size) => copy.set_word(index, local_memory.add(*size)),
+                Binding::Local(size) => set_word(values, index, local.add(*size)),
                 Binding::Memory { storage, offset, writes } => {
                     let gone =
                         || error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "argument {index} has been released");
-                    let memory = copy.memory.get_or_insert_default();
+                    let memory = memory.get_or_insert_default();
                     memory.uses.push(Use { storage: storage.upgrade().ok_or_else(gone)?, writes: *writes });
                     memory.places.push((index, *offset));
                 }
             }
         }
-        Ok(())
+        Ok((memory, local.bytes))
     }
 }
 
 /// A launch's dynamic local memory, as its arguments are laid out in it.
+#[derive(Clone, Copy)]
 pub struct LocalMemory {
     /// Where it starts, which is not always aligned.
     pub start: usize,
@@ -188,10 +190,10 @@ impl LocalMemory {
 }
 
 /// One launch's own copy of a kernel's arguments.
-#[derive(Default)]
-pub struct LaunchArguments {
-    pub values: LaunchValues,
-    pub memory: Option<MemoryArguments>,
+pub struct LaunchArguments<'a> {
+    pub values: &'a mut ValueSlice,
+    pub memory: Option<Box<MemoryArguments>>,
+    pub local_bytes: usize,
 }
 
 #[derive(Default)]
@@ -201,32 +203,24 @@ pub struct MemoryArguments {
     places: SmallVec<[(usize, usize); 8]>,
 }
 
-impl LaunchArguments {
-    fn set_word(&mut self, index: usize, word: usize) {
-        set_word(&mut self.values, index, word);
-    }
-
-    /// Fills in the memory objects' addresses on a device, which allocates them there if this is their first use.
-    #[inline(never)]
-    pub fn place_memory(&mut self, device: DeviceRef) -> Result {
-        for (used, (index, offset)) in
-            self.memory.iter().flat_map(|memory| memory.uses.iter().zip(&memory.places))
-        {
-            set_word(&mut self.values, *index, used.storage.kernel_argument(device)? + offset);
+impl MemoryArguments {
+    /// Fills in the objects' addresses on a device.
+    pub fn place(&self, values: &mut ValueSlice, device: DeviceRef) -> Result {
+        for (used, (index, offset)) in self.uses.iter().zip(&self.places) {
+            set_word(values, *index, used.storage.kernel_argument(device)? + offset);
         }
-        Ok(())
-    }
-
-    #[cold]
-    pub fn set_global_offset(&mut self, offset: [usize; 3]) -> Result {
-        let fits = offset.iter().all(|part| u32::try_from(*part).is_ok());
-        ensure!(fits, UR_RESULT_ERROR_INVALID_VALUE, "a global offset of {offset:?} is more than 32 bits");
-        self.values
-            .set(self.values.count() - 1, offset.map(|part| (part as u32).to_le_bytes()).as_flattened());
         Ok(())
     }
 }
 
-fn set_word(values: &mut LaunchValues, index: usize, word: usize) {
+#[cold]
+pub fn set_global_offset(values: &mut ValueSlice, offset: [usize; 3]) -> Result {
+    let fits = offset.iter().all(|part| u32::try_from(*part).is_ok());
+    ensure!(fits, UR_RESULT_ERROR_INVALID_VALUE, "a global offset of {offset:?} is more than 32 bits");
+    values.set(values.count() - 1, offset.map(|part| (part as u32).to_le_bytes()).as_flattened());
+    Ok(())
+}
+
+fn set_word(values: &mut ValueSlice, index: usize, word: usize) {
     values.set(index, &word.to_le_bytes()[..values.size(index).min(8)]);
 }

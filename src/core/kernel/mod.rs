@@ -8,19 +8,22 @@ use std::sync::OnceLock;
 use parking_lot::RwLock;
 
 pub use arguments::{Argument, Arguments};
-use arguments::{LaunchArguments, LocalMemory};
+use arguments::{LaunchArguments, LocalMemory, MemoryArguments, set_global_offset};
 
 use super::completion::Completion;
 use super::device::DeviceRef;
 use super::memory::{Residency, Work};
 use super::object::Shared;
 use super::operation::Operation;
+use super::order::Batchable;
 use super::platform::Platform;
 use super::program::{KernelMetadata, OFFSET_SUFFIX, Program};
 use super::range::{Limits, NdRange};
-use super::submit::{Request, Submitter};
-use crate::error::{Result, ensure};
-use crate::hip::{Attribute, Function, FunctionAttribute, Launch, NativeHandle, Prefetch, Stream, Values};
+use super::submit::{Request, Submitter, Timing};
+use crate::error::{Error, Result, ensure, error};
+use crate::hip::{
+    Attribute, Function, FunctionAttribute, Launch, NativeHandle, Prefetch, Stream, ValueSlice, ValueSpace,
+};
 use crate::rare::rarely;
 
 pub struct Kernel {
@@ -54,6 +57,66 @@ pub struct LaunchOptions {
     pub cooperative: bool,
     /// Local memory for the kernel to lay out itself. It comes before the arguments'.
     pub scratch_bytes: usize,
+}
+
+/// A grid and a block.
+type Shape = ([u32; 3], [u32; 3]);
+
+impl Variant {
+    #[inline(always)]
+    fn local_memory(&self, options: LaunchOptions) -> LocalMemory {
+        LocalMemory { start: self.local_start, bytes: options.scratch_bytes }
+    }
+
+    #[inline(always)]
+    fn launch(
+        &self,
+        (grid, block): Shape,
+        range: &NdRange,
+        options: LaunchOptions,
+        own: &mut LaunchArguments,
+    ) -> Result<Launch> {
+        if rarely(range.has_offset()) {
+            set_global_offset(own.values, range.offset)?;
+        }
+        if rarely(own.local_bytes > self.local_bytes) {
+            return Err(self.lacks_local_memory(own.local_bytes));
+        }
+        let (function, shared_bytes) = (self.function, own.local_bytes as u32);
+        Ok(Launch { function, grid, block, shared_bytes, cooperative: options.cooperative })
+    }
+
+    #[cold]
+    fn lacks_local_memory(&self, bytes: usize) -> Error {
+        error!(
+            UR_RESULT_ERROR_OUT_OF_RESOURCES,
+            "the launch needs {bytes} bytes of local memory, and the GPU has {} for it", self.local_bytes
+        )
+    }
+}
+
+/// The last step of a launch that has memory objects to bring to the device, or that must not be batched.
+#[inline(never)]
+fn submit_in_full(
+    queue: &Submitter,
+    request: Request,
+    launch: Launch,
+    values: &mut ValueSlice,
+    memory: Option<Box<MemoryArguments>>,
+    prefetch: Option<&Prefetch>,
+) -> Result<Option<Completion>> {
+    memory.iter().try_for_each(|memory| memory.place(values, queue.device))?;
+    let residency =
+        Residency::acquire(queue, memory.as_ref().map_or(&[], |memory| &memory.uses), request.after)?;
+    let (request, values) = (Residency::apply(&residency, request), &*values);
+    if prefetch.is_none() && !launch.cooperative && !queue.profiles() {
+        return queue.submit(request, Some(Batchable((launch, values))));
+    }
+    let issue = |stream: &Stream| match prefetch {
+        Some(prefetch) => stream.launch_prefetching(&launch, values, prefetch),
+        None => stream.launch(&launch, values),
+    };
+    queue.submit(request, Some(issue))
 }
 
 impl Kernel {
@@ -177,38 +240,28 @@ impl Kernel {
         prefetch: Option<&Prefetch>,
         set_arguments: Option<impl FnOnce(&mut Arguments) -> Result>,
     ) -> Result<Option<Completion>> {
-        let mut own = LaunchArguments::default();
-        let launch = self.prepare(
-            queue.device,
-            range,
-            options,
-            &mut own,
-            #[inline(always)]
-            |own, local_memory| {
-                let Some(set) = set_arguments else {
-                    return local_memory.map_or(Ok(()), |local| self.arguments.read().copy_to(own, local));
-                };
+        let (device, mut space) = (queue.device, ValueSpace::new());
+        let Some((variant, shape)) = self.check(device, range)? else {
+            set_arguments.map_or(Ok(()), |set| set(&mut self.arguments.write()))?;
+            return queue.mark(request);
+        };
+        let local = variant.local_memory(options);
+        let mut own = match set_arguments {
+            None => self.arguments.read().copy_to(&mut space, local)?,
+            Some(set) => {
                 let mut arguments = self.arguments.write();
                 set(&mut arguments)?;
-                local_memory.map_or(Ok(()), |local| arguments.copy_to(own, local))
-            },
-        )?;
-        let Some(launch) = &launch else { return queue.mark(request) };
-        let residency = match &own.memory {
-            Some(memory) => Residency::acquire(queue, &memory.uses, request.after)?,
-            None => None,
+                arguments.copy_to(&mut space, local)?
+            }
         };
-        let values = &own.values;
-        queue.submit(
-            Residency::apply(&residency, request),
-            Some(
-                #[inline(always)]
-                move |stream: &Stream| match prefetch {
-                    Some(prefetch) => stream.launch_prefetching(launch, values, prefetch),
-                    None => stream.launch(launch, values),
-                },
-            ),
-        )
+        let launch = variant.launch(shape, range, options, &mut own)?;
+        let is_special = prefetch.is_some() || options.cooperative || queue.profiles();
+        match own.memory {
+            None if !rarely(is_special || request.timing != Timing::Off) => {
+                queue.submit(request, Some(Batchable((launch, &*own.values))))
+            }
+            memory => submit_in_full(queue, Request { ..request }, launch, own.values, memory, prefetch),
+        }
     }
 
     /// A launch for a graph to keep.
@@ -219,47 +272,22 @@ impl Kernel {
         range: &NdRange,
         options: LaunchOptions,
     ) -> Result<Work> {
-        let (mut own, mut values) = (LaunchArguments::default(), Values::default());
-        let launch = self.prepare(device, range, options, &mut own, |own, local_memory| {
-            local_memory.map_or(Ok(()), |local| arguments.copy_to(own, local))
-        })?;
-        values.copy_from(&own.values);
-        let operation = launch.map_or(Operation::Nothing, |launch| Operation::Launch(launch, values));
+        let mut space = ValueSpace::new();
+        let Some((variant, shape)) = self.check(device, range)? else { return Ok(Operation::Nothing.into()) };
+        let mut own = arguments.copy_to(&mut space, variant.local_memory(options))?;
+        let launch = variant.launch(shape, range, options, &mut own)?;
+        own.memory.iter().try_for_each(|memory| memory.place(own.values, device))?;
+        let operation = Operation::Launch(launch, (&*own.values).into());
         Ok(Work { operation, uses: own.memory.map(|memory| memory.uses).unwrap_or_default() })
     }
 
-    /// Checks a launch and fills in `own`, with the help of `copy_arguments`. An empty range needs no launch, and
-    /// `copy_arguments` is then given no local memory.
+    /// The function that runs a range, and its grid and block. An empty range needs no launch.
     #[inline(always)]
-    fn prepare(
-        &self,
-        device: DeviceRef,
-        range: &NdRange,
-        options: LaunchOptions,
-        own: &mut LaunchArguments,
-        copy_arguments: impl FnOnce(&mut LaunchArguments, Option<&mut LocalMemory>) -> Result,
-    ) -> Result<Option<Launch>> {
-        let (entry, has_offset) = (self.entry(device)?, rarely(range.has_offset()));
-        let variant = if has_offset { self.with_offset(device, entry)? } else { &entry.plain };
-        // A bad range is reported before a missing argument.
-        let shape = if rarely(range.is_empty()) { None } else { Some(range.shape(&variant.limits)?) };
-        let mut local = LocalMemory { start: variant.local_start, bytes: options.scratch_bytes };
-        copy_arguments(own, shape.and(Some(&mut local)))?;
-        let Some((grid, block)) = shape else { return Ok(None) };
-        if has_offset {
-            own.set_global_offset(range.offset)?;
-        }
-        if own.memory.is_some() {
-            own.place_memory(device)?;
-        }
-        let (bytes, room) = (local.bytes, variant.local_bytes);
-        ensure!(
-            bytes <= room,
-            UR_RESULT_ERROR_OUT_OF_RESOURCES,
-            "the launch needs {bytes} bytes of local memory, and the GPU has {room} for it"
-        );
-        let (function, cooperative) = (variant.function, options.cooperative);
-        Ok(Some(Launch { function, grid, block, shared_bytes: bytes as u32, cooperative }))
+    fn check(&self, device: DeviceRef, range: &NdRange) -> Result<Option<(&Variant, Shape)>> {
+        let entry = self.entry(device)?;
+        let variant =
+            if rarely(range.has_offset()) { self.with_offset(device, entry)? } else { &entry.plain };
+        Ok(if rarely(range.is_empty()) { None } else { Some((variant, range.shape(&variant.limits)?)) })
     }
 
     /// How many groups of this size can run at once, as a cooperative launch needs them to.

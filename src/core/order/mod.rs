@@ -17,7 +17,7 @@ mod stream;
 mod tests;
 
 pub use fence::Fences;
-pub use native::Native;
+pub use native::{Batchable, Native, StreamWork};
 pub use point::{Point, Points};
 pub use pool::StreamPool;
 pub use queue_streams::{Ordering, QueueStreams};

@@ -8,6 +8,7 @@ use crate::hip::{self, EventKind, Gpu, Priority, StreamCounts, StreamKind};
 pub trait Native: Copy + 'static {
     type Stream;
     type Event;
+    type Launch<'a>: Copy;
     type Lock: RawMutex;
     /// Keeps the GPU current on this thread. The default one does nothing.
     type Entered: Default;
@@ -16,6 +17,7 @@ pub trait Native: Copy + 'static {
     fn create_stream(self, kind: StreamKind) -> Result<Self::Stream>;
     fn create_event(self, kind: EventKind) -> Result<Self::Event>;
     fn has_free_hardware_queue(self, counts: StreamCounts, priority: Priority) -> bool;
+    fn launch(stream: &Self::Stream, launch: Self::Launch<'_>) -> Result;
     fn record(stream: &Self::Stream, event: &Self::Event) -> Result;
     fn wait_for(stream: &Self::Stream, event: &Self::Event) -> Result;
     fn synchronize(stream: &Self::Stream) -> Result;
@@ -28,9 +30,42 @@ pub trait Native: Copy + 'static {
     fn wait_in_driver(event: &Self::Event, asleep: bool) -> Option<Result>;
 }
 
+/// What a command puts on its stream: a function that calls the driver, or a launch.
+pub trait StreamWork<'a, N: Native>: Copy {
+    fn issue(self, stream: &N::Stream) -> Result;
+
+    fn batchable(self) -> Option<N::Launch<'a>> {
+        None
+    }
+}
+
+impl<N: Native, Issue: Fn(&N::Stream) -> Result + Copy> StreamWork<'_, N> for Issue {
+    #[inline(always)]
+    fn issue(self, stream: &N::Stream) -> Result {
+        self(stream)
+    }
+}
+
+/// A launch that may be held back, and sent with others.
+#[derive(Clone, Copy)]
+pub struct Batchable<Launch>(pub Launch);
+
+impl<'a, N: Native> StreamWork<'a, N> for Batchable<N::Launch<'a>> {
+    #[inline(always)]
+    fn issue(self, stream: &N::Stream) -> Result {
+        N::launch(stream, self.0)
+    }
+
+    #[inline(always)]
+    fn batchable(self) -> Option<N::Launch<'a>> {
+        Some(self.0)
+    }
+}
+
 impl Native for &'static Gpu {
     type Stream = hip::Stream;
     type Event = hip::Event;
+    type Launch<'a> = (hip::Launch, &'a hip::ValueSlice);
     type Lock = parking_lot::RawMutex;
     type Entered = hip::Entered;
 
@@ -49,6 +84,11 @@ impl Native for &'static Gpu {
 
     fn has_free_hardware_queue(self, counts: StreamCounts, priority: Priority) -> bool {
         Gpu::has_free_hardware_queue(self, counts, priority)
+    }
+
+    #[inline(always)]
+    fn launch(stream: &Self::Stream, (launch, values): Self::Launch<'_>) -> Result {
+        stream.launch(&launch, values)
     }
 
     #[inline(always)]

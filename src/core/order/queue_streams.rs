@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use smallvec::SmallVec;
 
 use super::plan::{self, MAX_STREAMS};
-use super::{CommandPoints, Mutex, Native, Point, Points, Stream, StreamPool, WantedPoints};
+use super::{CommandPoints, Mutex, Native, Point, Points, Stream, StreamPool, StreamWork, WantedPoints};
 use crate::error::{Result, ensure};
 use crate::hip::{EventKind, StreamKind};
 use crate::rare::{rarely, usually};
@@ -76,11 +76,11 @@ impl<N: Native> QueueStreams<N> {
 
     /// Orders a command after `after`, and returns its stream and the points that were asked for.
     #[inline(always)]
-    pub fn submit(
+    pub fn submit<'a>(
         &self,
         after: &[Point<N>],
         ordering: Ordering,
-        work: Option<impl FnOnce(&N::Stream) -> Result>,
+        work: Option<impl StreamWork<'a, N>>,
         want: WantedPoints,
     ) -> Result<(&Arc<Stream<N>>, CommandPoints<N>)> {
         if self.in_order {
@@ -126,12 +126,12 @@ impl<N: Native> QueueStreams<N> {
     /// Chooses an out-of-order queue's stream for a command, and adds what the queue itself orders it after.
     #[cold]
     #[inline(never)]
-    fn submit_placing(
+    fn submit_placing<'a>(
         &self,
         state: &mut State<N>,
         listed: &[Point<N>],
         ordering: Ordering,
-        work: Option<impl FnOnce(&N::Stream) -> Result>,
+        work: Option<impl StreamWork<'a, N>>,
         want: WantedPoints,
     ) -> Result<(&Arc<Stream<N>>, CommandPoints<N>)> {
         let mut after = Points::default();

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::clock::{Clock, Position};
 use super::point::Slot;
 use super::slots::Slots;
-use super::{Mutex, Native, Point, StreamPool, plan};
+use super::{Mutex, Native, Point, StreamPool, StreamWork, plan};
 use crate::error::Result;
 use crate::hip::{EventKind, StreamKind};
 use crate::rare::rarely;
@@ -129,14 +129,14 @@ impl<N: Native> Stream<N> {
 
     /// Submits the waits for `after` and then `work`, which must not wait for the stream.
     #[inline(always)]
-    pub fn submit(
+    pub fn submit<'a>(
         self: &Arc<Self>,
         after: &[Point<N>],
-        work: Option<impl FnOnce(&N::Stream) -> Result>,
+        work: Option<impl StreamWork<'a, N>>,
         want: WantedPoints,
     ) -> Result<CommandPoints<N>> {
         let waits = after.iter().any(|point| !self.owns(point));
-        if waits {
+        if rarely(waits) {
             self.record_elsewhere(after)?;
         }
         if waits || work.is_some() {
@@ -147,7 +147,7 @@ impl<N: Native> Stream<N> {
         let calls_driver =
             !(is_bare_mark && matches!(want, WantedPoints::Nothing | WantedPoints::End(EventKind::Plain)));
         let _entered = if calls_driver { self.gpu.enter()? } else { N::Entered::default() };
-        if waits {
+        if rarely(waits) {
             self.wait_for_all(state, after)?;
         }
         let mut points = CommandPoints { start: None, end: None };
@@ -157,7 +157,7 @@ impl<N: Native> Stream<N> {
         if let Some(work) = work {
             // Work that fails half way may have queued something, so it is counted first.
             self.advance(state)?;
-            work(&self.native)?;
+            work.issue(&self.native)?;
         } else if want == WantedPoints::StartAndEnd {
             points.end = points.start.clone();
             return Ok(points);
