@@ -4,8 +4,10 @@
 #include <sycl/sycl.hpp>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -97,6 +99,48 @@ bool task_graph(const Options& options, const sycl::device& gpu) {
   return right;
 }
 
+// One of several kernels that differ, each of which adds one to the cell.
+template <int KERNEL>
+void add_one(sycl::queue& queue, int* cell, int argument) {
+  queue.single_task([=] { *cell += argument + KERNEL >= 0; });
+}
+
+// Short kernels between waits, as a solver submits them. These are the cases that batching is for.
+bool solver(const Options& options, const sycl::device& gpu) {
+  constexpr std::array KERNELS{add_one<0>, add_one<1>, add_one<2>, add_one<3>, add_one<4>,  add_one<5>,
+                               add_one<6>, add_one<7>, add_one<8>, add_one<9>, add_one<10>, add_one<11>};
+  sycl::queue queue{gpu, sycl::property::queue::in_order{}};
+  int *cell = sycl::malloc_device<int>(1, queue), *copy = sycl::malloc_host<int>(1, queue);
+  int launched = 0, round = 0;
+  queue.fill(cell, 0, 1).wait();
+  auto launch = [&](unsigned kernel, int argument) {
+    KERNELS[kernel % KERNELS.size()](queue, cell, argument);
+    ++launched;
+  };
+  auto repeat = [&](const std::string& name, int count, auto step, bool copies = false) {
+    const int rounds = options.runs * 100 / count + 1;
+    report(options, name, rounds * count, [&] {
+      for (int last = round + rounds; round < last; ++round) {
+        for (int i = 0; i < count; ++i)
+          step(i);
+        if (copies)
+          queue.copy(cell, copy, 1);
+        queue.wait();
+      }
+    });
+  };
+  std::minstd_rand random;
+  repeat("sycl-repeat-200", 200, [&](int i) { launch(i, i); });
+  repeat("sycl-repeat-300-tenth-new", 300, [&](int i) { launch(i, i % 10 ? i : round); });
+  repeat("sycl-repeat-12-all-new", 12, [&](int i) { launch(i, round); }, true);
+  repeat("sycl-random-order", 200, [&](int i) { launch(random(), i); });
+  repeat("sycl-launch-and-wait", 1, [&](int i) { launch(i, i); });
+  bool right = read(queue, cell) == launched;
+  sycl::free(cell, queue);
+  sycl::free(copy, queue);
+  return right;
+}
+
 int main(int count, char** arguments) {
   Options options;
   for (std::string argument : std::vector(arguments + 1, arguments + count)) {
@@ -107,7 +151,7 @@ int main(int count, char** arguments) {
     }
   }
   sycl::device gpu{sycl::gpu_selector_v};
-  if (molecular_dynamics(options, gpu) && task_graph(options, gpu))
+  if (molecular_dynamics(options, gpu) && task_graph(options, gpu) && solver(options, gpu))
     return 0;
   std::fputs("an ordering was lost\n", stderr);
   return 1;

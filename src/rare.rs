@@ -24,7 +24,7 @@ pub fn usually<T>(option: Option<T>) -> Option<T> {
     Some(value)
 }
 
-/// Runs `rare` in a function of its own, so that its code and its variables stay out of the caller's way.
+/// Runs `rare` in a function of its own, and on copies of what it uses. The caller's values can then stay in registers.
 #[cold]
 #[inline(never)]
 pub fn out_of_line<T>(rare: impl FnOnce() -> T) -> T {

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use crate::log::Level;
 
+const BATCH: &str = "URHIP_BATCH";
 const CACHE: &str = "URHIP_CACHE_MB";
 const TRACE: &str = "URHIP_TRACE";
 const LOG: &str = "UR_LOG_HIP";
@@ -15,6 +16,7 @@ const DEFAULT_CACHE_BYTES: usize = 512 << 20;
 
 #[derive(Debug, PartialEq)]
 pub struct Settings {
+    pub batching: Batching,
     /// How much freed memory one pool may keep for reuse.
     pub cache_bytes: usize,
     pub trace: Option<PathBuf>,
@@ -25,6 +27,14 @@ pub struct Settings {
 pub struct Log {
     pub level: Level,
     pub output: Output,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Batching {
+    Off,
+    Measured,
+    /// Whatever repeats is batched, whether or not that pays.
+    Always,
 }
 
 #[derive(Debug, PartialEq)]
@@ -50,6 +60,7 @@ pub fn complain(fault: &str) {
 
 fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Vec<String>) {
     let mut settings = Settings {
+        batching: Batching::Measured,
         cache_bytes: DEFAULT_CACHE_BYTES,
         trace: None,
         log: Log { level: Level::Quiet, output: Output::Stderr },
@@ -60,6 +71,7 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
         let text = text.trim().trim_matches(['"', '\'']);
         let outcome = match &*name {
             _ if text.is_empty() => Ok(()),
+            BATCH => batching(text).map(|batching| settings.batching = batching),
             CACHE => mebibytes(text).map(|bytes| settings.cache_bytes = bytes),
             LOG => log(text).map(|log| settings.log = log),
             TRACE => {
@@ -80,7 +92,10 @@ fn likely_meant(name: &str) -> Option<&'static str> {
     if !name.starts_with("URHIP") && !name.starts_with("UR_HIP") {
         return None;
     }
-    [CACHE, TRACE].into_iter().find(|known| name.starts_with(known) || strsim::levenshtein(&name, known) <= 3)
+    [BATCH, CACHE, TRACE]
+        .into_iter()
+        .filter(|known| name.starts_with(known) || strsim::levenshtein(&name, known) <= 3)
+        .min_by_key(|known| (!known.starts_with(&name), strsim::levenshtein(&name, known)))
 }
 
 fn mebibytes(text: &str) -> Result<usize, String> {
@@ -107,6 +122,15 @@ fn log(text: &str) -> Result<Log, String> {
         }
     }
     Ok(log)
+}
+
+fn batching(text: &str) -> Result<Batching, String> {
+    match text.to_lowercase().as_str() {
+        "0" | "off" | "no" | "false" => Ok(Batching::Off),
+        "1" | "on" | "yes" | "true" => Ok(Batching::Measured),
+        "always" => Ok(Batching::Always),
+        _ => Err("expected 0, 1 or always".into()),
+    }
 }
 
 fn level(text: &str) -> Result<Level, String> {

@@ -19,7 +19,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// Streams that share a hardware queue hold each other up, and the tests make many between them.
 const HARDWARE_QUEUES: (&str, &str) = ("GPU_MAX_HW_QUEUES", "24");
 /// What a child takes over from this process's environment, by the start of the name.
-const INHERITED: [&str; 9] = [
+const INHERITED: [&str; 10] = [
+    "URHIP_BATCH",
     "URHIP_VIRTUAL_ARCH",
     "PATH",
     "HOME",

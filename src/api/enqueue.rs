@@ -17,6 +17,7 @@ use crate::core::queue::Queue;
 use crate::core::submit::{Request, Submitter};
 use crate::error::{Error, Result, error};
 use crate::hip;
+use crate::rare::out_of_line;
 
 pub type WaitList<'call> = In<'call, Handle<'call, Event>>;
 
@@ -136,7 +137,8 @@ impl<'call> EnqueueArgs<'call> {
                 None => self.event.set(new_event(Event::new(self.handle.shared()?, kind, completion))),
             },
             Outcome::Captured(node) => {
-                self.event.create(|| Ok(Event::captured(self.handle.shared()?, kind, node)))
+                let Self { event, handle, .. } = self;
+                out_of_line(move || event.create(|| Ok(Event::captured(handle.shared()?, kind, node))))
             }
         }
     }

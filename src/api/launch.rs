@@ -131,11 +131,11 @@ fn enqueue(
     if !rarely(range.has_offset() || options.cooperative || prefetch::has_been_used()) {
         let (range, options) =
             (NdRange { offset: [0; 3], ..range }, LaunchOptions { cooperative: false, ..options });
-        return run(args, kernel, &range, options, None, given);
+        return run(args, kernel, range, options, None, given);
     }
     out_of_line(move || {
         let prefetch = prefetch::take_for(args.queue.device, options.cooperative)?;
-        run(args, kernel, &range, options, prefetch.as_deref(), given)
+        run(args, kernel, range, options, prefetch.as_deref(), given)
     })
 }
 
@@ -143,7 +143,7 @@ fn enqueue(
 fn run(
     args: EnqueueArgs,
     kernel: &Shared<Kernel>,
-    range: &NdRange,
+    range: NdRange,
     options: LaunchOptions,
     prefetch: Option<&Prefetch>,
     given: &[ur_exp_kernel_arg_properties_t],

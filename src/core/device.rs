@@ -59,7 +59,8 @@ pub struct ImageMemory {
 
 impl Device {
     pub fn new(allocator: &'static Allocator) -> Self {
-        let (gpu, streams) = (allocator.gpu, StreamPool::new(allocator.gpu));
+        let gpu = allocator.gpu;
+        let streams = StreamPool::new(gpu, super::order::Policy::of(crate::settings::get().batching));
         let (callbacks, live, total_memory) = Default::default();
         Self { gpu, streams, allocator, clock: DeviceClock::new(streams), callbacks, live, total_memory }
     }

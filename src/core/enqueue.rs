@@ -199,7 +199,7 @@ impl Command<'_> for Work {
 /// A kernel launch. `set_arguments` sets the arguments that come with it, if any do.
 pub struct Launch<'a, Set> {
     pub kernel: &'a Shared<Kernel>,
-    pub range: &'a NdRange,
+    pub range: NdRange,
     pub options: LaunchOptions,
     pub prefetch: Option<&'a Prefetch>,
     pub set_arguments: Option<Set>,
@@ -208,7 +208,7 @@ pub struct Launch<'a, Set> {
 impl<'a, Set: FnOnce(&mut Arguments) -> Result> Command<'a> for Launch<'a, Set> {
     #[inline(always)]
     fn submit(self, queue: &Submitter, request: Request) -> Result<Option<Completion>> {
-        self.kernel.launch(queue, request, self.range, self.options, self.prefetch, self.set_arguments)
+        self.kernel.launch(queue, request, &self.range, self.options, self.prefetch, self.set_arguments)
     }
 
     #[cold]
@@ -219,7 +219,7 @@ impl<'a, Set: FnOnce(&mut Arguments) -> Result> Command<'a> for Launch<'a, Set> 
             UR_RESULT_ERROR_GRAPH_CAPTURE_UNSUPPORTED,
             "a captured launch cannot prefetch"
         );
-        let mut launch = RecordedLaunch::new(self.kernel.clone(), *self.range, self.options);
+        let mut launch = RecordedLaunch::new(self.kernel.clone(), self.range, self.options);
         self.set_arguments.map_or(Ok(()), |set| set(&mut launch.arguments))?;
         RecordedCommand::launching(device, launch)
     }

@@ -1,7 +1,7 @@
 //! A launch's shape: checks its sizes, and chooses a work-group size where none is given.
 
 use crate::error::{Error, Result, error};
-use crate::rare::rarely;
+use crate::rare::{out_of_line, rarely};
 
 /// Groups of this size keep every compute unit busy, and leave room for others beside them.
 const PREFERRED_GROUP_SIZE: usize = 256;
@@ -37,12 +37,13 @@ impl NdRange {
         self.global[0] == 0 || self.global[1] == 0 || self.global[2] == 0
     }
 
-    /// The number of groups and their size. What it calls gets copies, so that the range can stay in registers.
+    /// The number of groups and their size.
     #[inline(always)]
     pub fn shape(&self, limits: &Limits) -> Result<([u32; 3], [u32; 3])> {
+        let range = *self;
         let local = match self.local {
             Some(local) => local,
-            None => Self { ..*self }.suggest(limits),
+            None => out_of_line(move || range.suggest(limits)),
         };
 
         let mut groups = [1; 3];
@@ -58,13 +59,14 @@ impl NdRange {
                 Some(count) if count <= limits.groups[axis] && global <= limits.global_size => {
                     groups[axis] = count as u32
                 }
-                _ => return Err(Self { ..*self }.refusal(local, limits)),
+                _ => return Err(out_of_line(move || range.refusal(local, limits))),
             }
         }
         if local[0] * local[1] * local[2] > limits.max_threads
-            || rarely(limits.required.is_some()) && limits.required != Some(local)
+            || rarely(limits.required.is_some())
+                && !matches!(limits.required, Some([x, y, z]) if (x, y, z) == (local[0], local[1], local[2]))
         {
-            return Err(Self { ..*self }.refusal(local, limits));
+            return Err(out_of_line(move || range.refusal(local, limits)));
         }
         Ok((groups, [local[0] as u32, local[1] as u32, local[2] as u32]))
     }

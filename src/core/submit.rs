@@ -20,7 +20,7 @@ use super::timing::Submission;
 use super::{Point, Stream, trace};
 use crate::error::{Error, Result, ensure};
 use crate::hip::{self, EventKind, Gpu, NativeHandle, Priority, StreamKind};
-use crate::rare::rarely;
+use crate::rare::{out_of_line, rarely};
 
 pub struct Submitter {
     pub context: Shared<Context>,
@@ -166,7 +166,7 @@ impl Submitter {
         work: Option<impl StreamWork<'a, &'static Gpu>>,
     ) -> Result<Option<Completion>> {
         match self.try_submit(request, work) {
-            Err(cause) => self.resubmit(cause, Request { ..request }, work),
+            Err(cause) => out_of_line(move || self.resubmit(cause, request, work)),
             done => done,
         }
     }
@@ -178,7 +178,7 @@ impl Submitter {
         work: Option<impl StreamWork<'a, &'static Gpu>>,
     ) -> Result<Option<Completion>> {
         if rarely(request.timing != Timing::Off) {
-            return with_any(work, |work| self.submit_timed(Request { ..request }, work));
+            return out_of_line(move || with_any(work, |work| self.submit_timed(request, work)));
         }
         let mode = self.wait_mode();
         let want = if request.wants_completion {
@@ -190,8 +190,6 @@ impl Submitter {
         Ok(points.end.filter(|_| request.wants_completion).map(|end| Completion { end, profile: None, mode }))
     }
 
-    #[cold]
-    #[inline(never)]
     fn resubmit<'a>(
         &self,
         cause: Error,

@@ -42,7 +42,7 @@ impl Stream {
         let (driver, function) = (self.gpu.driver, function.native());
         values.with_addresses(
             #[inline(always)]
-            |values| {
+            move |values| {
                 // SAFETY: the handles are live, and there is a whole value for each parameter.
                 unsafe {
                     if rarely(cooperative) {

@@ -5,6 +5,7 @@
 mod array;
 mod attribute;
 mod builtin;
+mod chain;
 mod code_object;
 mod copy;
 #[cfg(test)]
@@ -31,6 +32,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use array::{Addressing, Array, ArrayRef, ArrayShape, Pixels, Sampling, Texture};
 pub use attribute::Attribute;
+pub use chain::Chain;
 pub use code_object::{CodeObject, bare_processor};
 pub use copy::{Copy, Side};
 pub use fill::Fill;
@@ -40,7 +42,7 @@ pub use launch::{HostTask, Launch};
 pub use library::has_libsycl;
 pub use memory::{Advice, Allocation, IpcMapping, MemoryKind};
 pub use module::{Function, FunctionAttribute, Module};
-pub use process::{at_exit, host_nanoseconds, is_live};
+pub use process::{Unsent, at_exit, host_nanoseconds, is_live};
 pub use span::{Address, NativeHandle, Span};
 pub use stream::{Event, EventKind, Priority, Stream, StreamKind};
 pub use types::{IpcHandle, Prefetch, PrefetchRegion};

@@ -1,6 +1,7 @@
 //! Loaded code and its functions.
 
 use std::ffi::{CStr, CString};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::symbols::Raw;
 use super::{Attribute, Gpu, NativeHandle, Span, status};
@@ -18,6 +19,8 @@ pub struct Module {
 pub struct Function {
     pub(super) gpu: &'static Gpu,
     raw: Raw,
+    /// Unlike the handle, it is never used again for another function.
+    pub(super) serial: u64,
 }
 
 /// Numbered as both drivers do.
@@ -84,7 +87,7 @@ impl Module {
             "kernel",
             name,
         ))?;
-        Ok(Function { gpu: self.gpu, raw })
+        Ok(Function::new(self.gpu, raw))
     }
 
     /// Only NVIDIA's driver can list them.
@@ -96,7 +99,7 @@ impl Module {
         let mut functions = vec![0; count as usize];
         // SAFETY: the module is live, and the list has room for `count` handles.
         unsafe { self.gpu.driver.module_functions(functions.as_mut_ptr(), count, self.raw) }?;
-        functions.into_iter().map(|raw| Function { gpu: self.gpu, raw }.name()).collect()
+        functions.into_iter().map(|raw| Function::new(self.gpu, raw).name()).collect()
     }
 
     pub fn global(&self, name: &CStr) -> Result<Span> {
@@ -120,8 +123,13 @@ impl Drop for Module {
 }
 
 impl Function {
+    fn new(gpu: &'static Gpu, raw: Raw) -> Self {
+        static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
+        Self { gpu, raw, serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed) }
+    }
+
     pub fn import(gpu: &'static Gpu, native: NativeHandle) -> Self {
-        Self { gpu, raw: native.value() }
+        Self::new(gpu, native.value())
     }
 
     pub fn native(&self) -> usize {

@@ -15,9 +15,36 @@ static STATE: AtomicU8 = AtomicU8::new(LIVE);
 static EXIT_HOOK: OnceLock<fn()> = OnceLock::new();
 static EXITING_THREAD: AtomicUsize = AtomicUsize::new(0);
 
+static UNSENT: AtomicUsize = AtomicUsize::new(0);
+
+/// Work that one of our threads is about to give to the driver. An exit or a fork waits for it.
+pub struct Unsent(());
+
+impl Unsent {
+    pub fn new() -> Self {
+        UNSENT.fetch_add(1, Ordering::SeqCst);
+        Self(())
+    }
+}
+
+impl Drop for Unsent {
+    fn drop(&mut self) {
+        UNSENT.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
+/// The wait has a bound, because the driver may be blocking the sender, and other threads may go on launching.
+extern "C" fn wait_for_unsent() {
+    let began = Instant::now();
+    while is_live() && UNSENT.load(Ordering::SeqCst) > 0 && began.elapsed() < Duration::from_secs(2) {
+        thread::sleep(Duration::from_micros(50));
+    }
+}
+
 /// HIP tears itself down in a static destructor. A handler registered after it started runs before that.
 pub fn watch() {
     extern "C" fn exiting() {
+        wait_for_unsent();
         if let Some(hook) = EXIT_HOOK.get().filter(|_| is_live()) {
             let _ = panic::catch_unwind(hook);
         }
@@ -27,10 +54,10 @@ pub fn watch() {
     extern "C" fn forked() {
         STATE.store(FORKED, Ordering::Relaxed);
     }
-    // SAFETY: both handlers stay mapped, since the library is linked never to unload.
+    // SAFETY: the handlers stay mapped, since the library is linked never to unload.
     unsafe {
         libc::atexit(exiting);
-        libc::pthread_atfork(None, None, Some(forked));
+        libc::pthread_atfork(Some(wait_for_unsent), None, Some(forked));
     }
 }
 

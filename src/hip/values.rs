@@ -2,10 +2,10 @@
 
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
-use std::{iter, ptr, slice};
+use std::{array, iter, ptr, slice};
 
 use super::Address;
-use crate::rare::rarely;
+use crate::rare::{out_of_line, rarely};
 
 const WORD: usize = size_of::<u64>();
 const BLOCK: usize = 8;
@@ -51,7 +51,7 @@ impl ValueSlice {
 
     #[inline]
     pub fn size(&self, index: usize) -> usize {
-        (self.words()[1..=self.count()][index] >> 32) as usize
+        (self.words()[1..][..self.count()][index] >> 32) as usize
     }
 
     #[inline]
@@ -75,19 +75,21 @@ impl ValueSlice {
     /// Calls `call` with the list of the values' addresses.
     #[inline(always)]
     pub(super) fn with_addresses<T>(&self, call: impl FnOnce(*const Address) -> T) -> T {
-        let (mut stack, mut heap) = ([MaybeUninit::uninit(); STACK_ADDRESS_BLOCKS], Vec::new());
-        let (base, blocks) = (self.0.as_ptr().expose_provenance(), self.count() / BLOCK + 1);
-        let list = if rarely(blocks > STACK_ADDRESS_BLOCKS) {
-            heap.reserve(blocks);
-            heap.spare_capacity_mut()
-        } else {
-            &mut stack[..]
+        let (base, blocks) =
+            (self.0.as_ptr().expose_provenance(), self.0.split_at(self.count() / BLOCK + 1).0);
+        let addresses = move |places: &Block| {
+            array::from_fn::<Address, BLOCK, _>(|index| base + places[index] as u32 as usize)
         };
-        for (addresses, places) in list[..blocks].iter_mut().zip(&self.0) {
-            let addresses: &mut [Address; BLOCK] = addresses.write([base; BLOCK]);
-            addresses.iter_mut().zip(places).for_each(|(address, place)| *address += *place as u32 as usize);
+        // The first word is the count, and not a place.
+        let first = |list: *const [Address; BLOCK]| list.cast::<Address>().wrapping_add(1);
+        if rarely(blocks.len() > STACK_ADDRESS_BLOCKS) {
+            return out_of_line(move || call(first(Vec::from_iter(blocks.iter().map(addresses)).as_ptr())));
         }
-        call(list.as_ptr().cast::<Address>().wrapping_add(1))
+        let mut list = [MaybeUninit::uninit(); STACK_ADDRESS_BLOCKS];
+        for (to, places) in iter::zip(&mut list, blocks) {
+            to.write(addresses(places));
+        }
+        call(first(list.as_ptr().cast()))
     }
 }
 

@@ -7,6 +7,7 @@ mod allocation;
 mod bad_arguments;
 mod bad_ranges;
 mod barriers;
+mod batching;
 mod buffers;
 mod callbacks;
 mod coalescing;

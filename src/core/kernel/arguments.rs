@@ -135,21 +135,26 @@ impl Arguments {
 
     /// Copies the arguments for one launch. It calls no driver, so it can run under the kernel's lock.
     #[inline(always)]
-    pub fn copy_to<'a>(&self, space: &'a mut ValueSpace, local: LocalMemory) -> Result<LaunchArguments<'a>> {
+    pub fn copy_to<'a>(
+        &self,
+        space: &'a mut ValueSpace,
+        memory: &mut Option<MemoryArguments>,
+        local: LocalMemory,
+    ) -> Result<LaunchArguments<'a>> {
         let values = space.copy_of(&self.values);
-        let (memory, local_bytes) =
-            if rarely(self.unresolved > 0) { self.resolve(values, local)? } else { (None, local.bytes) };
-        Ok(LaunchArguments { values, memory, local_bytes })
+        let local_bytes =
+            if rarely(self.unresolved > 0) { self.resolve(values, memory, local)? } else { local.bytes };
+        Ok(LaunchArguments { values, local_bytes })
     }
 
-    /// Fills in the local arguments, and returns the memory objects and the size of all local memory.
+    /// Fills in the local arguments, lists the memory objects, and returns the size of all local memory.
     #[inline(never)]
     fn resolve(
         &self,
         values: &mut ValueSlice,
+        memory: &mut Option<MemoryArguments>,
         mut local: LocalMemory,
-    ) -> Result<(Option<Box<MemoryArguments>>, usize)> {
-        let mut memory = None::<Box<MemoryArguments>>;
+    ) -> Result<usize> {
         for (index, binding) in self.bindings.iter().enumerate() {
             match binding {
                 Binding::Value => {}
@@ -166,7 +171,7 @@ impl Arguments {
                 }
             }
         }
-        Ok((memory, local.bytes))
+        Ok(local.bytes)
     }
 }
 
@@ -192,7 +197,6 @@ impl LocalMemory {
 /// One launch's own copy of a kernel's arguments.
 pub struct LaunchArguments<'a> {
     pub values: &'a mut ValueSlice,
-    pub memory: Option<Box<MemoryArguments>>,
     pub local_bytes: usize,
 }
 

@@ -24,7 +24,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::hip::{
     Attribute, Function, FunctionAttribute, Launch, NativeHandle, Prefetch, Stream, ValueSlice, ValueSpace,
 };
-use crate::rare::rarely;
+use crate::rare::{out_of_line, rarely};
 
 pub struct Kernel {
     pub program: Shared<Program>,
@@ -96,21 +96,19 @@ impl Variant {
 }
 
 /// The last step of a launch that has memory objects to bring to the device, or that must not be batched.
-#[inline(never)]
 fn submit_in_full(
     queue: &Submitter,
     request: Request,
     launch: Launch,
     values: &mut ValueSlice,
-    memory: Option<Box<MemoryArguments>>,
+    memory: Option<&MemoryArguments>,
     prefetch: Option<&Prefetch>,
 ) -> Result<Option<Completion>> {
     memory.iter().try_for_each(|memory| memory.place(values, queue.device))?;
-    let residency =
-        Residency::acquire(queue, memory.as_ref().map_or(&[], |memory| &memory.uses), request.after)?;
+    let residency = Residency::acquire(queue, memory.map_or(&[], |memory| &memory.uses), request.after)?;
     let (request, values) = (Residency::apply(&residency, request), &*values);
     if prefetch.is_none() && !launch.cooperative && !queue.profiles() {
-        return queue.submit(request, Some(Batchable((launch, values))));
+        return queue.submit(request, Some(Batchable((&launch, values))));
     }
     let issue = |stream: &Stream| match prefetch {
         Some(prefetch) => stream.launch_prefetching(&launch, values, prefetch),
@@ -243,25 +241,28 @@ impl Kernel {
         let (device, mut space) = (queue.device, ValueSpace::new());
         let Some((variant, shape)) = self.check(device, range)? else {
             set_arguments.map_or(Ok(()), |set| set(&mut self.arguments.write()))?;
-            return queue.mark(request);
+            return out_of_line(move || queue.mark(request));
         };
         let local = variant.local_memory(options);
+        let mut memory = None;
         let mut own = match set_arguments {
-            None => self.arguments.read().copy_to(&mut space, local)?,
+            None => self.arguments.read().copy_to(&mut space, &mut memory, local)?,
             Some(set) => {
                 let mut arguments = self.arguments.write();
                 set(&mut arguments)?;
-                arguments.copy_to(&mut space, local)?
+                arguments.copy_to(&mut space, &mut memory, local)?
             }
         };
         let launch = variant.launch(shape, range, options, &mut own)?;
+        let values = own.values;
         let is_special = prefetch.is_some() || options.cooperative || queue.profiles();
-        match own.memory {
-            None if !rarely(is_special || request.timing != Timing::Off) => {
-                queue.submit(request, Some(Batchable((launch, &*own.values))))
-            }
-            memory => submit_in_full(queue, Request { ..request }, launch, own.values, memory, prefetch),
+        if rarely(memory.is_some() || is_special || request.timing != Timing::Off) {
+            let memory = memory.as_ref();
+            return out_of_line(move || submit_in_full(queue, request, launch, values, memory, prefetch));
         }
+        // It is `None`, whose drop would still be a call.
+        std::mem::forget(memory);
+        queue.submit(request, Some(Batchable((&launch, &*values))))
     }
 
     /// A launch for a graph to keep.
@@ -272,13 +273,13 @@ impl Kernel {
         range: &NdRange,
         options: LaunchOptions,
     ) -> Result<Work> {
-        let mut space = ValueSpace::new();
+        let (mut space, mut memory) = (ValueSpace::new(), None);
         let Some((variant, shape)) = self.check(device, range)? else { return Ok(Operation::Nothing.into()) };
-        let mut own = arguments.copy_to(&mut space, variant.local_memory(options))?;
+        let mut own = arguments.copy_to(&mut space, &mut memory, variant.local_memory(options))?;
         let launch = variant.launch(shape, range, options, &mut own)?;
-        own.memory.iter().try_for_each(|memory| memory.place(own.values, device))?;
+        memory.iter().try_for_each(|memory| memory.place(own.values, device))?;
         let operation = Operation::Launch(launch, (&*own.values).into());
-        Ok(Work { operation, uses: own.memory.map(|memory| memory.uses).unwrap_or_default() })
+        Ok(Work { operation, uses: memory.map(|memory| memory.uses).unwrap_or_default() })
     }
 
     /// The function that runs a range, and its grid and block. An empty range needs no launch.

@@ -3,6 +3,7 @@
 //! An event is a [`Point`] on a [`Stream`], and costs a record only when something needs it. [`plan`] holds the
 //! pure decisions; [`Stream`] and [`QueueStreams`] carry them out on a [`Native`], which is a GPU or a model of one.
 
+mod batch;
 mod clock;
 mod fence;
 mod native;
@@ -16,6 +17,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
+pub use batch::Policy;
 pub use fence::Fences;
 pub use native::{Batchable, Native, StreamWork};
 pub use point::{Point, Points};

@@ -1,7 +1,11 @@
 //! What ordering needs of a GPU.
 
+use std::sync::Arc;
+
 use parking_lot::lock_api::RawMutex;
 
+use super::Stream;
+use super::batch::Timer;
 use crate::error::Result;
 use crate::hip::{self, EventKind, Gpu, Priority, StreamCounts, StreamKind};
 
@@ -9,6 +13,8 @@ pub trait Native: Copy + 'static {
     type Stream;
     type Event;
     type Launch<'a>: Copy;
+    type HeldLaunch;
+    type Graph;
     type Lock: RawMutex;
     /// Keeps the GPU current on this thread. The default one does nothing.
     type Entered: Default;
@@ -28,6 +34,16 @@ pub trait Native: Copy + 'static {
     }
     /// `None` where the caller has to poll.
     fn wait_in_driver(event: &Self::Event, asleep: bool) -> Option<Result>;
+
+    /// A number that is the same for launches which can share a graph's node. `None` for one that is never held.
+    fn key(launch: Self::Launch<'_>) -> Option<u64>;
+    /// Puts a copy of the launch at `index`, which is in the list or just past its end.
+    fn hold(launch: Self::Launch<'_>, list: &mut Vec<Self::HeldLaunch>, index: usize);
+    fn launch_held(stream: &Self::Stream, launch: &Self::HeldLaunch) -> Result;
+    fn build(stream: &Self::Stream, launches: &[Self::HeldLaunch]) -> Result<Self::Graph>;
+    /// Submits the launches through the graph. Nothing is submitted unless it returns true.
+    fn replay(stream: &Self::Stream, graph: &mut Self::Graph, launches: &[Self::HeldLaunch]) -> Result<bool>;
+    fn start_timer(stream: &Arc<Stream<Self>>) -> Option<Timer>;
 }
 
 /// What a command puts on its stream: a function that calls the driver, or a launch.
@@ -65,7 +81,9 @@ impl<'a, N: Native> StreamWork<'a, N> for Batchable<N::Launch<'a>> {
 impl Native for &'static Gpu {
     type Stream = hip::Stream;
     type Event = hip::Event;
-    type Launch<'a> = (hip::Launch, &'a hip::ValueSlice);
+    type Launch<'a> = (&'a hip::Launch, &'a hip::ValueSlice);
+    type HeldLaunch = (hip::Launch, hip::Values);
+    type Graph = hip::Chain;
     type Lock = parking_lot::RawMutex;
     type Entered = hip::Entered;
 
@@ -88,7 +106,7 @@ impl Native for &'static Gpu {
 
     #[inline(always)]
     fn launch(stream: &Self::Stream, (launch, values): Self::Launch<'_>) -> Result {
-        stream.launch(&launch, values)
+        stream.launch(launch, values)
     }
 
     #[inline(always)]
@@ -114,5 +132,36 @@ impl Native for &'static Gpu {
 
     fn wait_in_driver(event: &Self::Event, asleep: bool) -> Option<Result> {
         event.wait_in_driver(asleep)
+    }
+
+    fn key((launch, values): Self::Launch<'_>) -> Option<u64> {
+        hip::Chain::key(launch, values)
+    }
+
+    fn hold((launch, values): Self::Launch<'_>, list: &mut Vec<Self::HeldLaunch>, index: usize) {
+        match list.get_mut(index) {
+            Some(held) => {
+                held.0 = *launch;
+                held.1.assign(values);
+            }
+            None => list.push((*launch, values.into())),
+        }
+    }
+
+    fn launch_held(stream: &Self::Stream, (launch, values): &Self::HeldLaunch) -> Result {
+        stream.launch(launch, values)
+    }
+
+    fn build(stream: &Self::Stream, launches: &[Self::HeldLaunch]) -> Result<Self::Graph> {
+        hip::Chain::new(stream.gpu, launches)
+    }
+
+    fn replay(stream: &Self::Stream, graph: &mut Self::Graph, launches: &[Self::HeldLaunch]) -> Result<bool> {
+        graph.replay_as(stream, launches)
+    }
+
+    fn start_timer(stream: &Arc<Stream<Self>>) -> Option<Timer> {
+        let stream = Arc::downgrade(stream);
+        Timer::start(move || stream.upgrade().iter().for_each(|stream| stream.send_overdue()))
     }
 }

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::fence::Epochs;
 use super::sharing::Sharing;
-use super::{Fences, Mutex, Native, Points, SharedHardware, Stream};
+use super::{Fences, Mutex, Native, Points, Policy, SharedHardware, Stream};
 use crate::error::Result;
 use crate::hip::{Priority, StreamCounts, StreamKind};
 
@@ -21,6 +21,9 @@ const PROBES: usize = 8;
 
 pub struct StreamPool<N: Native> {
     pub(super) gpu: N,
+    pub(super) batching: Option<Policy>,
+    /// How many graphs of batched launches its streams have.
+    pub(super) graphs: AtomicUsize,
     pub(super) epochs: Epochs<N>,
     pub(super) sharing: Sharing<N>,
     /// How many graphs make the driver use streams of its own.
@@ -47,12 +50,14 @@ struct State<N: Native> {
 
 impl<N: Native> StreamPool<N> {
     /// A pool lives as long as its GPU, which is for good.
-    pub fn new(gpu: N) -> &'static Self {
+    pub fn new(gpu: N, batching: Option<Policy>) -> &'static Self {
         let (all, foreign, spare, leaving) = Default::default();
         let (driver_streams, alive, created, exposed) = Default::default();
         let state = Mutex::<N, _>::new(State { all, foreign, spare, leaving, exposed: false });
         Box::leak(Box::new(Self {
             gpu,
+            batching,
+            graphs: AtomicUsize::new(0),
             epochs: Epochs::new(),
             sharing: Sharing::new(),
             driver_streams,
@@ -184,6 +189,9 @@ impl<N: Native> StreamPool<N> {
 
     /// Takes a stream back from its queue, without waiting for it.
     pub fn release(&self, stream: Arc<Stream<N>>) {
+        if self.graphs.load(Ordering::Relaxed) > 0 {
+            stream.drop_graphs_if_idle();
+        }
         // A stream that cannot make its deferred record has to go on counting as one that shares.
         if stream.shares_hardware && stream.end_deferral().is_ok() {
             self.sharing.remove_sharer();

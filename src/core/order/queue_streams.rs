@@ -11,7 +11,7 @@ use super::plan::{self, MAX_STREAMS};
 use super::{CommandPoints, Mutex, Native, Point, Points, Stream, StreamPool, StreamWork, WantedPoints};
 use crate::error::{Result, ensure};
 use crate::hip::{EventKind, StreamKind};
-use crate::rare::{rarely, usually};
+use crate::rare::{out_of_line, rarely, usually};
 
 /// How a command is ordered against the rest of an out-of-order queue.
 #[derive(Clone, Copy, Default)]
@@ -95,7 +95,10 @@ impl<N: Native> QueueStreams<N> {
         };
         let (stream, points) = match self.continued(state, after, ordering) {
             Some(stream) => (stream, stream.submit(after, work, want)?),
-            None => self.submit_placing(state, after, ordering, work, want)?,
+            None => {
+                let state = &mut *state;
+                out_of_line(move || self.submit_placing(state, after, ordering, work, want))?
+            }
         };
         state.after_barrier = ordering.blocks_later;
         if ordering.blocks_later {
@@ -124,8 +127,6 @@ impl<N: Native> QueueStreams<N> {
     }
 
     /// Chooses an out-of-order queue's stream for a command, and adds what the queue itself orders it after.
-    #[cold]
-    #[inline(never)]
     fn submit_placing<'a>(
         &self,
         state: &mut State<N>,

@@ -1,7 +1,8 @@
 //! Keeps deferred records safe while streams share hardware queues.
 //!
 //! A hardware queue runs its packets in order, whichever stream they came from. A record that one stream has deferred
-//! must therefore be made before another stream submits, or its event would wait for later work. This costs nothing
+//! must therefore be made before another stream submits, or its event would wait for later work. So must launches
+//! that are held for a batch. This costs nothing
 //! while each stream in use has a hardware queue to itself, or while only one of them submits.
 
 use std::collections::BTreeMap;

@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use std::time::{Duration, Instant};
 
+use super::batch::Batcher;
 use super::clock::{Clock, Position};
 use super::point::Slot;
 use super::slots::Slots;
 use super::{Mutex, Native, Point, StreamPool, StreamWork, plan};
 use crate::error::Result;
 use crate::hip::{EventKind, StreamKind};
-use crate::rare::rarely;
+use crate::rare::{out_of_line, rarely};
 
 /// Just below 2^32, so that nearly every program passes it, and no counter could be too narrow unnoticed.
 const FIRST_SEQUENCE: u64 = (1 << 32) - 8;
@@ -22,7 +23,7 @@ const LONGEST_SUBMISSION: Duration = Duration::from_millis(5);
 pub struct Stream<N: Native> {
     pub native: N::Stream,
     gpu: N,
-    pool: &'static StreamPool<N>,
+    pub(super) pool: &'static StreamPool<N>,
     pub(super) kind: StreamKind,
     pub id: u64,
     /// It may have been given the same hardware queue as another stream.
@@ -33,8 +34,8 @@ pub struct Stream<N: Native> {
     reached: AtomicU64,
     /// Other code has the native handle, and may submit at any time.
     foreign: AtomicBool,
-    /// The latest point has no record yet. Written under the lock.
-    has_deferred_record: AtomicBool,
+    /// The latest point has no record yet, or launches are held. Written under the lock.
+    has_deferred_work: AtomicBool,
     /// The driver blocks a submission while its hardware queue is full, and the submitter then holds this lock. So
     /// whatever must not wait for the GPU only tries it.
     state: Mutex<N, State<N>>,
@@ -53,6 +54,21 @@ struct State<N: Native> {
     epoch: u64,
     /// The point that [`Stream::poll`] watches, and the number of submissions before it.
     probe: Option<(Point<N>, u64)>,
+    run: Run,
+    /// What `run` becomes after one launch: `Ended` if the stream never batches.
+    after_launch: Run,
+    batcher: Option<Box<Batcher<N>>>,
+}
+
+/// The launches that have followed one another with no other call to the driver between them.
+///
+/// The first is always sent at once. So the GPU starts early, and a lone launch costs no more than without batching.
+#[derive(Clone, Copy, PartialEq)]
+enum Run {
+    Ended,
+    Begun,
+    /// The batcher has seen some of them, and may hold some.
+    Batching,
 }
 
 /// Which points a submission returns.
@@ -85,6 +101,14 @@ impl<N: Native> Stream<N> {
             is_listed: false,
             epoch: 0,
             probe: None,
+            run: Run::Ended,
+            // Native code on the default stream expects to come after all that such a stream has been given.
+            after_launch: if pool.batching.is_some() && !kind.syncs_with_default {
+                Run::Begun
+            } else {
+                Run::Ended
+            },
+            batcher: None,
         };
         Arc::new(Self {
             native,
@@ -96,7 +120,7 @@ impl<N: Native> Stream<N> {
             submitted: AtomicU64::new(FIRST_SEQUENCE),
             reached: AtomicU64::new(FIRST_SEQUENCE),
             foreign: AtomicBool::new(false),
-            has_deferred_record: AtomicBool::new(false),
+            has_deferred_work: AtomicBool::new(false),
             state: Mutex::<N, _>::new(state),
         })
     }
@@ -156,8 +180,10 @@ impl<N: Native> Stream<N> {
         }
         if let Some(work) = work {
             // Work that fails half way may have queued something, so it is counted first.
-            self.advance(state)?;
-            work.issue(&self.native)?;
+            match work.batchable() {
+                Some(launch) => self.launch(state, launch)?,
+                None => self.advance(state).and_then(|()| work.issue(&self.native))?,
+            }
         } else if want == WantedPoints::StartAndEnd {
             points.end = points.start.clone();
             return Ok(points);
@@ -168,6 +194,60 @@ impl<N: Native> Stream<N> {
             WantedPoints::StartAndEnd => Some(self.mark(state, EventKind::Timed)?),
         };
         Ok(points)
+    }
+
+    #[inline(always)]
+    fn launch(self: &Arc<Self>, state: &mut State<N>, launch: N::Launch<'_>) -> Result {
+        self.count(state)?;
+        if state.run != Run::Ended {
+            return out_of_line(move || self.launch_in_run(state, launch));
+        }
+        state.run = state.after_launch;
+        N::launch(&self.native, launch)
+    }
+
+    fn launch_in_run(self: &Arc<Self>, state: &mut State<N>, launch: N::Launch<'_>) -> Result {
+        let Some(policy) = self.pool.batching else { return N::launch(&self.native, launch) };
+        state.run = Run::Batching;
+        let batcher = state.batcher.get_or_insert_with(|| Box::new(Batcher::new(policy)));
+        let outcome = batcher.launch(self, launch, || self.has_deferred_work.store(false, Ordering::Release));
+        if batcher.is_holding() {
+            self.note_deferred(state);
+        }
+        outcome
+    }
+
+    /// Sends the launches that are held. It comes before every call that the driver orders on this stream.
+    #[inline(always)]
+    fn end_run(&self, state: &mut State<N>) -> Result {
+        if rarely(state.run == Run::Batching) {
+            self.send_held(state, Batcher::end_sequence)?;
+        }
+        state.run = Run::Ended;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn send_held(&self, state: &mut State<N>, send: fn(&mut Batcher<N>, &Self) -> Result) -> Result {
+        let _entered = self.gpu.enter()?;
+        // The driver may block a launch for long, and other streams do not wait for one that has begun.
+        if self.pending(state).is_none() {
+            self.has_deferred_work.store(false, Ordering::Release);
+        }
+        state.batcher.as_mut().map_or(Ok(()), |batcher| send(batcher, self))
+    }
+
+    /// Sends the launches that have been held for too long, unless the stream is locked.
+    pub(super) fn send_overdue(&self) {
+        if let Some(mut state) = self.state.try_lock() {
+            // What cannot be sent stays held, and fails the stream's next call.
+            let _ = self.send_held(&mut state, Batcher::give_up);
+        }
+    }
+
+    pub(super) fn drop_graphs_if_idle(&self) {
+        let state = self.state.try_lock().filter(|_| self.is_known_idle());
+        let _batcher = state.and_then(|mut state| state.batcher.take());
     }
 
     /// The point after all that has been submitted.
@@ -226,10 +306,25 @@ impl<N: Native> Stream<N> {
         Ok(())
     }
 
-    /// Counts one more submission. Later points no longer share a record with earlier ones.
+    /// Readies the stream for any submission but a launch.
     #[inline(always)]
     fn advance(self: &Arc<Self>, state: &mut State<N>) -> Result {
-        self.record_pending(state)?;
+        self.end_run(state)?;
+        self.count(state)
+    }
+
+    /// Counts one more submission. Later points no longer share a record with earlier ones.
+    #[inline(always)]
+    fn count(self: &Arc<Self>, state: &mut State<N>) -> Result {
+        if rarely(state.run == Run::Batching) {
+            self.send_for_pending(state)?;
+        } else {
+            if let Some(slot) = self.pending(state) {
+                self.record(slot)?;
+                state.run = Run::Ended;
+            }
+            self.has_deferred_work.store(false, Ordering::Release);
+        }
         if rarely(state.alias.is_some()) {
             state.alias = None;
         }
@@ -241,16 +336,42 @@ impl<N: Native> Stream<N> {
         Ok(())
     }
 
+    /// The latest point, if it still needs its record.
     #[inline(always)]
-    fn record_pending(&self, state: &State<N>) -> Result {
-        if let Some(slot) = state.slots.newest()
-            && !slot.is_unique()
-            && !self.has_reached(slot.position.sequence)
-        {
+    fn pending<'a>(&self, state: &'a State<N>) -> Option<&'a triomphe::Arc<Slot<N>>> {
+        let newest = state.slots.newest();
+        newest.filter(|slot| {
+            !slot.is_unique() && !slot.is_recorded() && !self.has_reached(slot.position.sequence)
+        })
+    }
+
+    #[inline(never)]
+    fn send_for_pending(&self, state: &mut State<N>) -> Result {
+        if self.pending(state).is_some() {
+            return self.send_deferred(state);
+        }
+        let is_holding = state.batcher.as_ref().is_some_and(|batcher| batcher.is_holding());
+        self.has_deferred_work.store(is_holding, Ordering::Release);
+        Ok(())
+    }
+
+    /// Sends the launches that are held, and makes the record that was put off.
+    fn send_deferred(&self, state: &mut State<N>) -> Result {
+        self.end_run(state)?;
+        if let Some(slot) = self.pending(state) {
             self.record(slot)?;
         }
-        self.has_deferred_record.store(false, Ordering::Release);
+        self.has_deferred_work.store(false, Ordering::Release);
         Ok(())
+    }
+
+    #[inline(always)]
+    fn note_deferred(self: &Arc<Self>, state: &mut State<N>) {
+        self.has_deferred_work.store(true, Ordering::Release);
+        if rarely(!state.is_listed) {
+            state.is_listed = true;
+            self.pool.sharing.list(self);
+        }
     }
 
     /// Needs the lock, and the GPU current.
@@ -277,22 +398,26 @@ impl<N: Native> Stream<N> {
 
     /// Records a point that somebody holds.
     pub(super) fn record_held(&self, slot: &Slot<N>) -> Result {
-        self.record_held_locked(&self.state.lock(), slot)
+        self.record_held_locked(&mut self.state.lock(), slot)
     }
 
     /// The same, unless the stream is locked. Tells whether it did.
     pub(super) fn try_record_held(&self, slot: &Slot<N>) -> Result<bool> {
-        self.state.try_lock().map_or(Ok(false), |state| self.record_held_locked(&state, slot).map(|()| true))
+        self.state
+            .try_lock()
+            .map_or(Ok(false), |mut state| self.record_held_locked(&mut state, slot).map(|()| true))
     }
 
     /// The point is the latest, unless it is done. Then its event already reads as done, whether it is new or was last
     /// recorded earlier on this stream.
-    fn record_held_locked(&self, _: &State<N>, slot: &Slot<N>) -> Result {
+    fn record_held_locked(&self, state: &mut State<N>, slot: &Slot<N>) -> Result {
         let _entered = self.gpu.enter()?;
         if self.has_reached(slot.position.sequence) && slot.kind != EventKind::Timed {
             self.event_of(slot).map(drop)
+        } else if slot.is_recorded() {
+            Ok(())
         } else {
-            self.record(slot)
+            self.end_run(state).and_then(|()| self.record(slot))
         }
     }
 
@@ -325,11 +450,7 @@ impl<N: Native> Stream<N> {
             let _ = self.record(&slot);
         }
         if !rarely(slot.is_recorded()) {
-            self.has_deferred_record.store(true, Ordering::Release);
-            if rarely(!state.is_listed) {
-                state.is_listed = true;
-                self.pool.sharing.list(self);
-            }
+            self.note_deferred(state);
         }
         Ok(Point(slot))
     }
@@ -344,24 +465,24 @@ impl<N: Native> Stream<N> {
         slot.clone()
     }
 
-    /// Makes a deferred record, unless another thread is submitting, which makes it too.
+    /// Sends what was put off, unless another thread is submitting.
     pub fn flush(&self) -> Result {
         let _entered = self.gpu.enter()?;
-        self.state.try_lock().map_or(Ok(()), |state| self.record_pending(&state))
+        self.state.try_lock().map_or(Ok(()), |mut state| self.send_deferred(&mut state))
     }
 
-    /// Returns once the stream has no deferred record. It waits for another thread's record, but not for its launch.
+    /// Returns once the stream has put nothing off. It waits for another thread's record, but not for its launch.
     pub(super) fn end_deferral(&self) -> Result {
         loop {
             if let Some(mut state) = self.state.try_lock() {
-                if self.has_deferred_record.load(Ordering::Relaxed) {
+                if self.has_deferred_work.load(Ordering::Relaxed) {
                     let _entered = self.gpu.enter()?;
-                    self.record_pending(&state)?;
+                    self.send_deferred(&mut state)?;
                 }
                 self.unlist(&mut state);
                 return Ok(());
             }
-            if !self.has_deferred_record.load(Ordering::Acquire) {
+            if !self.has_deferred_work.load(Ordering::Acquire) {
                 return Ok(());
             }
             N::yield_now();
@@ -377,8 +498,8 @@ impl<N: Native> Stream<N> {
     pub(super) fn record_at_once(&self) -> Result {
         let _entered = self.gpu.enter()?;
         let mut state = self.state.lock();
-        state.records_at_once = true;
-        self.record_pending(&state)
+        (state.records_at_once, state.after_launch) = (true, Run::Ended);
+        self.send_deferred(&mut state)
     }
 
     /// Ends every shortcut, before other code is given the native handle.
@@ -416,7 +537,7 @@ impl<N: Native> Stream<N> {
                 None => {
                     let _entered = self.gpu.enter()?;
                     let point = self.mark(&mut state, EventKind::Plain)?;
-                    self.record_pending(&state)?;
+                    self.send_deferred(&mut state)?;
                     (point, self.latest().sequence)
                 }
             };
@@ -462,7 +583,8 @@ impl<N: Native> Stream<N> {
         if !self.is_known_idle() {
             // A submission is counted before it reaches the driver, but not before its lock is released.
             let sequence = {
-                let _state = self.state.lock();
+                let mut state = self.state.lock();
+                self.end_run(&mut state)?;
                 self.latest().sequence
             };
             N::synchronize(&self.native)?;
@@ -474,7 +596,8 @@ impl<N: Native> Stream<N> {
     /// Lets go of the slots, which hold the stream. It then ends with the last of its points.
     pub(super) fn retire(&self) {
         let mut state = self.state.lock();
-        let _ended = (std::mem::take(&mut state.slots), state.alias.take(), state.probe.take());
+        let _ended =
+            (std::mem::take(&mut state.slots), state.alias.take(), state.probe.take(), state.batcher.take());
         self.unlist(&mut state);
         self.pool.epochs.note_ended(self, std::mem::take(&mut state.epoch));
         drop(state);

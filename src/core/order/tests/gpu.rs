@@ -1,20 +1,23 @@
 //! A model of GPUs that run nothing until they must, so that an ordering which was not asked for never holds.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::core::order::Native;
+use crate::core::order::batch::Timer;
+use crate::core::order::{Native, Stream};
 use crate::error::Result;
 use crate::hip::{EventKind, Priority, StreamCounts, StreamKind};
 use crate::switching_lock::{SwitchingLock, switch_point};
 
 const HARDWARE_QUEUES: usize = 4;
+pub const UNBATCHABLE: u64 = 9;
 
 /// A native call to leave out, by how many of its kind come before it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mutation {
     Wait(usize),
     Record(usize),
+    Replay(usize),
 }
 
 /// One packet on a stream.
@@ -38,6 +41,16 @@ pub struct Machine {
     pub mutation: Option<Mutation>,
     pub waits: usize,
     pub records: usize,
+    pub replays: usize,
+    /// The first launch that was sent twice, or ahead of work that it must follow.
+    pub fault: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Launch {
+    pub key: u64,
+    pub work: usize,
+    pub follows: BTreeSet<usize>,
 }
 
 impl Machine {
@@ -46,6 +59,14 @@ impl Machine {
         let behind = self.last_on_hardware[*gpu][*hardware].replace(node);
         self.nodes.push(Node { after: last.replace(node).into_iter().chain(waited).collect(), behind, work });
         node
+    }
+
+    fn launch(&mut self, stream: usize, launch: &Launch) {
+        let is_repeated = self.nodes.iter().any(|node| node.work == Some(launch.work));
+        let node = self.push(stream, None, Some(launch.work));
+        if is_repeated || !launch.follows.is_subset(&self.work_before(node)) {
+            self.fault.get_or_insert(format!("launch {} is repeated or early", launch.work));
+        }
     }
 
     /// The nodes that run no later than `node`.
@@ -109,6 +130,9 @@ impl<const THREADED: bool> Gpu<THREADED> {
 impl<const THREADED: bool> Native for Gpu<THREADED> {
     type Stream = (Self, usize);
     type Event = (Self, usize);
+    type Launch<'a> = &'a Launch;
+    type HeldLaunch = Launch;
+    type Graph = Vec<u64>;
     type Lock = SwitchingLock<THREADED>;
     type Entered = ();
 
@@ -180,5 +204,45 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
         let record = machine.events[event];
         machine.run_through(record);
         Some(Ok(()))
+    }
+
+    fn launch(&(gpu, stream): &Self::Stream, launch: &Launch) -> Result {
+        gpu.call().launch(stream, launch);
+        Ok(())
+    }
+
+    fn key(launch: &Launch) -> Option<u64> {
+        (launch.key != UNBATCHABLE).then_some(launch.key)
+    }
+
+    fn hold(launch: &Launch, list: &mut Vec<Launch>, index: usize) {
+        list.truncate(index);
+        list.push(launch.clone());
+    }
+
+    fn launch_held(stream: &Self::Stream, launch: &Launch) -> Result {
+        Self::launch(stream, launch)
+    }
+
+    fn build(_: &Self::Stream, launches: &[Launch]) -> Result<Vec<u64>> {
+        Ok(launches.iter().map(|launch| launch.key).collect())
+    }
+
+    fn replay(&(gpu, stream): &Self::Stream, keys: &mut Vec<u64>, launches: &[Launch]) -> Result<bool> {
+        assert!(
+            launches.iter().map(|launch| &launch.key).eq(keys.iter()),
+            "a graph stands for other launches"
+        );
+        let mut machine = gpu.call();
+        if machine.mutation != Some(Mutation::Replay(machine.replays)) {
+            launches.iter().for_each(|launch| machine.launch(stream, launch));
+        }
+        machine.replays += 1;
+        Ok(true)
+    }
+
+    /// A program says when the time is up, so nothing may rely on it.
+    fn start_timer(_: &Arc<Stream<Self>>) -> Option<Timer> {
+        Some(Timer::default())
     }
 }

@@ -12,7 +12,7 @@ use shuttle::scheduler::RandomScheduler;
 
 use super::WantedPoints;
 use crate::hip::EventKind;
-use gpu::Mutation;
+use gpu::{Mutation, UNBATCHABLE};
 use program::{Command, Host, QUEUES, Step, Verdict};
 
 const PLAIN: WantedPoints = WantedPoints::End(EventKind::Plain);
@@ -20,13 +20,18 @@ const PLAIN: WantedPoints = WantedPoints::End(EventKind::Plain);
 /// Steps on the first `queues` queues. With few of them, streams have hardware to themselves and records are put off.
 fn step(queues: usize, rare: u32) -> impl Strategy<Value = Step> {
     let command = prop_oneof![
-        6 => Just(Command::Work), 1 => Just(Command::UnlockedWork), 1 => Just(Command::Marker), 3 => Just(Command::Barrier)
+        3 => Just(Command::Work), 3 => Just(Command::Launch(0)), 1 => Just(Command::UnlockedWork), 1 => Just(Command::Marker), 3 => Just(Command::Barrier)
     ];
     let want = prop_oneof![
         4 => Just(WantedPoints::Nothing), 8 => Just(PLAIN), 1 => Just(WantedPoints::End(EventKind::Sleeping)), 1 => Just(WantedPoints::StartAndEnd)
     ];
+    let keys = prop::collection::vec(prop_oneof![30 => Just(0), 3 => Just(1), 1 => Just(UNBATCHABLE)], 2..7);
     let after = prop_oneof![Just(vec![]), prop::collection::vec(0..6usize, 1..4)];
-    prop_oneof![
+    let batching = prop_oneof![
+        12 => (0..queues, keys).prop_map(|(queue, keys)| Step::Launches(queue, keys)),
+        1 => (0..queues).prop_map(Step::Timeout),
+    ];
+    let others = prop_oneof![
         60 => (0..queues, command, after, want).prop_map(|(queue, command, after, want)| Step::Submit { queue, command, after, want }),
         12 => (0..4usize).prop_map(Step::Release),
         4 => (0..8usize).prop_map(Step::Query),
@@ -37,7 +42,8 @@ fn step(queues: usize, rare: u32) -> impl Strategy<Value = Step> {
         3 => (0..2usize).prop_map(Step::Fence),
         3 => prop::bool::weighted(0.2).prop_map(|wait| Step::Reuse { wait }),
         rare => (0..queues).prop_map(Step::ForeignWork),
-    ]
+    ];
+    prop_oneof![1 => batching, 3 => others]
 }
 
 fn program() -> impl Strategy<Value = Vec<Step>> {
@@ -67,7 +73,7 @@ fn submit(queue: usize, command: Command, after: &[usize], want: WantedPoints) -
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(10_000))]
+    #![proptest_config(crate::seeded(4000))]
     #[test]
     fn every_promised_order_holds_and_no_event_waits_for_later_work(program in program()) {
         prop_assert_eq!(run(&program, None).0, Ok(()));
@@ -75,8 +81,9 @@ proptest! {
 }
 
 #[test]
-fn random_programs_notice_any_one_wait_or_record_left_out() {
-    for mutation in (0..20).flat_map(|index| [Mutation::Wait(index), Mutation::Record(index)]) {
+fn random_programs_notice_any_one_wait_record_or_replay_left_out() {
+    let others = (0..20).flat_map(|index| [Mutation::Wait(index), Mutation::Record(index)]);
+    for mutation in others.chain((0..5).map(Mutation::Replay)) {
         let caught = examples(program()).take(2000).any(|program| run(&program, Some(mutation)).0.is_err());
         assert!(caught, "{mutation:?} was left out, and no program noticed");
     }

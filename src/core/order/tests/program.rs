@@ -1,19 +1,25 @@
 //! Runs programs on the planner, beside an account of what UR's spec promises them that knows nothing of streams.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::gpu::{Gpu, Machine, Mutation};
-use crate::core::order::{Fences, Native, Ordering, Point, Points, QueueStreams, StreamPool, WantedPoints};
+use super::gpu::{Gpu, Launch, Machine, Mutation};
+use crate::core::order::{
+    Batchable, Fences, Native, Ordering, Point, Points, Policy, QueueStreams, StreamPool, WantedPoints,
+};
 use crate::hip::{EventKind, Priority, StreamKind};
 
 const KIND: StreamKind = StreamKind { priority: Priority::Normal, syncs_with_default: false };
+const BATCHING: Policy = Policy { shortest: 2, longest: 3, repeats: 1, is_measured: false };
 /// Each queue's GPU, and whether it is in order.
 pub const QUEUES: [(usize, bool); 6] = [(0, true), (0, true), (0, false), (1, false), (1, true), (0, false)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Command {
     Work,
+    /// Work that may be batched, with its key.
+    Launch(u64),
     /// Work that is issued with no lock held, as a pageable copy is.
     UnlockedWork,
     Marker,
@@ -29,6 +35,10 @@ pub enum Step {
         after: Vec<usize>,
         want: WantedPoints,
     },
+    /// Launches with these keys, without wait lists or events.
+    Launches(usize, Vec<u64>),
+    /// The queue's held launches have waited for too long.
+    Timeout(usize),
     /// The application submits to the queue's native stream.
     ForeignWork(usize),
     Finish(usize),
@@ -94,7 +104,7 @@ impl<const THREADED: bool> Host<THREADED> {
     pub fn new(mutation: Option<Mutation>) -> Self {
         let machine = &*Box::leak(Box::new(Mutex::new(Machine::default())));
         machine.lock().unwrap().mutation = mutation;
-        let pools = [0, 1].map(|ordinal| StreamPool::new(Gpu { machine, ordinal }));
+        let pools = [0, 1].map(|ordinal| StreamPool::new(Gpu { machine, ordinal }, Some(BATCHING)));
         let host = Self {
             machine,
             pools,
@@ -142,6 +152,14 @@ impl<const THREADED: bool> Host<THREADED> {
         match *step {
             Step::Submit { queue, command, ref after, want } => {
                 return self.submit(queue, command, after, want);
+            }
+            Step::Launches(queue, ref keys) => {
+                let launch =
+                    |key: &u64| self.submit(queue, Command::Launch(*key), &[], WantedPoints::Nothing);
+                return keys.iter().try_for_each(launch);
+            }
+            Step::Timeout(queue) => {
+                self.streams(queue).only_stream().iter().for_each(|only| only.send_overdue())
             }
             Step::ForeignWork(queue) => {
                 let (streams, work) = (self.streams(queue), self.new_work());
@@ -194,7 +212,7 @@ impl<const THREADED: bool> Host<THREADED> {
 
     fn submit(&self, queue: usize, command: Command, after: &[usize], want: WantedPoints) -> Verdict {
         let listed: Vec<_> = after.iter().filter_map(|choice| self.event(*choice)).collect();
-        let is_work = matches!(command, Command::Work | Command::UnlockedWork);
+        let is_work = matches!(command, Command::Work | Command::Launch(_) | Command::UnlockedWork);
         let ordering = Ordering {
             waits_for_earlier: !is_work && listed.is_empty(),
             blocks_later: command == Command::Barrier,
@@ -212,11 +230,12 @@ impl<const THREADED: bool> Host<THREADED> {
             covers.extend(&event.covers);
             points.add(&event.point);
         }
-        let (streams, work, mut verdict) = (self.streams(queue), is_work.then(|| self.new_work()), Ok(()));
+        let (streams, work) = (self.streams(queue), is_work.then(|| self.new_work()));
+        let verdict = RefCell::new(Ok(()));
         let issue = |&(gpu, stream): &<Gpu<THREADED> as Native>::Stream| {
             let mut machine = gpu.call();
             let node = machine.push(stream, None, work);
-            verdict = check(&covers, &machine.work_before(node), "work");
+            *verdict.borrow_mut() = check(&covers, &machine.work_before(node), "work");
             Ok(())
         };
         let end = if command == Command::UnlockedWork {
@@ -224,6 +243,9 @@ impl<const THREADED: bool> Host<THREADED> {
                 streams.submit(&points, ordering, None::<fn(&_) -> _>, WantedPoints::Nothing).unwrap();
             stream.run_unlocked(issue).unwrap().unwrap();
             (want != WantedPoints::Nothing).then(|| stream.end(EventKind::Plain).unwrap())
+        } else if let (Command::Launch(key), Some(work)) = (command, work) {
+            let launch = Launch { key, work, follows: covers.clone() };
+            streams.submit(&points, ordering, Some(Batchable(&launch)), want).unwrap().1.end
         } else {
             streams.submit(&points, ordering, is_work.then_some(issue), want).unwrap().1.end
         };
@@ -240,7 +262,7 @@ impl<const THREADED: bool> Host<THREADED> {
             covers,
             later,
         }));
-        verdict
+        verdict.into_inner()
     }
 
     /// An event that is done covers all that was promised, and no event is stuck behind later work.
@@ -260,6 +282,7 @@ impl<const THREADED: bool> Host<THREADED> {
     pub fn wind_up(&self) -> Verdict {
         let held = self.books().events.len();
         let steps = (0..held).rev().map(Step::Wait).chain((0..QUEUES.len()).map(Step::Finish));
-        steps.into_iter().try_for_each(|step| self.run(&step))
+        steps.into_iter().try_for_each(|step| self.run(&step))?;
+        self.machine.lock().unwrap().fault.take().map_or(Ok(()), Err)
     }
 }

@@ -1,0 +1,60 @@
+//! A graph of launches, one after the other, that is replayed in place of launches like them.
+
+use super::{Executable, Gpu, Graph, Launch, Node, Stream, ValueSlice, Values};
+use crate::error::Result;
+
+/// Launches with more words of arguments than this are left out, which bounds a chain's memory.
+const MAX_WORDS: usize = 512;
+
+pub struct Chain {
+    executable: Executable,
+    /// Each with the launch that it makes now.
+    nodes: Vec<(Node, Launch, Values)>,
+}
+
+fn shape(launch: &Launch) -> [u64; 3] {
+    let [x, y, z] = launch.block.map(u64::from);
+    [launch.function.serial, x | y << 32, z | u64::from(launch.shared_bytes) << 32]
+}
+
+impl Chain {
+    /// A hash of what a node cannot change. If the driver has taken one launch with this key, it takes any.
+    pub fn key(launch: &Launch, values: &ValueSlice) -> Option<u64> {
+        let mix = |hash: u64, word: u64| (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = shape(launch).into_iter().fold(0, mix);
+        (values.words().len() <= MAX_WORDS).then(|| {
+            if launch.function.gpu.facts().patches_graphs {
+                return hash;
+            }
+            launch.grid.map(u64::from).iter().chain(values.words()).copied().fold(hash, mix)
+        })
+    }
+
+    pub fn new(gpu: &'static Gpu, launches: &[(Launch, Values)]) -> Result<Self> {
+        let (mut graph, mut nodes) = (Graph::new(gpu)?, Vec::<(Node, _, _)>::new());
+        for (launch, values) in launches {
+            let node = graph.add_launch(nodes.last().map(|(node, ..)| *node).as_slice(), launch, values)?;
+            nodes.push((node, *launch, values.clone()));
+        }
+        Ok(Self { executable: graph.instantiate()?, nodes })
+    }
+
+    /// Submits these launches, if the chain can be made to be them, and tells whether it did.
+    pub fn replay_as(&mut self, stream: &Stream, launches: &[(Launch, Values)]) -> Result<bool> {
+        if launches.len() != self.nodes.len() {
+            return Ok(false);
+        }
+        for ((node, kept, kept_values), (launch, values)) in self.nodes.iter_mut().zip(launches) {
+            let is_same = kept.grid == launch.grid && **kept_values == **values;
+            if shape(kept) != shape(launch) || !is_same && !stream.gpu.facts().patches_graphs {
+                return Ok(false);
+            }
+            if !is_same {
+                self.executable.set_launch(*node, launch, values)?;
+                *kept = *launch;
+                kept_values.assign(values);
+            }
+        }
+        stream.replay(&self.executable).map(|()| true)
+    }
+}
