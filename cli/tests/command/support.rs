@@ -82,6 +82,7 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env_clear().env("PATH", "/usr/bin:/bin");
         command.env("HOME", self.path("")).env("ROCM_PATH", paths::rocm());
+        command.env("URHIP_VIRTUAL_ARCH", compile::architecture());
         command
     }
 

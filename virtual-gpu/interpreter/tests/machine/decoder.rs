@@ -159,8 +159,8 @@ fn every_opcode(formats: &[Format]) -> Vec<u64> {
     encodings
 }
 
-/// An opcode of gfx11 that LLVM 19 does not know, but that later compilers emit.
-const NEWER_THAN_LLVM: &str = "v_swap_b16";
+/// Opcodes in AMD's definition of gfx11 that LLVM 19 does not know.
+const NEWER_THAN_LLVM: [&str; 2] = ["v_swap_b16", "v_dual_dot2acc_f32_bf16"];
 
 /// `lacking` lists the instructions that stop a kernel with a report.
 fn assert_every_opcode_agrees(target: &'static Target, formats: &[Format], lacking: &str) {
@@ -179,8 +179,9 @@ fn assert_every_opcode_agrees(target: &'static Target, formats: &[Format], lacki
     assert_eq!(found, Vec::from_iter(lacking.lines().filter(|line| !line.starts_with('#'))));
 
     let ours = encodings.iter().map(|words| describe(target, words));
-    let is_known =
-        |name: &str| name.split(" :: ").all(|name| supported.contains_key(name) || name == NEWER_THAN_LLVM);
+    let is_known = |name: &str| {
+        name.split(" :: ").all(|name| supported.contains_key(name) || NEWER_THAN_LLVM.contains(&name))
+    };
     let invented = ours.filter(|ours| ours.supported && !is_known(&ours.name));
     assert_eq!(BTreeSet::from_iter(invented.map(|ours| ours.name)), BTreeSet::new());
 }

@@ -1,6 +1,6 @@
 //! Just enough of HIP. Every function used takes integers and pointers only, so one signature serves.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -111,25 +111,29 @@ impl Gate {
 
 /// `kernels.hip`, compiled by hiprtc once for all tests.
 pub fn code_object() -> Vec<u8> {
+    code_object_with(c"-O2")
+}
+
+fn code_object_with(option: &CStr) -> Vec<u8> {
     const SOURCE: &str = include_str!("kernels.hip");
     let mut hasher = DefaultHasher::new();
-    (SOURCE, rocm_library(""), architecture()).hash(&mut hasher);
+    (SOURCE, rocm_library(""), architecture(), option).hash(&mut hasher);
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("kernels-{:x}.hsaco", hasher.finish()));
     let lock = std::fs::File::create(path.with_extension("lock")).unwrap();
     lock.lock().unwrap();
     std::fs::read(&path).unwrap_or_else(|_| {
-        let code = compile(SOURCE);
+        let code = compile(SOURCE, option);
         std::fs::write(&path, &code).unwrap();
         code
     })
 }
 
-fn compile(source: &str) -> Vec<u8> {
+fn compile(source: &str, option: &CStr) -> Vec<u8> {
     let (source, mut program) = (CString::new(source).unwrap(), 0_usize);
     let arguments = [&raw mut program as usize, source.as_ptr() as usize, c"kernels.hip".as_ptr() as usize];
     assert_eq!(invoke(&HIPRTC, "hiprtcCreateProgram", &arguments), 0);
     let target = CString::new(format!("--offload-arch={}", architecture())).unwrap();
-    let options = [target.as_ptr(), c"-O2".as_ptr()];
+    let options = [target.as_ptr(), option.as_ptr()];
     let status =
         invoke(&HIPRTC, "hiprtcCompileProgram", &[program, options.len(), options.as_ptr() as usize]);
     let fetch = |what: &str| {
@@ -148,7 +152,12 @@ pub struct Module(pub usize);
 
 impl Module {
     pub fn load() -> Self {
-        Self(make!(hipModuleLoadData(code_object().leak().as_ptr())))
+        Self::load_with(c"-O2")
+    }
+
+    /// Compiled with this option.
+    pub fn load_with(option: &CStr) -> Self {
+        Self(make!(hipModuleLoadData(code_object_with(option).leak().as_ptr())))
     }
 
     pub fn function(&self, name: &str) -> usize {

@@ -1,6 +1,6 @@
 //! HIP arrays, textures and surfaces.
 
-use crate::child::{passes, passes_with};
+use crate::child::{architecture, passes, passes_with};
 use crate::hip::{Module, download, upload};
 
 const NOT_SUPPORTED: i32 = 801;
@@ -119,6 +119,11 @@ fn kernels_filter_textures_and_change_surfaces() {
         let texture = make!(hipCreateTextureObject(resource.as_ptr(), sampling.as_ptr(), 0));
         module.launch("sample", [1, 4], 0, &[results, texture]);
         assert_eq!(download::<f32>(results, 4), [-1., 2., 7., 8.]);
+        // gfx90a has no instructions for these.
+        if architecture() == "gfx1100" {
+            module.launch("sample_and_gather", [1, 1], 0, &[results, texture]);
+            assert_eq!(download::<f32>(results, 4), [2., -2., 6., 18.]);
+        }
         hip!(hipDestroyTextureObject(texture));
 
         let resource = [RESOURCE_LINEAR, pixels, 32, 0, CHANNEL_FLOAT, 32, 0, 0];

@@ -48,6 +48,14 @@ __global__ void rotate_groups(unsigned* cells) {
   cells[global_id()] = next;
 }
 
+// Each work-item gets the number of work-items in its wave, as a later wave wrote it to local memory.
+__global__ void count_lanes(unsigned* cells) {
+  __shared__ unsigned counts[256];
+  counts[threadIdx.x] = __builtin_popcountll(__builtin_amdgcn_read_exec());
+  __syncthreads();
+  cells[global_id()] = counts[(threadIdx.x + 64) % 256];
+}
+
 __global__ void greet(unsigned number) {
   printf("item %u of %s got %u\n", global_id(), "greet", number);
 }
@@ -71,6 +79,16 @@ __global__ void illegal() {
 __global__ void sample(float* results, hipTextureObject_t texture) {
   results[global_id()] = tex2D<float>(texture, global_id() + 1.0f, 1.5f);
 }
+
+#if __GFX11__
+// As `sample`, but with derivatives, and then the four pixels around the middle of the image.
+__global__ void sample_and_gather(float* results, hipTextureObject_t texture) {
+  results[0] = tex2DGrad<float>(texture, 2.0f, 1.5f, make_float2(0.25f, 0.0f), make_float2(0.0f, 0.25f));
+  // HIP numbers the red channel 1.
+  const float4 around = tex2Dgather<float4>(texture, 2.0f, 1.0f, 1);
+  results[1] = around.x, results[2] = around.y, results[3] = around.z + around.w;
+}
+#endif
 
 __global__ void fetch(float* results, hipTextureObject_t texture) {
   results[global_id()] = tex1Dfetch<float>(texture, global_id());

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::child::{architecture, library, passes};
+use crate::child::{architecture, library, passes, passes_with};
 use crate::hip::{COPY_DEFAULT, Module, download, rocm_library, stream, upload};
 
 #[test]
@@ -85,6 +85,17 @@ fn a_cooperative_launch_synchronises_its_grid() {
             download::<u32>(cells, 8 * 128),
             Vec::from_iter((0..8 * 128).map(|id| (id / 128 + 1) % 8))
         );
+    });
+}
+
+#[test]
+fn on_gfx1100_a_kernel_chooses_its_wave_size_and_its_mode() {
+    passes_with(&[("ARCH", "gfx1100")], || {
+        let cells = make!(hipMalloc(4 * 512));
+        for (option, lanes) in [(c"-O2", 32), (c"-mcumode", 32), (c"-mwavefrontsize64", 64)] {
+            Module::load_with(option).launch("count_lanes", [2, 256], 0, &[cells]);
+            assert_eq!(download::<u32>(cells, 512), [lanes; 512], "{option:?}");
+        }
     });
 }
 

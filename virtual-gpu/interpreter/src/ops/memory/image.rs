@@ -36,8 +36,8 @@ pub fn store_pixel(
 struct Builder {
     operands: ImageOperands,
     data: Components,
-    /// Whether two derivatives for each axis come before the coordinates.
-    has_derivatives: bool,
+    /// If two sets of derivatives come before the coordinates: how many of them share a register.
+    derivatives: Option<usize>,
 }
 
 impl Builder {
@@ -48,8 +48,8 @@ impl Builder {
     fn coordinates(self, wave: &Wave, image: &Image, lane: usize) -> [u32; 3] {
         let geometry = self.operands.geometry.unwrap_or(image.geometry);
         let is_layered = matches!(geometry, Geometry::D1Array | Geometry::D2Array);
-        let skipped =
-            if self.has_derivatives { 2 * (geometry.axes().len() - usize::from(is_layered)) } else { 0 };
+        let filtered_axes = geometry.axes().len() - usize::from(is_layered);
+        let skipped = self.derivatives.map_or(0, |per_register| 2 * filtered_axes.div_ceil(per_register));
         let word = |index: usize| wave.row(self.operands.addresses[skipped + index])[lane];
         let mut position = [0; 3];
         for (index, &axis) in
@@ -156,13 +156,14 @@ impl Builder {
 
 pub fn action(name: &str, operands: ImageOperands) -> Option<Action> {
     let data = Components { register: operands.data, mask: operands.channels, packed: operands.short_data };
-    let builder = Builder { operands, data, has_derivatives: false };
+    let builder = Builder { operands, data, derivatives: None };
     Some(Action::Compute(match name {
         "image_load" => builder.load(),
         "image_store" => builder.store(),
         "image_get_resinfo" => builder.sizes(),
         "image_sample" => builder.sample(None),
-        "image_sample_d" => Builder { has_derivatives: true, ..builder }.sample(None),
+        "image_sample_d" => Builder { derivatives: Some(1), ..builder }.sample(None),
+        "image_sample_d_g16" => Builder { derivatives: Some(2), ..builder }.sample(None),
         // The mask names the channel to gather, and the result always has four values.
         "image_gather4_lz" => {
             let channel = operands.channels.trailing_zeros() as usize % 4;
