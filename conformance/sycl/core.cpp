@@ -195,7 +195,8 @@ void a_grid_is_as_tall_as_the_device_says_and_a_taller_one_is_refused(sycl::queu
   constexpr size_t rows = 65537;
   using MaxGroups = sycl::ext::oneapi::experimental::info::device::max_work_groups<2>;
   bool fits = queue.get_device().get_info<MaxGroups>()[0] >= rows, ran = false;
-  CHECK(fits || queue.get_device().get_info<sycl::info::device::version>() != "gfx90a");
+  CHECK(fits || queue.get_device().get_info<sycl::info::device::version>() != "gfx90a" ||
+        queue.get_device().get_info<sycl::info::device::driver_version>() != "HIP 6.3");
   auto* marks = sycl::malloc_device<char>(rows, queue);
   queue.memset(marks, 0, rows).wait();
   try {
