@@ -1,0 +1,56 @@
+//! Functions that oneAPI's headers call by name, and expect of the device's compiler.
+
+use spirv::Scope;
+
+use super::builder::Builder;
+use super::printf::Stream;
+use crate::error::{Result, malformed};
+use crate::llvm::Value;
+use crate::module::types::{F32, I16, Type};
+
+const ASSERTION: &[u8] =
+    b"%s:%d: %s: global id: [%lu,%lu,%lu], local id: [%lu,%lu,%lu] Assertion `%s` failed.\n";
+
+impl Builder<'_, '_> {
+    /// Gives `None` for a function that is not one of these. Ours takes the place of any that the module has.
+    pub fn device_library(&mut self, name: &str, ty: &Type, arguments: &[Value]) -> Result<Option<Value>> {
+        let wrong_operands = || malformed!("{name} has the wrong number of operands");
+        if let Some(conversion) = name.strip_prefix("__devicelib_Convert")
+            && let Some((direction @ ("FToBF16" | "BF16ToF"), width)) = conversion.split_once("INTEL")
+        {
+            let source = arguments.first().ok_or_else(wrong_operands)?;
+            let scalar = if direction == "FToBF16" { F32 } else { I16 };
+            let width = width.trim_start_matches("Vec").parse().ok().filter(|width| (2..=16).contains(width));
+            let value = self.load(&width.map_or(scalar.clone(), |width| scalar.vector(width)), source);
+            let result = if value.ty.is_float() {
+                self.float_to_bfloat16(&value)?
+            } else {
+                self.bfloat16_to_float(&value)
+            };
+            return Ok(Some(match arguments.get(1) {
+                Some(target) => self.store(&result, target),
+                None => result,
+            }));
+        }
+        if name == "__devicelib_assert_fail" {
+            let [condition, place_and_ids @ ..] = arguments else { return Err(wrong_operands()) };
+            let format = self.unit.string(ASSERTION);
+            self.print(Stream::Error, &format, &[place_and_ids, std::slice::from_ref(condition)].concat());
+            return Ok(Some(self.call(&Type::Void, "llvm.trap", &[])));
+        }
+        if name.contains("__spirv_GroupCMulINTEL") && matches!(ty, Type::Void) {
+            let [result, scope, mode, factor] = arguments else { return Err(wrong_operands()) };
+            // A complex number is two floats.
+            let size = self.unit.pointee(&factor.ty)?.size();
+            let bits = [16, 32, 64]
+                .into_iter()
+                .find(|bits| u64::from(*bits) == 4 * size)
+                .ok_or_else(wrong_operands)?;
+            let factor = self.load(&Type::Float(bits).vector(2), factor);
+            let product =
+                self.collective(scope.text == (Scope::Workgroup as u32).to_string(), "cmul", mode, &factor);
+            return Ok(Some(self.store(&product, result)));
+        }
+        Ok(None)
+    }
+}

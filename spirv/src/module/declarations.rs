@@ -1,0 +1,196 @@
+//! Types, constants and variables. Specialisation constants take their values here.
+
+use std::sync::Arc;
+
+use spirv::{Dim, Op};
+
+use super::parse::Parser;
+use super::types::{BOOL, FLAT, Space, Struct, Type};
+use super::{Constant, ConstantValue, Definition, MAX_DEPTH, Specialization, Variable};
+use crate::binary::{Id, Instruction};
+use crate::error::{Error, Result, malformed, unsupported};
+use crate::llvm::list;
+
+const MAX_VECTOR_WIDTH: u32 = 64;
+/// `BFloat16KHR`, among the encodings of a float type.
+const BFLOAT16: u32 = 0;
+
+impl Parser {
+    /// `continued` has the ids of the instructions that continue this one's list.
+    pub(super) fn declare(
+        &mut self,
+        mut operands: Instruction,
+        continued: Vec<Id>,
+        specialization: &Specialization,
+    ) -> Result {
+        match operands.op() {
+            Some(Op::TypeForwardPointer) => {
+                let (id, space) = (operands.id()?, Space::of_class(operands.word()?));
+                self.define(id, space.map(|space| Definition::Type(space.pointer())))
+            }
+            Some(op @ (Op::Variable | Op::UntypedVariableKHR)) => {
+                let (pointer_type, id) = (operands.id()?, operands.id()?);
+                self.module.variables.push(id);
+                self.define(id, self.variable(op, pointer_type, operands).map(Definition::Variable))
+            }
+            Some(op) if (Op::TypeVoid..=Op::TypePipe).contains(&op) || op == Op::TypeUntypedPointerKHR => {
+                let id = operands.id()?;
+                let declared = self.new_type(op, id, operands, continued);
+                self.define(id, declared.map(Definition::Type))
+            }
+            Some(op) if (Op::ConstantTrue..=Op::SpecConstantOp).contains(&op) || op == Op::Undef => {
+                let (type_id, id) = (operands.id()?, operands.id()?);
+                let value = self.constant(op, type_id, operands, continued);
+                let constant = value.map(|value| self.specialize(id, type_id, value, specialization));
+                self.define(id, constant.map(Definition::Constant))
+            }
+            // The result of an unknown instruction is its first operand or, after a type, its second.
+            _ => {
+                let mut candidates = [operands.id(), operands.id()].into_iter().flatten();
+                match candidates.find(|id| !self.module.definitions.contains_key(id)) {
+                    Some(id) => self.define(id, Err(Error::instruction(operands.opcode))),
+                    None => Ok(()),
+                }
+            }
+        }
+    }
+
+    fn new_type(&mut self, op: Op, id: Id, mut operands: Instruction, continued: Vec<Id>) -> Result<Type> {
+        let module = &self.module;
+        let declared = match op {
+            // A function's type is spelt out again by its parameters.
+            Op::TypeVoid | Op::TypeFunction => Type::Void,
+            Op::TypeBool => BOOL,
+            Op::TypeInt => match operands.word()? {
+                bits @ 1..=64 => Type::Int(bits),
+                bits => return Err(unsupported!("an integer of {bits} bits")),
+            },
+            Op::TypeFloat => match (operands.word()?, &operands.words()[..]) {
+                (bits @ (16 | 32 | 64), []) => Type::Float(bits),
+                (16, [BFLOAT16]) => Type::BFloat,
+                (bits, _) => return Err(unsupported!("a special float format of {bits} bits")),
+            },
+            Op::TypeVector => match (module.type_of(operands.id()?)?, operands.word()?) {
+                (_, width) if width > MAX_VECTOR_WIDTH => return Err(Error::esimd()),
+                (
+                    scalar @ (Type::Int(_) | Type::Float(_) | Type::BFloat | Type::Pointer(..)),
+                    width @ 1..,
+                ) => scalar.clone().vector(width),
+                (component, width) => return Err(malformed!("there is no vector of {width} {component}")),
+            },
+            Op::TypeArray => {
+                let (element, length) =
+                    (module.type_of(operands.id()?)?.clone(), module.scalar(operands.id()?));
+                Type::Array(
+                    Arc::new(element),
+                    length.ok_or_else(|| unsupported!("an array of computed length"))?,
+                )
+            }
+            Op::TypeRuntimeArray => Type::Array(Arc::new(module.type_of(operands.id()?)?.clone()), 0),
+            Op::TypeStruct => self.new_struct(id, [operands.ids()?, continued].concat())?,
+            Op::TypeOpaque => self.new_struct(id, Vec::new())?,
+            Op::TypePointer => Type::Pointer(Space::of_class(operands.word()?)?, Some(operands.id()?)),
+            Op::TypeUntypedPointerKHR => Space::of_class(operands.word()?)?.pointer(),
+            // Asynchronous copies finish before they return, so an event is never looked at.
+            Op::TypeEvent => FLAT,
+            Op::TypeImage => {
+                let (_, dimensions, _, arrayed) =
+                    (operands.id()?, operands.word()?, operands.word()?, operands.word()?);
+                let dimensions =
+                    Dim::from_u32(dimensions).ok_or_else(|| malformed!("an image has no known shape"))?;
+                Type::Image { dimensions, arrayed: arrayed != 0 }
+            }
+            Op::TypeSampledImage => module.type_of(operands.id()?)?.clone(),
+            _ => return Err(Error::instruction(operands.opcode)),
+        };
+        if declared.depth() > MAX_DEPTH {
+            return Err(Error::Limit { what: "nested types", limit: MAX_DEPTH });
+        }
+        Ok(declared)
+    }
+
+    fn new_struct(&mut self, id: Id, members: Vec<Id>) -> Result<Type> {
+        let members: Vec<_> =
+            members.iter().map(|id| self.module.type_of(*id).cloned()).collect::<Result<_>>()?;
+        let (packed, next) = (self.module.decorations(id).packed, self.structs.len());
+        let number = *self.structs.entry(Struct::enclose(packed, list(&members))).or_insert(next);
+        Ok(Type::Struct(Arc::new(Struct::new(number, members, packed))))
+    }
+
+    fn constant(
+        &self,
+        op: Op,
+        type_id: Id,
+        mut operands: Instruction,
+        continued: Vec<Id>,
+    ) -> Result<ConstantValue> {
+        let bits = self.module.type_of(type_id)?.bits();
+        let scalar = |value: u64| ConstantValue::Scalar(value & u64::MAX >> (64 - bits));
+        Ok(match op {
+            Op::ConstantTrue | Op::SpecConstantTrue => scalar(1),
+            Op::ConstantFalse | Op::SpecConstantFalse => scalar(0),
+            Op::Constant | Op::SpecConstant => scalar(operands.number(bits)?),
+            Op::ConstantNull => ConstantValue::Null,
+            Op::Undef => ConstantValue::Undefined,
+            Op::ConstantComposite | Op::SpecConstantComposite => {
+                ConstantValue::Composite([operands.ids()?, continued].concat())
+            }
+            Op::SpecConstantOp => {
+                self.fold(operands).map_or(ConstantValue::Operation(operands.through(&operands)), scalar)
+            }
+            _ => return Err(Error::instruction(operands.opcode)),
+        })
+    }
+
+    /// Works out the integer operations that give arrays their lengths. LLVM does the rest.
+    fn fold(&self, mut operands: Instruction) -> Option<u64> {
+        let op = Op::from_u32(operands.word().ok()?)?;
+        let values: Option<Vec<_>> =
+            operands.ids().ok()?.into_iter().map(|id| self.module.scalar(id)).collect();
+        match (op, &values?[..]) {
+            (Op::UConvert, &[value]) => Some(value),
+            (Op::IAdd, &[left, right]) => Some(left.wrapping_add(right)),
+            (Op::ISub, &[left, right]) => Some(left.wrapping_sub(right)),
+            (Op::IMul, &[left, right]) => Some(left.wrapping_mul(right)),
+            (Op::UDiv, &[left, right]) => left.checked_div(right),
+            _ => None,
+        }
+    }
+
+    fn specialize(
+        &mut self,
+        id: Id,
+        type_id: Id,
+        mut value: ConstantValue,
+        given: &Specialization,
+    ) -> Constant {
+        let module = &mut self.module;
+        if let (Some(number), ConstantValue::Scalar(scalar)) =
+            (module.decorations(id).specialization_id, &mut value)
+        {
+            let bits = module.type_of(type_id).map_or(64, Type::bits);
+            module.specialization_sizes.insert(number, bits.div_ceil(8) as usize);
+            if let Some(bytes) = given.get(&number) {
+                let word = bytes.iter().take(8).rfold(0, |word, byte| word << 8 | u64::from(*byte));
+                *scalar = if bits == 1 { u64::from(word != 0) } else { word & u64::MAX >> (64 - bits) };
+            }
+        }
+        let is_literal = match &value {
+            ConstantValue::Composite(members) => members.iter().all(|member| module.is_literal(*member)),
+            ConstantValue::Operation(_) => false,
+            _ => true,
+        };
+        Constant { type_id, value, is_literal }
+    }
+
+    fn variable(&self, op: Op, pointer_type: Id, mut operands: Instruction) -> Result<Variable> {
+        let space = Space::of_class(operands.word()?)?;
+        let data_type = match self.module.type_of(pointer_type)? {
+            _ if op == Op::UntypedVariableKHR => operands.id()?,
+            Type::Pointer(_, Some(pointee)) => *pointee,
+            other => return Err(malformed!("a variable has the type {other}")),
+        };
+        let initializer = if operands.is_empty() { None } else { Some(operands.id()?) };
+        Ok(Variable { pointer_type, data_type, space, initializer })
+    }
+}
