@@ -1,0 +1,174 @@
+//! AMD's code object manager, versions 2 and 3. Only the compiler's own process comes here, and it compiles once, so
+//! nothing is released.
+
+use std::error::Error;
+use std::ffi::{CStr, CString, OsStr, c_char};
+use std::ptr;
+
+use libloading::Library;
+use urhip_spirv::Target;
+
+use crate::BuildOptions;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+/// Data, a set of data, or an action's settings.
+type Handle = u64;
+
+// The kinds of data.
+const LOG: u32 = 5;
+const BITCODE: u32 = 6;
+const RELOCATABLE: u32 = 7;
+const EXECUTABLE: u32 = 8;
+/// comgr 2 adds the device libraries only for a language. This one has the same number in both versions.
+const OPENCL_2_0: u32 = 2;
+
+/// The numbers of the actions. Version 3 dropped the first, and renumbered the rest.
+struct Actions {
+    add_device_libraries: Option<u32>,
+    link_bitcode: u32,
+    generate_code: u32,
+    link_executable: u32,
+}
+
+const VERSION_2: Actions =
+    Actions { add_device_libraries: Some(3), link_bitcode: 4, generate_code: 6, link_executable: 9 };
+const VERSION_3: Actions =
+    Actions { add_device_libraries: None, link_bitcode: 3, generate_code: 4, link_executable: 7 };
+
+/// All that comgr is told, besides the IR.
+pub struct Job {
+    pub isa: String,
+    pub options: Vec<String>,
+}
+
+impl Job {
+    pub fn new(target: &Target, options: &BuildOptions) -> Self {
+        let wave = if target.wave_size == 64 { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" };
+        // Every HIP that the adapter takes loads version 5.
+        let options =
+            vec![format!("-O{}", options.optimization), wave.into(), "-mcode-object-version=5".into()];
+        Self { isa: format!("amdgcn-amd-amdhsa--{}", target.processor), options }
+    }
+
+    pub fn arguments(&self) -> Vec<&str> {
+        [&self.isa].into_iter().chain(&self.options).map(String::as_str).collect()
+    }
+}
+
+/// Calls a function of comgr's with arguments of the given types, and turns its status into an error.
+macro_rules! call {
+    ($comgr:expr, $name:ident($($argument:expr => $type:ty),*)) => {{
+        let name = concat!("amd_comgr_", stringify!($name));
+        // SAFETY: these are the types in amd_comgr.h, the handles are comgr's own, and the pointers are to live data.
+        match unsafe { $comgr.library.get::<unsafe extern "C" fn($($type),*) -> u32>(name)?($($argument),*) } {
+            0 => Result::Ok(()),
+            status => Err(format!("{name} gave the status {status}").into()),
+        }
+    }};
+}
+
+pub struct Comgr {
+    library: Library,
+    actions: Actions,
+}
+
+impl Comgr {
+    pub fn open(path: &OsStr) -> Result<Self> {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: this is the library that HIP loads, and the call writes two sizes.
+        let library = unsafe {
+            let library = Library::new(path)
+                .map_err(|cause| cause.source().map_or(cause.to_string(), ToString::to_string))?;
+            library.get::<unsafe extern "C" fn(&mut usize, &mut usize)>("amd_comgr_get_version")?(
+                &mut major, &mut minor,
+            );
+            library
+        };
+        let actions = match major {
+            2 => VERSION_2,
+            3 => VERSION_3,
+            _ => {
+                return Err(format!(
+                    "{} is comgr {major}.{minor}, and versions 2 and 3 are known",
+                    path.display()
+                )
+                .into());
+            }
+        };
+        Ok(Self { library, actions })
+    }
+
+    /// Makes a code object of LLVM IR, or of an object file.
+    pub fn compile(&self, job: &Job, source: &[u8]) -> Result<Vec<u8>> {
+        let object = if source.starts_with(b"\x7fELF") {
+            self.set_of(RELOCATABLE, c"kernel.o", source)?
+        } else {
+            self.generate_code(job, source)?
+        };
+        // Without the option, a function that nothing defines is found missing only when HIP loads the code.
+        let settings = self.settings(&job.isa, &["-Wl,--no-undefined".into()])?;
+        self.read(self.act(self.actions.link_executable, settings, object)?, EXECUTABLE)
+    }
+
+    /// comgr takes LLVM's text wherever it takes bitcode.
+    fn generate_code(&self, job: &Job, ir: &[u8]) -> Result<Handle> {
+        let (mut set, generation) =
+            (self.set_of(BITCODE, c"kernel.bc", ir)?, self.settings(&job.isa, &job.options)?);
+        // Reading the device libraries takes longer than compiling a small kernel.
+        let needs_libraries = ir.windows(5).any(|name| name == b"@__oc");
+        match self.actions.add_device_libraries {
+            _ if !needs_libraries => {}
+            Some(action) => {
+                set = self.act(action, self.settings(&job.isa, &["code_object_v5".into()])?, set)?
+            }
+            None => call!(self, action_info_set_device_lib_linking(generation => Handle, true => bool))?,
+        }
+        set = self.act(self.actions.link_bitcode, self.settings(&job.isa, &[])?, set)?;
+        self.act(self.actions.generate_code, generation, set)
+    }
+
+    fn set_of(&self, kind: u32, name: &CStr, bytes: &[u8]) -> Result<Handle> {
+        let (mut data, mut set) = (0, 0);
+        call!(self, create_data(kind => u32, &mut data => &mut Handle))?;
+        call!(self, set_data(data => Handle, bytes.len() => usize, bytes.as_ptr() => *const u8))?;
+        call!(self, set_data_name(data => Handle, name.as_ptr() => *const c_char))?;
+        call!(self, create_data_set(&mut set => &mut Handle))?;
+        call!(self, data_set_add(set => Handle, data => Handle))?;
+        Ok(set)
+    }
+
+    fn settings(&self, isa: &str, options: &[String]) -> Result<Handle> {
+        let (isa, mut info) = (CString::new(isa)?, 0);
+        let options = options
+            .iter()
+            .map(|option| CString::new(option.as_str()))
+            .collect::<std::result::Result<Vec<_>, _>>()?;
+        let list = Vec::from_iter(options.iter().map(CString::as_c_str).map(CStr::as_ptr));
+        call!(self, create_action_info(&mut info => &mut Handle))?;
+        call!(self, action_info_set_isa_name(info => Handle, isa.as_ptr() => *const c_char))
+            .map_err(|_| format!("this comgr does not know {isa:?}"))?;
+        call!(self, action_info_set_language(info => Handle, OPENCL_2_0 => u32))?;
+        call!(self, action_info_set_logging(info => Handle, true => bool))?;
+        call!(self, action_info_set_option_list(info => Handle, list.as_ptr() => *const *const c_char, list.len() => usize))?;
+        Ok(info)
+    }
+
+    /// Gives the action's results, or its log as the error.
+    fn act(&self, action: u32, settings: Handle, input: Handle) -> Result<Handle> {
+        let mut output = 0;
+        call!(self, create_data_set(&mut output => &mut Handle))?;
+        let log = || String::from_utf8_lossy(&self.read(output, LOG).unwrap_or_default()).into_owned();
+        call!(self, do_action(action => u32, settings => Handle, input => Handle, output => Handle))
+            .map_err(|cause| format!("{}{cause}", log()))?;
+        Ok(output)
+    }
+
+    fn read(&self, set: Handle, kind: u32) -> Result<Vec<u8>> {
+        let (mut data, mut size) = (0, 0);
+        call!(self, action_data_get_data(set => Handle, kind => u32, 0 => usize, &mut data => &mut Handle))?;
+        call!(self, get_data(data => Handle, &mut size => &mut usize, ptr::null_mut() => *mut u8))?;
+        let mut bytes = vec![0; size];
+        call!(self, get_data(data => Handle, &mut size => &mut usize, bytes.as_mut_ptr() => *mut u8))?;
+        Ok(bytes)
+    }
+}
