@@ -12,6 +12,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 OLDEST_GLIBC = 28
 LIBRARIES = {
     "libur_adapter_hip.so": "lib/libur_adapter_hip.so.0",
+    "liburhip_preload.so": "lib/urhip/liburhip_preload.so",
     "liburhip_virtual_gpu.so": "lib/urhip/liburhip_virtual_gpu.so",
 }
 

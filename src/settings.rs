@@ -3,16 +3,23 @@
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use crate::log::Level;
 
 const BATCH: &str = "URHIP_BATCH";
 const CACHE: &str = "URHIP_CACHE_MB";
 const TRACE: &str = "URHIP_TRACE";
+const SPIRV: &str = "URHIP_SPIRV";
+const KERNEL_CACHE: &str = "URHIP_KERNEL_CACHE_MB";
+const COMPILE_LIMIT: &str = "URHIP_COMPILE_SECONDS";
+const COMGR: &str = "URHIP_COMGR";
 const LOG: &str = "UR_LOG_HIP";
 const DEFAULT_CACHE_BYTES: usize = 512 << 20;
+const DEFAULT_KERNEL_CACHE_BYTES: usize = 1 << 30;
+const DEFAULT_COMPILE_LIMIT: Duration = Duration::from_secs(600);
 
 #[derive(Debug, PartialEq)]
 pub struct Settings {
@@ -21,6 +28,19 @@ pub struct Settings {
     pub cache_bytes: usize,
     pub trace: Option<PathBuf>,
     pub log: Log,
+    pub spirv: Spirv,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Spirv {
+    pub is_enabled: bool,
+    /// The folder of all the user's caches.
+    pub cache_home: Option<PathBuf>,
+    /// How much of the disk compiled kernels may take.
+    pub cache_bytes: usize,
+    /// How long the compiler may take for one kernel.
+    pub time_limit: Duration,
+    pub comgr: Option<PathBuf>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -64,6 +84,13 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
         cache_bytes: DEFAULT_CACHE_BYTES,
         trace: None,
         log: Log { level: Level::Quiet, output: Output::Stderr },
+        spirv: Spirv {
+            is_enabled: true,
+            cache_home: None,
+            cache_bytes: DEFAULT_KERNEL_CACHE_BYTES,
+            time_limit: DEFAULT_COMPILE_LIMIT,
+            comgr: None,
+        },
     };
     let mut faults = Vec::new();
     for (name, value) in variables {
@@ -74,6 +101,21 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
             BATCH => batching(text).map(|batching| settings.batching = batching),
             CACHE => mebibytes(text).map(|bytes| settings.cache_bytes = bytes),
             LOG => log(text).map(|log| settings.log = log),
+            SPIRV => switch(text).map(|is_on| settings.spirv.is_enabled = is_on),
+            KERNEL_CACHE => mebibytes(text).map(|bytes| settings.spirv.cache_bytes = bytes),
+            COMPILE_LIMIT => seconds(text).map(|limit| settings.spirv.time_limit = limit),
+            COMGR => std::path::absolute(text)
+                .map(|path| settings.spirv.comgr = Some(path))
+                .map_err(|cause| cause.to_string()),
+            // The XDG specification ignores a relative path.
+            "XDG_CACHE_HOME" if Path::new(&value).is_absolute() => {
+                settings.spirv.cache_home = Some(PathBuf::from(&value));
+                Ok(())
+            }
+            "HOME" => {
+                settings.spirv.cache_home.get_or_insert(Path::new(&value).join(".cache"));
+                Ok(())
+            }
             TRACE => {
                 settings.trace = Some(PathBuf::from(&value));
                 Ok(())
@@ -92,7 +134,7 @@ fn likely_meant(name: &str) -> Option<&'static str> {
     if !name.starts_with("URHIP") && !name.starts_with("UR_HIP") {
         return None;
     }
-    [BATCH, CACHE, TRACE]
+    [BATCH, CACHE, TRACE, SPIRV, KERNEL_CACHE, COMPILE_LIMIT, COMGR]
         .into_iter()
         .filter(|known| name.starts_with(known) || strsim::levenshtein(&name, known) <= 3)
         .min_by_key(|known| (!known.starts_with(&name), strsim::levenshtein(&name, known)))
@@ -106,6 +148,19 @@ fn mebibytes(text: &str) -> Result<usize, String> {
         Err(_) if text == "off" => Ok(0),
         Err(_) => Err("expected a whole number of MiB, or 0 for no cache".into()),
     }
+}
+
+fn switch(text: &str) -> Result<bool, String> {
+    match text.to_lowercase().as_str() {
+        "1" | "on" | "true" | "yes" => Ok(true),
+        "0" | "off" | "false" | "no" => Ok(false),
+        _ => Err("expected 0 or 1".into()),
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let count = text.trim_end_matches(['s', 'S']).trim().parse().ok().filter(|count| *count > 0);
+    count.map(Duration::from_secs).ok_or_else(|| "expected a whole number of seconds, from 1".into())
 }
 
 /// Reads UR's form, such as `level:info;flush:debug;output:file,urhip.log`.
@@ -172,6 +227,30 @@ mod tests {
         }
         assert_eq!(parsed(CACHE, "OFF").0.cache_bytes, 0);
         assert_eq!(parsed(CACHE, "").0.cache_bytes, DEFAULT_CACHE_BYTES);
+    }
+
+    #[test]
+    fn the_settings_for_spirv_are_read_as_people_type_them() {
+        for text in ["0", "OFF", " false\r", "'no'"] {
+            assert!(!parsed(SPIRV, text).0.spirv.is_enabled, "{text:?}");
+        }
+        assert_eq!(parsed(COMPILE_LIMIT, "90 s").0.spirv.time_limit, Duration::from_secs(90));
+        assert!(parsed(SPIRV, "2").1[0].contains("expected 0 or 1"));
+        assert!(parsed("URHIP_SPIR_V", "0").1[0].contains("did you mean URHIP_SPIRV?"));
+    }
+
+    #[test]
+    fn kernels_are_cached_under_xdg_cache_home_or_else_under_home() {
+        let home = |variables: &[(&str, &str)]| {
+            parse(variables.iter().map(|(name, value)| (name.into(), value.into())))
+                .0
+                .spirv
+                .cache_home
+                .unwrap()
+        };
+        assert_eq!(home(&[("XDG_CACHE_HOME", "/fast"), ("HOME", "/me")]), Path::new("/fast"));
+        assert_eq!(home(&[("HOME", "/me"), ("XDG_CACHE_HOME", "/fast")]), Path::new("/fast"));
+        assert_eq!(home(&[("HOME", "/me"), ("XDG_CACHE_HOME", "relative")]), Path::new("/me/.cache"));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 pub const HIP_ADAPTER: &str = "libur_adapter_hip.so.0";
 /// Under this name the same binary drives NVIDIA.
 pub const CUDA_ADAPTER: &str = "libur_adapter_cuda.so.0";
+pub const PRELOAD: &str = "liburhip_preload.so";
 pub const VIRTUAL_GPU: &str = "liburhip_virtual_gpu.so";
 
 /// This command's build folder (`target/release/`) or installation (`bin/` beside `lib/`).
@@ -33,6 +34,11 @@ impl Product {
     /// Installed, it has a folder of its own: in `lib/`, ldconfig would link its soname and so hide real GPUs.
     pub fn virtual_gpu(&self) -> Result<PathBuf> {
         self.library("the virtual GPU", VIRTUAL_GPU, &format!("lib/urhip/{VIRTUAL_GPU}"))
+    }
+
+    /// The library that tells the adapter of SYCL libraries as they are opened and closed.
+    pub fn preload(&self) -> Result<PathBuf> {
+        self.library("the preloaded library", PRELOAD, &format!("lib/urhip/{PRELOAD}"))
     }
 
     /// What `scripts/setup` installed under this name, when this command runs from a checkout's `target/`.

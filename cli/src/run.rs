@@ -9,7 +9,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 
 use crate::libraries::{CXX_RUNTIME, Loaded, file_version, rocm_path, variable};
-use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, Product, VIRTUAL_GPU};
+use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, PRELOAD, Product, VIRTUAL_GPU};
 use crate::staging::Staging;
 
 // The statuses of env(1), so that a failure to start is told from the program's own.
@@ -70,13 +70,17 @@ fn prepare(program: &mut Command, options: &Options) -> Result<()> {
         }
         program.env("ROCM_PATH", std::path::absolute(rocm)?);
     }
+    preloads.push(staging.link(&product.preload()?, PRELOAD)?.into());
     if options.virtual_gpu {
         preloads.push(staging.link(&product.virtual_gpu()?, VIRTUAL_GPU)?.into());
         configure_virtual_gpu(program, options)?;
     }
-    if !preloads.is_empty() {
-        program.env("LD_PRELOAD", preloads.join(OsStr::new(":")));
-    }
+    program.env("LD_PRELOAD", preloads.join(OsStr::new(":")));
+    // A program that links AddressSanitizer refuses to start behind any preloaded library, though ours hide nothing
+    // from it. The user's own options come later, and so win.
+    let sanitizer =
+        Vec::from_iter(["verify_asan_link_order=0".into()].into_iter().chain(variable("ASAN_OPTIONS")));
+    program.env("ASAN_OPTIONS", sanitizer.join(OsStr::new(":")));
     if let Some(trace) = &options.trace {
         program.env("URHIP_TRACE", output_file("--trace", trace)?);
     }

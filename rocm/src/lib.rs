@@ -9,6 +9,7 @@ use std::{env, fs};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
 const HIP_NAMES: [&str; 3] = ["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"];
+const COMGR_NAMES: [&str; 2] = ["libamd_comgr.so.3", "libamd_comgr.so.2"];
 /// Major and minor.
 pub const OLDEST_HIP: (i32, i32) = (6, 1);
 /// The files through which ROCm reaches GPUs: on Linux, and under WSL.
@@ -61,6 +62,27 @@ pub fn find_hip() -> Result<Hip, NotFound> {
 /// The run-time compiler that belongs to the HIP at `hip`.
 pub fn find_hiprtc(hip: &Path, major: i32) -> Result<Opened, NotFound> {
     search(&[&format!("libhiprtc.so.{major}")], hip.parent(), Ok)
+}
+
+/// The code object manager that belongs to the HIP at `hip`: the one that it has loaded, or else the one beside it.
+pub fn find_comgr(hip: &Path) -> Result<Opened, NotFound> {
+    let loaded = COMGR_NAMES.iter().find_map(|name| open_with(Path::new(name), libc::RTLD_NOLOAD).ok());
+    loaded.map_or_else(|| search(&COMGR_NAMES, hip.parent(), Ok), Ok)
+}
+
+impl Opened {
+    /// Its own file, and then LLVM's if it links that as a shared library, as distributions' comgr does.
+    pub fn with_llvm(&self) -> Vec<PathBuf> {
+        // SAFETY: the function is never called, and `dladdr` gives the name of a library that stays loaded.
+        let llvm = unsafe {
+            let (function, mut found) =
+                (self.library.get::<*const libc::c_void>("LLVMContextCreate"), std::mem::zeroed());
+            let is_found = function.is_ok_and(|function| libc::dladdr(*function, &mut found) != 0);
+            is_found.then(|| OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()).into())
+        };
+        let absolute = |path: PathBuf| std::path::absolute(&path).unwrap_or(path);
+        [self.path.clone()].into_iter().chain(llvm).map(absolute).collect()
+    }
 }
 
 /// Opens a library by its path or its bare name.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::prelude::*;
 use super::{call, tables};
 use crate::core::platform::{Adapter, Platform};
+use crate::core::program;
 use crate::log::{self, Level};
 use crate::settings;
 
@@ -165,14 +166,15 @@ pub fn get_api_version(platform: Handle<Platform>, version: Out<ur_api_version_t
     version.set(UR_API_VERSION_CURRENT)
 }
 
-/// The images are machine code, so no optimisation level reaches the back end.
+/// The optimisation levels are the back end's too, where it compiles SPIR-V.
 pub fn get_backend_option(
     platform: Handle<Platform>,
     frontend: In<c_char>,
     backend: Out<*const c_char>,
 ) -> Result {
-    let (_, option, backend) = (platform.get()?, frontend.text()?, backend.required()?);
-    let known = [c"", c"-O0", c"-O1", c"-O2", c"-O3"].contains(&option);
-    ensure!(known, UR_RESULT_ERROR_INVALID_VALUE, "{option:?} is no front-end option");
-    backend.set(c"".as_ptr())
+    let (platform, option, backend) = (platform.get()?, frontend.text()?, backend.required()?);
+    let known = [c"", c"-O0", c"-O1", c"-O2", c"-O3"].into_iter().find(|known| *known == option);
+    let known =
+        known.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "{option:?} is no front-end option"))?;
+    backend.set(if program::takes_spirv(platform.driver) { known } else { c"" }.as_ptr())
 }

@@ -1,9 +1,11 @@
 //! What a device says of itself. It advertises only what the adapter implements.
 
 use super::layout::Release;
+use super::libsycl;
 use super::prelude::*;
 use crate::core::memory::MAX_LAYERS;
 use crate::core::platform::Platform;
+use crate::core::program;
 use crate::hip::{Allocation, Attribute};
 
 const QUEUE_FLAGS: ur_queue_flags_t =
@@ -33,6 +35,7 @@ pub fn get(
     let image_limit = |attribute| -> Result<usize> {
         Ok(if has(Attribute::Images)? { read(attribute)? as usize } else { 0 })
     };
+    let takes_spirv = || program::takes_spirv(gpu.driver);
     match name {
         UR_DEVICE_INFO_TYPE => info.give(UR_DEVICE_TYPE_GPU),
         UR_DEVICE_INFO_PLATFORM => info.give(RawHandle::of(Platform::get()?)),
@@ -45,7 +48,12 @@ pub fn get(
         UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => info.text(gpu.device_version()?),
         UR_DEVICE_INFO_DRIVER_VERSION => info.text(format!("{} {major}.{minor}", facts.runtime)),
         UR_DEVICE_INFO_PROFILE => info.text("FULL_PROFILE"),
+        UR_DEVICE_INFO_EXTENSIONS if takes_spirv() => info.text("cl_khr_fp64 cl_khr_fp16 cl_khr_il_program"),
         UR_DEVICE_INFO_EXTENSIONS => info.text("cl_khr_fp64 cl_khr_fp16"),
+        UR_DEVICE_INFO_IL_VERSION if takes_spirv() => {
+            info.text("SPIR-V_1.0 SPIR-V_1.1 SPIR-V_1.2 SPIR-V_1.3 SPIR-V_1.4 SPIR-V_1.5 SPIR-V_1.6")
+        }
+        UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS => info.give(takes_spirv()),
         UR_DEVICE_INFO_BUILT_IN_KERNELS | UR_DEVICE_INFO_IL_VERSION => info.text(""),
         UR_DEVICE_INFO_REFERENCE_COUNT => info.give(1u32),
 
@@ -62,6 +70,10 @@ pub fn get(
         UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE => info.give(read(Attribute::MaxThreadsPerBlock)? as usize),
         UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => {
             info.give(read(Attribute::MaxThreadsPerBlock)?.div_ceil(read(Attribute::WarpSize)?))
+        }
+        // Machine code has only the wave's size, and programs that are built so may take the first in the list.
+        UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL if libsycl::SUMMARY.read().has_copies => {
+            info.list(&program::sub_group_sizes(device)?)
         }
         UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => info.give(read(Attribute::WarpSize)?),
         UR_DEVICE_INFO_MAX_REGISTERS_PER_WORK_GROUP => info.give(read(Attribute::MaxRegistersPerBlock)?),
@@ -217,7 +229,6 @@ pub fn get(
         UR_DEVICE_INFO_IMAGE_SRGB
         | UR_DEVICE_INFO_BUILD_ON_SUBDEVICE
         | UR_DEVICE_INFO_KERNEL_SET_SPECIALIZATION_CONSTANTS
-        | UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS
         | UR_DEVICE_INFO_ASYNC_BARRIER
         | UR_DEVICE_INFO_MEM_CHANNEL_SUPPORT
         | UR_DEVICE_INFO_HOST_PIPE_READ_WRITE_SUPPORT

@@ -50,7 +50,7 @@ pub fn implemented(name: &str, version: Release) -> Option<usize> {
         "urDeviceGet" => device::get.address(),
         "urDeviceRetain" | "urDeviceRelease" => device::retain_or_release.address(),
         "urDeviceGetInfo" => device_info::get.address(),
-        "urDeviceSelectBinary" => device::select_binary.address(),
+        "urDeviceSelectBinary" => select::select_binary.address(),
         "urDeviceGetNativeHandle" => device::get_native.address(),
         "urDeviceCreateWithNativeHandle" => device::from_native.address(),
         "urDeviceGetGlobalTimestamps" => device::get_timestamps.address(),
@@ -146,6 +146,8 @@ pub fn implemented(name: &str, version: Release) -> Option<usize> {
         "urEnqueueMemUnmap" => buffer::unmap.address(),
 
         "urProgramCreateWithBinary" => program::create.address(),
+        "urProgramCreateWithIL" => program::create_with_il.address(),
+        "urProgramSetSpecializationConstants" => program::specialize.address(),
         "urProgramRetain" => retain::<Program>.address(),
         "urProgramRelease" => release::<Program>.address(),
         "urProgramBuild" => program::build::<EXECUTABLE>.address(),

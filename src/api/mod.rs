@@ -13,6 +13,7 @@ mod buffer;
 mod call;
 mod capture;
 mod command_buffer;
+mod compiler_entry;
 mod context;
 mod device;
 mod device_info;
@@ -26,11 +27,13 @@ mod info;
 mod kernel;
 mod launch;
 mod layout;
+mod libsycl;
 mod ordering;
 mod pool;
 mod prefetch;
 mod program;
 mod queue;
+mod select;
 
 mod tables;
 

@@ -3,12 +3,10 @@
 use std::ffi::CString;
 use std::sync::Arc;
 
-use super::device::CHOSE_UNSEEN;
 use super::prelude::*;
-use crate::core::binary::Binary;
-
-use crate::core::object::Object;
-use crate::core::program::{MAX_IMAGE_BYTES, Metadata, Program};
+use super::{libsycl, select};
+use crate::core::object::{Object, Shared};
+use crate::core::program::{self, Binary, Il, MAX_IMAGE_BYTES, Metadata, Program};
 use crate::hip::Address;
 
 pub fn create(
@@ -34,12 +32,63 @@ pub fn create(
                 "an image of {length} bytes is over the limit of {MAX_IMAGE_BYTES}"
             );
             let bytes = binary.bytes(length)?;
+            if Il::is_in(bytes) {
+                context.index_of(device.device()?)?;
+                return of_il(context, bytes, metadata);
+            }
+            let origin = select::origin_of(bytes.as_ptr().addr());
             let same = images.last().map(|image| &image.bytes).filter(|earlier| ***earlier == *bytes);
             let bytes = same.cloned().unwrap_or_else(|| Arc::from(bytes));
-            images.push(Binary::new(device.device()?, bytes, CHOSE_UNSEEN.get())?);
+            images.push(Binary::new(device.device()?, bytes, origin)?);
         }
-        Program::new(context, images, metadata)
+        Program::of_images(context, images, metadata)
     })
+}
+
+pub fn create_with_il(
+    context: Handle<Context>,
+    il: In<u8>,
+    length: usize,
+    properties: In<ur_program_properties_t>,
+    program: Out<RawHandle<Program>>,
+) -> Result {
+    let (context, _) = (context.shared()?, il.get()?);
+    program.create(|| {
+        let metadata = properties.optional().map_or(Ok(Metadata::default()), read_metadata)?;
+        ensure!(length > 0, UR_RESULT_ERROR_INVALID_SIZE, "the IL has no bytes");
+        of_il(context, il.bytes(length)?, metadata)
+    })
+}
+
+fn of_il(context: Shared<Context>, bytes: &[u8], metadata: Metadata) -> Result<Program> {
+    ensure!(
+        program::takes_spirv(context.host_member().device.gpu.driver),
+        UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+        "SPIR-V needs an AMD GPU and ROCm's comgr, and URHIP_SPIRV must not be 0"
+    );
+    let shares_globals = libsycl::SUMMARY.read().has_scoped_globals;
+    Ok(Program::of_il(context, Il::new(bytes, shares_globals)?, metadata))
+}
+
+pub fn specialize(
+    program: Handle<Program>,
+    count: u32,
+    constants: In<ur_specialization_constant_info_t>,
+) -> Result {
+    let (program, _) = (program.get()?, constants.get()?);
+    ensure!(count > 0, UR_RESULT_ERROR_INVALID_SIZE, "there are no constants to set");
+    let read = |constant: &ur_specialization_constant_info_t| {
+        // SAFETY: the value is part of the constant.
+        let value = unsafe { In::<u8>::within(constant.pValue) };
+        ensure!(
+            !value.is_null(),
+            UR_RESULT_ERROR_INVALID_VALUE,
+            "specialisation constant {} has no value",
+            constant.id
+        );
+        Ok((constant.id, value.bytes(constant.size)?))
+    };
+    program.specialize(&constants.list(count)?.iter().map(read).collect::<Result<Vec<_>>>()?)
 }
 
 fn read_metadata(properties: &ur_program_properties_t) -> Result<Metadata> {
@@ -94,7 +143,7 @@ fn build_as(program: &Program, binary_type: ur_program_binary_type_t, options: I
     program.build(binary_type, &options.text().unwrap_or_default().to_string_lossy())
 }
 
-/// Builds or compiles, as `TYPE` says. The images are machine code, so both only load them.
+/// Builds or compiles, as `TYPE` says.
 pub fn build<const TYPE: ur_program_binary_type_t>(
     context: Handle<Context>,
     program: Handle<Program>,
@@ -140,7 +189,8 @@ pub fn link(
     let (context, _, out) = (context.shared()?, parts.get()?, program.required()?);
     ensure!(count > 0, UR_RESULT_ERROR_INVALID_SIZE, "there are no programs to link");
     let parts = parts.list(count)?.iter().map(|part| part.get()).collect::<Result<Vec<_>>>()?;
-    let program = Object::shared(Program::joined(context, parts.into_iter().map(|part| &**part))?);
+    let program =
+        Object::shared(Program::joined(context, &Vec::from_iter(parts.into_iter().map(|part| &**part)))?);
     let outcome = build_as(&program, UR_PROGRAM_BINARY_TYPE_EXECUTABLE, options);
     out.set(RawHandle::retained(program))?;
     outcome.map_err(|cause| cause.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE))
@@ -182,18 +232,14 @@ pub fn get_info(
 ) -> Result {
     let (program, info) = (handle.get()?, Info::new(room, value, size)?);
     let devices = program.devices();
-    // A program that was linked from several images has no one binary.
-    let binaries = devices.iter().map(|device| match program.images_for(device).collect::<Vec<_>>()[..] {
-        [image] => &image.bytes[..],
-        _ => &[],
-    });
+    let binaries = devices.iter().map(|device| program.binary(device));
     match name {
         UR_PROGRAM_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
         UR_PROGRAM_INFO_CONTEXT => info.give(RawHandle::of(&program.context)),
         UR_PROGRAM_INFO_NUM_DEVICES => info.give(devices.len() as u32),
         UR_PROGRAM_INFO_DEVICES => info.list(&Vec::from_iter(devices.iter().copied().map(RawHandle::of))),
-        UR_PROGRAM_INFO_IL => info.list::<u8>(&[]),
-        UR_PROGRAM_INFO_BINARY_SIZES => info.list(&Vec::from_iter(binaries.map(<[u8]>::len))),
+        UR_PROGRAM_INFO_IL => info.list(&program.spirv()),
+        UR_PROGRAM_INFO_BINARY_SIZES => info.list(&Vec::from_iter(binaries.map(|binary| binary.len()))),
         // The caller passes a list of buffers to fill.
         UR_PROGRAM_INFO_BINARIES => {
             let buffers = info.reserve::<Out<u8>>(devices.len())?.incoming();
@@ -237,7 +283,7 @@ pub fn get_function(
 ) -> Result {
     let (device, program, name, function) =
         (device.device()?, program.get()?, name.text()?, function.required()?);
-    function.set(program.find(device, |image| image.module()?.function(name))?.native())
+    function.set(program.function(device, name)?.native())
 }
 
 pub fn get_global(
@@ -256,9 +302,8 @@ pub fn get_global(
 
 pub fn get_native(program: Handle<Program>, native: Out<usize>) -> Result {
     let (program, native) = (program.get()?, native.required()?);
-    program.context.expose()?;
-    let device = program.any_device();
-    program.images_for(device).take(1).try_for_each(|image| native.reborrow().set(image.module()?.native()))
+    native.set(program.native()?)?;
+    program.context.expose()
 }
 
 pub fn from_native(

@@ -102,6 +102,8 @@ pub fn get_info(
     size: Out<usize>,
 ) -> Result {
     let (context, address, info) = (context.get()?, memory.address()?, Info::new(room, value, size)?);
+    // dpnp asks this before every kernel, and may have been imported after its queue was made.
+    super::libsycl::offer_images();
     let found = usm::find(address)?;
     let device =
         || found.device.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "{address:#x} is not USM"));

@@ -36,8 +36,6 @@ pub mod context;
 pub mod submit;
 
 // Programs and memory.
-pub mod binary;
-
 pub mod program;
 
 pub mod memory;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use object::LittleEndian;
-use object::elf::{EM_AMDGPU, FileHeader64};
+use object::elf::{EM_AMDGPU, ET_REL, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use rmpv::Value;
 
@@ -17,12 +17,14 @@ const FAT_BINARY: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
 const AMDGPU_METADATA_NOTE: u32 = 32;
 const METADATA_DEPTH: usize = 32;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct CodeObject {
     /// The AMD processors that it was built for, such as `gfx90a`. Empty where only the driver can tell.
     pub processors: Vec<String>,
     /// Empty where only the driver can tell.
     pub kernels: BTreeMap<String, KernelInfo>,
+    /// It is an object file, which the driver cannot load.
+    pub needs_linking: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -118,6 +120,7 @@ impl CodeObject {
             UR_RESULT_ERROR_INVALID_BINARY,
             "the image is not AMD GPU code"
         );
+        self.needs_linking = header.e_type(LittleEndian) == ET_REL;
         let mut processor = None;
         for segment in header.program_headers(LittleEndian, image).map_err(malformed)? {
             for note in segment.notes(LittleEndian, image).map_err(malformed)?.into_iter().flatten() {

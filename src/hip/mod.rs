@@ -27,13 +27,13 @@ mod values;
 mod vendor;
 mod virtual_memory;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 pub use array::{Addressing, Array, ArrayRef, ArrayShape, Pixels, Sampling, Texture};
 pub use attribute::Attribute;
 pub use chain::Chain;
-pub use code_object::{CodeObject, bare_processor};
+pub use code_object::{CodeObject, KernelInfo, bare_processor};
 pub use copy::{Copy, Side};
 pub use fill::Fill;
 pub use gpu::{Entered, Gpu};
@@ -50,7 +50,7 @@ pub use values::{ValueSlice, ValueSpace, Values};
 pub use vendor::{Facts, StreamCounts, Vendor};
 pub use virtual_memory::{Access, Physical};
 
-use crate::error::Result;
+use crate::error::{Result, error};
 use symbols::Symbols;
 
 /// The vendor's library, open and initialised. It is never closed: HIP does not survive that.
@@ -84,6 +84,18 @@ impl Driver {
         driver.gpu_count = count;
         process::watch();
         Ok(Box::leak(Box::new(driver)))
+    }
+
+    /// The library that compiles SPIR-V's translation, and then those that it links and that bear on the code.
+    /// `chosen` is the user's own choice of the first.
+    pub fn compiler_libraries(&self, chosen: Option<&Path>) -> Result<Vec<PathBuf>> {
+        self.vendor.backend().compiler_libraries(self, chosen)
+    }
+
+    /// The adapter's own file, by a path that holds if the program changes its folder.
+    pub fn adapter_path(&self) -> Result<PathBuf> {
+        let path = library::own_path().and_then(|path| path.canonicalize().ok());
+        path.ok_or_else(|| error!(UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE, "the adapter's own file is gone"))
     }
 
     /// Lists the GPUs without putting the process on any of them.

@@ -128,7 +128,11 @@ impl fmt::Display for Report {
             writeln!(out, "\nThe libraries printed:\n{}", self.output.trim_end())?;
         }
         if let Some(command) = &self.compile_command {
-            writeln!(out, "\nCompile with icpx 2025.3, the newest verified to target AMD:\n  {command}")?;
+            writeln!(
+                out,
+                "\nPrograms built by plain `icpx -fsycl` run on AMD GPUs as they are.\n\
+                 To compile ahead of time, use icpx 2025.3, the newest verified to target AMD:\n  {command}"
+            )?;
         }
         match self.checks.iter().filter(|check| !check.ok).count() {
             0 => write!(out, "\nEverything works."),

@@ -8,7 +8,12 @@ use urhip_conformance::paths;
 
 use crate::support::{ADAPTER, Checked, Sandbox, assert_contains, wave};
 
-const BINARIES: [&str; 3] = ["bin/urhip", "lib/libur_adapter_hip.so.0", "lib/urhip/liburhip_virtual_gpu.so"];
+const BINARIES: [&str; 4] = [
+    "bin/urhip",
+    "lib/urhip/liburhip_preload.so",
+    "lib/libur_adapter_hip.so.0",
+    "lib/urhip/liburhip_virtual_gpu.so",
+];
 
 fn package(ending: &str) -> PathBuf {
     let files =

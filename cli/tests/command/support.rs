@@ -31,6 +31,7 @@ impl Sandbox {
         for (built, place) in [
             ("urhip", "bin/urhip"),
             ("libur_adapter_hip.so", "lib/libur_adapter_hip.so.0"),
+            ("liburhip_preload.so", "lib/urhip/liburhip_preload.so"),
             ("liburhip_virtual_gpu.so", "lib/urhip/liburhip_virtual_gpu.so"),
         ] {
             // A file that this process had open for writing could be "busy" in a child that another test forked.
@@ -97,9 +98,9 @@ pub fn set_mode(path: &Path, mode: u32) {
     fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
 }
 
-/// The demo, compiled for the virtual GPU.
+/// The demo, compiled to SPIR-V as `scripts/demo` compiles it.
 pub fn wave() -> PathBuf {
-    compile::sycl(&paths::root().join("examples/wave/one_gpu.cpp"), &[])
+    compile::sycl(&paths::root().join("examples/wave/one_gpu.cpp"), &["--targets=spirv"])
 }
 
 #[derive(Debug)]

@@ -120,7 +120,7 @@ fn submit_in_full(
 impl Kernel {
     pub fn new(program: Shared<Program>, name: CString) -> Result<Self> {
         let device = program.any_device();
-        let function = program.find(device, |image| device.reclaiming(|| image.module()?.function(&name)))?;
+        let function = program.function(device, &name)?;
         Self::of_function(program, name, device, function)
     }
 
@@ -138,9 +138,12 @@ impl Kernel {
         function: Function,
     ) -> Result<Self> {
         let text = name.to_string_lossy();
-        let described = program.images_for(device).find_map(|image| image.code.kernels.get(&*text));
-        let sizes = described.map(|info| info.parameter_sizes.clone()).or_else(|| function.parameter_sizes());
-        let mut metadata = program.metadata.kernels.get(&*text).copied().unwrap_or_default();
+        let described = program.kernel_info(device, &text);
+        let sizes = described
+            .as_ref()
+            .map(|info| info.parameter_sizes.clone())
+            .or_else(|| function.parameter_sizes());
+        let mut metadata = program.kernel_metadata(&text);
         metadata.group_size = metadata.group_size.or(described.and_then(|info| info.required_group_size));
         let kernel = Self {
             metadata,
@@ -161,18 +164,12 @@ impl Kernel {
 
     #[cold]
     fn load_entry(&self, device: DeviceRef) -> Result<&Entry> {
-        self.add_entry(
-            device,
-            self.program.find(device, |image| device.reclaiming(|| image.module()?.function(&self.name)))?,
-        )
+        self.add_entry(device, self.program.function(device, &self.name)?)
     }
 
     fn add_entry(&self, device: DeviceRef, function: Function) -> Result<&Entry> {
         let name = self.name.to_string_lossy();
-        let built_with = self
-            .program
-            .images_for(device)
-            .find_map(|image| image.usable().ok()?.code.kernels.get(&*name)?.wave_size);
+        let built_with = self.program.kernel_info(device, &name).and_then(|info| info.wave_size);
         let plain = self.variant(device, function)?;
         let wave_size = built_with.unwrap_or(plain.limits.wave as u32);
         let required = self.metadata.sub_group_size.unwrap_or(wave_size);
@@ -212,10 +209,7 @@ impl Kernel {
         if entry.with_offset.get().is_none() {
             let name =
                 CString::new([self.name.as_bytes(), OFFSET_SUFFIX.as_bytes()].concat()).unwrap_or_default();
-            let variant = match self
-                .program
-                .find(device, |image| device.reclaiming(|| image.module()?.function(&name)))
-            {
+            let variant = match self.program.function(device, &name) {
                 Ok(function) => Some(self.variant(device, function)?),
                 Err(cause) if cause.code() == ur_sys::UR_RESULT_ERROR_INVALID_KERNEL_NAME => None,
                 Err(cause) => return Err(cause),

@@ -1,0 +1,88 @@
+//! The one compiler of the process: the comgr that belongs to its HIP, and the user's cache.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use urhip_compiler::{BuildOptions, Cache, Compiler};
+use urhip_spirv::Target;
+
+use super::il::build_failure;
+use crate::core::device::{Device, DeviceRef};
+use crate::error::{Error, Result};
+use crate::hip::{Attribute, Driver};
+use crate::log::{self, Level};
+use crate::settings;
+
+/// Where x86-64's ABI puts the dynamic linker. It can run the adapter as a program: see `api/compiler_entry.rs`.
+const DYNAMIC_LINKER: &str = "/lib64/ld-linux-x86-64.so.2";
+
+/// What starts the compiler: the adapter's own file, and comgr with its libraries.
+fn tools(driver: &Driver) -> Result<&'static Compiler> {
+    static TOOLS: OnceLock<Result<Compiler>> = OnceLock::new();
+    let find = || {
+        let settings = &settings::get().spirv;
+        let libraries = driver.compiler_libraries(settings.comgr.as_deref())?;
+        let command = vec![DYNAMIC_LINKER.into(), driver.adapter_path()?.into()];
+        Ok(Compiler { command, libraries, time_limit: settings.time_limit })
+    };
+    // The search waits for the dynamic linker, whose holder may be on its way here, so it is not done under the lock.
+    let found = TOOLS.get().unwrap_or_else(|| {
+        let found =
+            find().inspect_err(|cause| log::write(Level::Info, format_args!("SPIR-V cannot run: {cause}")));
+        TOOLS.get_or_init(|| found)
+    });
+    found.as_ref().map_err(Error::clone)
+}
+
+/// It is opened at the first compile, so that other programs leave no folder behind.
+fn cache() -> Option<&'static Cache> {
+    static CACHE: OnceLock<Option<Cache>> = OnceLock::new();
+    let open = || {
+        let settings = &settings::get().spirv;
+        let folder = settings.cache_home.as_ref().filter(|_| settings.cache_bytes > 0)?.join("urhip/kernels");
+        let complain = |cause: &_| {
+            log::write(Level::Warning, format_args!("no kernel is cached in {}: {cause}", folder.display()))
+        };
+        Cache::open(folder.clone(), settings.cache_bytes as u64).inspect_err(complain).ok()
+    };
+    CACHE.get_or_init(open).as_ref()
+}
+
+pub fn takes_spirv(driver: &Driver) -> bool {
+    settings::get().spirv.is_enabled && tools(driver).is_ok()
+}
+
+pub(super) fn target(device: &Device) -> Result<Target> {
+    Ok(Target { processor: device.processor()?, wave_size: device.gpu.attribute(Attribute::WarpSize)? })
+}
+
+/// The sizes that a SPIR-V kernel may require.
+pub fn sub_group_sizes(device: &Device) -> Result<Vec<u32>> {
+    Ok(target(device)?.sub_group_sizes())
+}
+
+/// Makes a code object of LLVM IR. `subject` and `translation_time` are for the log.
+pub(super) fn compile(
+    device: DeviceRef,
+    subject: &str,
+    input: &[u8],
+    options: &BuildOptions,
+    translation_time: Duration,
+) -> Result<Arc<[u8]>> {
+    let (start, target) = (Instant::now(), target(device)?);
+    let compiled = tools(device.gpu.driver)?.compile(input, &target, options, cache());
+    let compiled =
+        compiled.map_err(|cause| build_failure(format_args!("cannot compile {subject}: {cause}")))?;
+    let [translated, rest] = [translation_time, start.elapsed()].map(|time| time.as_secs_f64() * 1e3);
+    let how = if compiled.was_cached { "read from the cache" } else { "compiled" };
+    log::write(
+        Level::Info,
+        format_args!("{subject}: translated in {translated:.2} ms, {how} in {rest:.2} ms"),
+    );
+    Ok(compiled.code_object.into())
+}
+
+/// Makes a code object of an object file.
+pub(super) fn link(device: DeviceRef, object: &[u8]) -> Result<Arc<[u8]>> {
+    compile(device, "an object file", object, &BuildOptions::default(), Duration::ZERO)
+}

@@ -1,0 +1,141 @@
+//! A SPIR-V program that has been built. Each kernel becomes a code object of its own when it is first asked for.
+//!
+//! No lock is held while the compiler runs. Two threads may compile the same thing, and the first result is kept.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::CString;
+use std::sync::{Arc, LazyLock, Weak};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use urhip_compiler::BuildOptions;
+use urhip_spirv::{ADDRESS_TABLE, Module, OFFSET_SUFFIX, Options};
+
+use super::binary::{Binary, Origin};
+use super::compiler;
+use super::il::{Part, build_failure};
+use crate::core::context::Context;
+use crate::core::device::DeviceRef;
+use crate::error::{Result, error};
+use crate::hip::{MemoryKind, Side, Span};
+
+pub struct Executable {
+    pub module: Arc<Module>,
+    pub parts: Vec<Part>,
+    options: BuildOptions,
+    /// libsycl builds one program for an image's kernels, and another for the globals of `device_image_scope` that
+    /// the host copies to. So among its programs of one context, the same device globals are the same memory.
+    shares_globals: bool,
+    /// By the device's number and the kernel's name.
+    kernels: Mutex<HashMap<(usize, String), Arc<CompiledKernel>>>,
+    /// By the device's number.
+    variables: Mutex<HashMap<usize, Arc<Variables>>>,
+    /// The earlier build of the program, whose kernels may still be in use.
+    _replaced: Option<Arc<Self>>,
+}
+
+pub struct CompiledKernel {
+    pub binary: Binary,
+    pub sub_group_size: u32,
+}
+
+/// The global variables on one device.
+struct Variables {
+    binary: Binary,
+    symbols: BTreeMap<String, String>,
+}
+
+/// A context's address, a device's number and the variables' IR.
+type Owner = (usize, usize, String);
+
+/// The variables that programs share. Each program keeps its context alive, so the address is not used again.
+static SHARED: LazyLock<Mutex<HashMap<Owner, Weak<Variables>>>> = LazyLock::new(Mutex::default);
+
+impl Executable {
+    pub fn new(
+        module: Arc<Module>,
+        parts: Vec<Part>,
+        options: BuildOptions,
+        shares_globals: bool,
+        replaced: Option<Arc<Self>>,
+    ) -> Self {
+        let (shares_globals, (kernels, variables)) =
+            (shares_globals && module.has_device_globals(), Default::default());
+        Self { module, parts, options, shares_globals, kernels, variables, _replaced: replaced }
+    }
+
+    pub fn kernel(&self, context: &Context, device: DeviceRef, name: &str) -> Result<Arc<CompiledKernel>> {
+        let key = (device.ordinal(), name.to_owned());
+        if let Some(kernel) = self.kernels.lock().get(&key) {
+            return Ok(kernel.clone());
+        }
+        let kernel = Arc::new(self.compile_kernel(context, device, name)?);
+        Ok(self.kernels.lock().entry(key).or_insert(kernel.clone()).clone())
+    }
+
+    fn compile_kernel(&self, context: &Context, device: DeviceRef, name: &str) -> Result<CompiledKernel> {
+        context.index_of(device)?;
+        let plain = [Some(name), name.strip_suffix(OFFSET_SUFFIX)].into_iter().flatten();
+        let plain = plain.into_iter().find(|name| self.module.kernels().contains_key(*name));
+        let plain = plain.ok_or_else(|| {
+            error!(UR_RESULT_ERROR_INVALID_KERNEL_NAME, "the program has no kernel named {name:?}")
+        })?;
+
+        let (start, options) =
+            (Instant::now(), Options { global_offset: plain != name, ..self.options.translation });
+        let translation =
+            self.module.translate(plain, &compiler::target(device)?, options).map_err(build_failure)?;
+        let subject = format!("the kernel {name:?}");
+        let code =
+            compiler::compile(device, &subject, translation.ir.as_bytes(), &self.options, start.elapsed())?;
+        let binary = Binary::new(device, code, Origin::Chosen)?;
+
+        if !translation.variables.is_empty() {
+            let (variables, mut addresses) = (self.variables(context, device)?, Vec::new());
+            for symbol in &translation.variables {
+                addresses.extend(find_global(&variables.binary, symbol)?.address().to_le_bytes());
+            }
+            let table = Side::flat(find_global(&binary, ADDRESS_TABLE)?, MemoryKind::Device);
+            device.run_now(|stream| stream.upload_now(table, &addresses, [0; 2], [addresses.len(), 1, 1]))?;
+        }
+        Ok(CompiledKernel { binary, sub_group_size: translation.sub_group_size })
+    }
+
+    pub fn global(&self, context: &Context, device: DeviceRef, name: &str) -> Result<Span> {
+        context.index_of(device)?;
+        let variables = self.variables(context, device)?;
+        let missing =
+            || error!(UR_RESULT_ERROR_INVALID_VALUE, "the program has no global variable named {name:?}");
+        find_global(&variables.binary, variables.symbols.get(name).ok_or_else(missing)?)
+    }
+
+    fn variables(&self, context: &Context, device: DeviceRef) -> Result<Arc<Variables>> {
+        if let Some(variables) = self.variables.lock().get(&device.ordinal()) {
+            return Ok(variables.clone());
+        }
+        let start = Instant::now();
+        let translation =
+            self.module.translate_variables(&compiler::target(device)?).map_err(build_failure)?;
+        let (ir, options) = (translation.ir.as_bytes(), BuildOptions::default());
+        let code = compiler::compile(device, "the global variables", ir, &options, start.elapsed())?;
+        let own = Arc::new(Variables {
+            binary: Binary::new(device, code, Origin::Chosen)?,
+            symbols: translation.symbols,
+        });
+
+        let mut variables = own.clone();
+        if self.shares_globals {
+            let mut shared = SHARED.lock();
+            shared.retain(|_, variables| variables.strong_count() > 0);
+            let entry =
+                shared.entry(((&raw const *context).addr(), device.ordinal(), translation.ir)).or_default();
+            variables = entry.upgrade().unwrap_or(variables);
+            *entry = Arc::downgrade(&variables);
+        }
+        Ok(self.variables.lock().entry(device.ordinal()).or_insert(variables).clone())
+    }
+}
+
+fn find_global(binary: &Binary, symbol: &str) -> Result<Span> {
+    binary.module()?.global(&CString::new(symbol).unwrap_or_default())
+}
