@@ -3,7 +3,9 @@
 
 #ifdef __SYCL_DEVICE_ONLY__
 
-// The 2026 headers ask for a work-item's place by new names, which this compiler's device library lacks.
+// The 2026 headers ask for a work-item's place by new names, which this compiler's device library for AMD
+// lacks.
+#ifndef __SPIR__
 #define FORWARD(Name)                                                                                        \
   SYCL_EXTERNAL size_t __spirv_##Name##_x(), __spirv_##Name##_y(), __spirv_##Name##_z();                     \
   SYCL_EXTERNAL size_t __spirv_BuiltIn##Name(int axis) {                                                     \
@@ -17,11 +19,13 @@ FORWARD(WorkgroupSize)
 FORWARD(WorkgroupId)
 FORWARD(LocalInvocationId)
 #undef FORWARD
+#endif
 
 #else
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <dlfcn.h>
 
 // An image's descriptor lost two words in 2026. The compiler's start-up code calls us in libsycl's place.
@@ -56,8 +60,11 @@ extern "C" void __sycl_register_lib(older_compiler::Images* old) {
   using namespace older_compiler;
   const auto* from = static_cast<const OldImage*>(old->images);
   auto* to = new NewImage[old->count];
-  for (int image = 0; image < old->count; ++image)
+  for (int image = 0; image < old->count; ++image) {
     to[image] = {from[image].head, from[image].tail};
+    const std::uint16_t version = 3;
+    std::memcpy(&to[image], &version, sizeof version);
+  }
   converted = {old->version, old->count, to, old->host_entries};
   call_libsycl("__sycl_register_lib", &converted);
 }

@@ -135,6 +135,10 @@ void a_host_task_runs_between_its_kernels(sycl::queue& queue) {
 #else
 #define SUB_GROUP_SIZE 64
 #endif
+#ifdef __SPIR__ // It must suit every GPU.
+#undef SUB_GROUP_SIZE
+#define SUB_GROUP_SIZE 32
+#endif
 class Demanding;
 
 void required_sizes_are_reported_and_enforced(sycl::queue& queue) {
@@ -151,7 +155,8 @@ void required_sizes_are_reported_and_enforced(sycl::queue& queue) {
         .wait();
   };
   launch({2, 64});
-  CHECK(*size == device.get_info<sycl::info::device::sub_group_sizes>().at(0));
+  const auto sizes = device.get_info<sycl::info::device::sub_group_sizes>();
+  CHECK(std::count(sizes.begin(), sizes.end(), *size) == 1);
   auto id = sycl::get_kernel_id<Demanding>();
   auto kernel = sycl::get_kernel_bundle<sycl::bundle_state::executable>(queue.get_context(), {device}, {id})
                     .get_kernel(id);

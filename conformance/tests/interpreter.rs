@@ -16,10 +16,13 @@ enum Model {
     Fast,
 }
 
-fn program(flag: &str, model: Model) -> PathBuf {
-    let flags = [flag, "-fp-model=precise", "-ffp-contract=off", "-DPRECISE"];
+/// In place of the default, which is the virtual GPU's own code.
+const SPIRV: &str = "--targets=spirv";
+
+fn program(flags: &[&str], model: Model) -> PathBuf {
+    let precise = ["-fp-model=precise", "-ffp-contract=off", "-DPRECISE"];
     let source = paths::root().join("conformance/sycl/interpreter/everything.cpp");
-    compile::sycl(&source, if model == Model::Precise { &flags } else { &flags[..1] })
+    compile::sycl(&source, &[flags, if model == Model::Precise { &precise } else { &[] }].concat())
 }
 
 /// One line of the program's output.
@@ -45,7 +48,7 @@ static ON_CPU: LazyLock<BTreeMap<String, Case>> = LazyLock::new(|| {
         .without_gpu()
         .env("ONEAPI_DEVICE_SELECTOR", "opencl:cpu")
         .env("OCL_ICD_FILENAMES", paths::installed("oneapi/lib/intel-ocl-cpu/libintelocl.so"));
-    results(run, program("--targets=cpu", Model::Precise))
+    results(run, program(&[SPIRV, "-O2"], Model::Precise))
 });
 
 /// The bits of a floating-point type.
@@ -102,8 +105,8 @@ impl Case {
     }
 }
 
-fn assert_matches_cpu(level: &str, model: Model, seed: u64) {
-    let on_gpu = results(Run::new().seed(seed), program(level, model));
+fn assert_matches_cpu(flags: &[&str], model: Model, seed: u64) {
+    let on_gpu = results(Run::new().seed(seed), program(flags, model));
     if model == Model::Precise {
         assert!(on_gpu.keys().eq(ON_CPU.keys()), "the devices ran different cases");
     }
@@ -123,30 +126,42 @@ fn assert_matches_cpu(level: &str, model: Model, seed: u64) {
 
 #[test]
 fn unoptimised_code_matches_the_cpu_device() {
-    assert_matches_cpu("-O0", Model::Precise, 1);
+    assert_matches_cpu(&["-O0"], Model::Precise, 1);
 }
 
 #[test]
 fn code_at_o1_matches_the_cpu_device() {
-    assert_matches_cpu("-O1", Model::Precise, 2);
+    assert_matches_cpu(&["-O1"], Model::Precise, 2);
 }
 
 #[test]
 fn code_at_o2_in_the_default_float_model_matches_the_cpu_device() {
-    assert_matches_cpu("-O2", Model::Fast, 3);
+    assert_matches_cpu(&["-O2"], Model::Fast, 3);
 }
 
 #[test]
 fn code_at_o3_matches_the_cpu_device() {
-    assert_matches_cpu("-O3", Model::Precise, 4);
+    assert_matches_cpu(&["-O3"], Model::Precise, 4);
+}
+
+#[test]
+fn unoptimised_spirv_matches_the_cpu_device() {
+    assert_matches_cpu(&[SPIRV, "-O0"], Model::Precise, 5);
+}
+
+#[test]
+fn spirv_at_o2_matches_the_cpu_device() {
+    assert_matches_cpu(&[SPIRV, "-O2"], Model::Precise, 6);
 }
 
 #[track_caller]
 fn assert_reported(mistake: &str, phrases: &[&str]) {
-    let outcome = Run::new().program(program("-O2", Model::Fast), &[mistake]);
-    assert_eq!(outcome.status.code(), Some(134), "{outcome:?}");
-    for phrase in phrases {
-        assert!(outcome.stderr.contains(phrase), "no {phrase:?} in:\n{}", outcome.stderr);
+    for program in [program(&["-O2"], Model::Fast), program(&[SPIRV, "-O2"], Model::Precise)] {
+        let outcome = Run::new().program(program, &[mistake]);
+        assert_eq!(outcome.status.code(), Some(134), "{outcome:?}");
+        for phrase in phrases {
+            assert!(outcome.stderr.contains(phrase), "no {phrase:?} in:\n{}", outcome.stderr);
+        }
     }
 }
 

@@ -24,6 +24,11 @@ macro_rules! releases {
             }
 
             #[test]
+            fn a_client_of_spirv_runs() {
+                super::spirv_client_runs($release);
+            }
+
+            #[test]
             fn without_a_gpu_the_other_devices_stay() {
                 super::only_other_devices_are_listed($release, urhip_conformance::Run::new().without_gpu());
             }
@@ -120,14 +125,18 @@ mod added_in_2026 {
 }
 
 fn client_runs_alone(release: &str) {
-    let output = run_client(release, alone(under(release, Run::new())));
+    let output = run_client(release, alone(under(release, Run::new())), &[]);
     assert_eq!((lines(&output, "device "), adapters(&output).len()), (vec!["hip gfx90a"], 1), "{output}");
 }
 
 fn client_runs_beside_intels(release: &str) {
-    let output = run_client(release, under(release, Run::new()));
+    let output = run_client(release, under(release, Run::new()), &[]);
     let intels = adapters(&output).into_iter().filter(|adapter| adapter.starts_with(prefix(release)));
     assert!(intels.count() > 0 && !lines(&output, "device other").is_empty(), "{output}");
+}
+
+fn spirv_client_runs(release: &str) {
+    run_client(release, under(release, Run::new()), &["--targets=spirv"]);
 }
 
 fn only_other_devices_are_listed(release: &str, run: Run) {
@@ -139,8 +148,8 @@ fn only_other_devices_are_listed(release: &str, run: Run) {
 }
 
 /// Runs the client, checks its result and that the release's own libsycl gave it, and returns what it printed.
-fn run_client(release: &str, run: Run) -> String {
-    let outcome = run.program(client(release), &[]).succeeded();
+fn run_client(release: &str, run: Run, targets: &[&str]) -> String {
+    let outcome = run.program(client_for(release, targets), &[]).succeeded();
     // Each group of 64 is tripled, mirrored and raised by 1000.
     let expected = String::from_iter((0..256).map(|index| format!(" {}", 3 * (index ^ 63) + 1000)));
     assert_eq!(lines(&outcome.stdout, "result"), [expected]);
@@ -170,10 +179,14 @@ fn opencl() -> PathBuf {
 }
 
 fn client(release: &str) -> PathBuf {
+    client_for(release, &[])
+}
+
+fn client_for(release: &str, targets: &[&str]) -> PathBuf {
     let prefix = prefix(release).display().to_string();
     let (headers, libsycl) = (format!("-I{prefix}/include"), format!("{prefix}/lib/libsycl.so"));
     let loader = format!("-Wl,-rpath-link,{prefix}/lib");
-    let mut flags = vec!["-O1", "-w", "-nolibsycl", &headers, &libsycl, &loader];
+    let mut flags = [targets, &["-O1", "-w", "-nolibsycl", &headers, &libsycl, &loader]].concat();
     flags.extend((release == DECLINED).then_some("-DNO_KERNELS"));
     compile::sycl(&source("client.cpp"), &flags)
 }
