@@ -77,9 +77,10 @@ pub fn cases(bench: &Bench) {
     at_both_sizes(bench, "retire-among-retired", |count| {
         let images =
             |count| Vec::from_iter((0..count).map(|_| gpu.try_image(ImageShape::rgba8(4, 4)).unwrap()));
-        let (earlier, timed, gate) = (images(count), images(TIMED), gpu.gate());
+        let (mut earlier, timed, gate) = (images(count), images(TIMED), gpu.gate());
         queue.run(&gate.hold()).submit();
-        drop(earlier);
+        // Freeing the list itself would make `malloc` sort all its free blocks in the timed part.
+        earlier.clear();
         let cost = microseconds(TIMED, || drop(timed));
         gate.open();
         queue.finish();
