@@ -21,6 +21,8 @@ pub struct Part {
 
 #[derive(Clone)]
 pub struct Il {
+    /// The SPIR-V that it was created with. Empty if it was linked, or made from a saved binary.
+    pub spirv: Arc<[u8]>,
     parts: Vec<Part>,
     state: State,
     /// See [`Executable::shares_globals`].
@@ -67,7 +69,13 @@ impl Il {
             );
             vec![Part { spirv: bytes.into(), constants: Specialization::new(), options: String::new() }]
         };
-        Ok(Self { state: State::Source(Arc::new(read(&parts).map_err(invalid)?)), parts, shares_globals })
+        let spirv = if is_spirv(bytes) { parts[0].spirv.clone() } else { Arc::default() };
+        Ok(Self {
+            spirv,
+            state: State::Source(Arc::new(read(&parts).map_err(invalid)?)),
+            parts,
+            shares_globals,
+        })
     }
 
     /// A kernel bundle may hold an image beside our copy of it, which must not clash with it.
@@ -79,6 +87,7 @@ impl Il {
             }
         }
         Self {
+            spirv: Arc::default(),
             parts,
             state: State::Object,
             shares_globals: programs.iter().any(|program| program.shares_globals),
@@ -157,10 +166,5 @@ impl Il {
         } else {
             &self.parts
         })
-    }
-
-    /// Empty for a program that was linked from several.
-    pub fn spirv(&self) -> Arc<[u8]> {
-        if let [part] = &self.parts[..] { part.spirv.clone() } else { Arc::default() }
     }
 }

@@ -279,7 +279,7 @@ impl Program {
 
     /// The SPIR-V that it was created with, if any.
     pub fn spirv(&self) -> Arc<[u8]> {
-        if let Code::Il(il) = &self.code { il.lock().spirv() } else { Arc::default() }
+        if let Code::Il(il) = &self.code { il.lock().spirv.clone() } else { Arc::default() }
     }
 
     /// The driver's module.
