@@ -35,6 +35,11 @@ const VERSION_2: Actions =
 const VERSION_3: Actions =
     Actions { add_device_libraries: None, link_bitcode: 3, generate_code: 4, link_executable: 7 };
 
+/// Code is generated in two runs, so that small private arrays become vectors only in the second. LLVM up to 19 does
+/// that before it unrolls loops, and then cannot pack their arithmetic.
+pub const OPTIMIZE_ONLY: [&str; 3] = ["-emit-llvm", "-mllvm", "-disable-promote-alloca-to-vector"];
+pub const GENERATE_ONLY: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
+
 /// All that comgr is told, besides the IR.
 pub struct Job {
     pub isa: String,
@@ -112,8 +117,13 @@ impl Comgr {
 
     /// comgr takes LLVM's text wherever it takes bitcode.
     fn generate_code(&self, job: &Job, ir: &[u8]) -> Result<Handle> {
-        let (mut set, generation) =
-            (self.set_of(BITCODE, c"kernel.bc", ir)?, self.settings(&job.isa, &job.options)?);
+        let with = |more: &[&str]| {
+            self.settings(
+                &job.isa,
+                &[job.options.clone(), more.iter().map(ToString::to_string).collect()].concat(),
+            )
+        };
+        let (mut set, optimization) = (self.set_of(BITCODE, c"kernel.bc", ir)?, with(&OPTIMIZE_ONLY)?);
         // Reading the device libraries takes longer than compiling a small kernel.
         let needs_libraries = ir.windows(5).any(|name| name == b"@__oc");
         match self.actions.add_device_libraries {
@@ -121,10 +131,16 @@ impl Comgr {
             Some(action) => {
                 set = self.act(action, self.settings(&job.isa, &["code_object_v5".into()])?, set)?
             }
-            None => call!(self, action_info_set_device_lib_linking(generation => Handle, true => bool))?,
+            None => call!(self, action_info_set_device_lib_linking(optimization => Handle, true => bool))?,
         }
         set = self.act(self.actions.link_bitcode, self.settings(&job.isa, &[])?, set)?;
-        self.act(self.actions.generate_code, generation, set)
+        // comgr takes the bitcode that comes out for an object file.
+        let optimized = self.read(self.act(self.actions.generate_code, optimization, set)?, RELOCATABLE)?;
+        self.act(
+            self.actions.generate_code,
+            with(&GENERATE_ONLY)?,
+            self.set_of(BITCODE, c"optimized.bc", &optimized)?,
+        )
     }
 
     fn set_of(&self, kind: u32, name: &CStr, bytes: &[u8]) -> Result<Handle> {

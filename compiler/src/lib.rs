@@ -53,8 +53,8 @@ impl Compiler {
         cache: Option<&Cache>,
     ) -> Result<Compiled, Error> {
         let job = comgr::Job::new(target, options);
-        let settings =
-            [env!("CARGO_PKG_VERSION"), &self.fingerprint(), &job.arguments().join(" ")].join("\n");
+        let options = [&job.arguments()[..], &comgr::OPTIMIZE_ONLY, &comgr::GENERATE_ONLY].concat().join(" ");
+        let settings = [env!("CARGO_PKG_VERSION"), &self.fingerprint(), &options].join("\n");
         // The IR holds all that the module, its constants and the translator contribute.
         let key = cache::key(&[settings.as_bytes(), input]);
         if let Some(code_object) = cache.and_then(|cache| cache.read(&key)) {
