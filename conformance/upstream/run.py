@@ -164,11 +164,16 @@ def main() -> int:
     parser.add_argument(
         "--loader", help="the stock loader, to take the place of the one that the suite links"
     )
+    parser.add_argument("--spirv", action="store_true", help="the suite was built to pass SPIR-V")
     options = parser.parse_args()
+    if not options.spirv:
+        # The suite would set specialisation constants on its machine code, once the device says that it takes them.
+        environ["URHIP_SPIRV"] = "0"
     environ["UR_CTS_ALSO_RUN_KNOWN_FAILURES"] = "1"
     if options.loader:
         environ["LD_PRELOAD"] = f"{environ.get('LD_PRELOAD', '')}:{options.loader}"
-    expectations = read_expectations(Path(__file__).with_name("expectations.toml"), options.gpu)
+    listed = Path(__file__).with_name("spirv.toml" if options.spirv else "expectations.toml")
+    expectations = read_expectations(listed, options.gpu)
     kernels = next(options.folder.rglob("device_binaries"), None)
     programs = sorted(kernels.parent.glob("*/*-test")) if kernels else []
     if not programs:
