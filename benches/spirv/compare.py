@@ -136,7 +136,7 @@ def main() -> None:
         start = best_ratio(seconds(options.spirv, "triad"), seconds(options.ahead, "triad"), 10)
         print(f"a start with a warm cache over one ahead of time, in s: {start}")
         print(
-            f"a launch over one ahead of time, in ns: {best_ratio(launch(options.spirv), launch(options.ahead), 3)}"
+            f"a launch over one ahead of time, in ns: {best_ratio(launch(options.spirv), launch(options.ahead), 10)}"
         )
         if options.python:
             command = (options.python, "-c", "import dpnp")
