@@ -70,7 +70,10 @@ fn prepare(program: &mut Command, options: &Options) -> Result<()> {
         }
         program.env("ROCM_PATH", std::path::absolute(rocm)?);
     }
-    preloads.push(staging.link(&product.preload()?, PRELOAD)?.into());
+    // Without it, the adapter finds SYCL libraries as it does when it is merely installed.
+    if let Ok(watcher) = product.preload() {
+        preloads.push(staging.link(&watcher, PRELOAD)?.into());
+    }
     if options.virtual_gpu {
         preloads.push(staging.link(&product.virtual_gpu()?, VIRTUAL_GPU)?.into());
         configure_virtual_gpu(program, options)?;
