@@ -22,9 +22,9 @@ use self::copies::Copies;
 use self::descriptor::{Image, ImageList};
 use self::objects::LoadedObject;
 use super::call::guard;
-use crate::core::platform::Platform;
+use crate::core::platform::{Adapter, Platform};
 use crate::core::program;
-use crate::hip::{CodeObject, Vendor};
+use crate::hip::CodeObject;
 use crate::log::{self, Level};
 
 /// `__sycl_register_lib` or `__sycl_unregister_lib`.
@@ -243,11 +243,11 @@ fn amd_kernels(object: &LoadedObject, processors: &[String]) -> AmdKernels {
         let lists = ImageList::find_all(object).into_iter();
         lists.filter_map(|list| (*(list as *const ImageList)).images(|_, _| true)).flatten()
     };
-    let mut kernels = AmdKernels::new();
-    for image in images.filter(|image: &Image| image.target() == c"amdgcn") {
+    let (mut kernels, vendor) = (AmdKernels::new(), Adapter::get().vendor);
+    for image in images.filter(|image: &Image| image.target() == vendor.facts().image_target) {
         let Some(code) = image.code() else { continue };
         let fits = |processor: &&String| {
-            CodeObject::read(Vendor::Amd, code, processor).is_ok_and(|code| code.may_run_on(processor))
+            CodeObject::read(vendor, code, processor).is_ok_and(|code| code.may_run_on(processor))
         };
         let fitting = Vec::from_iter(processors.iter().filter(fits));
         for name in image.kernel_names() {
