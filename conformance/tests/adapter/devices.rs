@@ -29,13 +29,15 @@ fn a_device_outlives_more_releases_than_retains() {
 #[test]
 fn the_image_for_this_vendor_is_selected() {
     let gpu = Gpu::open();
-    let candidates = [c"spir64", c"nvptx64", c"amdgcn"].map(|target| ur_device_binary_t {
+    let candidates = [c"spir64_gen", c"spir64", c"nvptx64", c"amdgcn"].map(|target| ur_device_binary_t {
         stype: UR_STRUCTURE_TYPE_DEVICE_BINARY,
         pNext: null(),
         pDeviceTargetSpec: target.as_ptr(),
     });
     let select = |count| make!(urDeviceSelectBinary(gpu.device, candidates.as_ptr(), count));
-    assert_eq!(select(3), Ok(if gpu.is_nvidia() { 1 } else { 2 }));
+    assert_eq!(select(4), Ok(if gpu.is_nvidia() { 2 } else { 3 }));
+    // SPIR-V serves an AMD GPU where there is no machine code.
+    assert_eq!(select(2).ok(), (!gpu.is_nvidia()).then_some(1));
     assert_refused(select(1), UR_RESULT_ERROR_INVALID_BINARY);
 }
 
