@@ -17,6 +17,9 @@ impl Builder<'_, '_> {
         let wrong_operands = || malformed!("{name} has the wrong number of operands");
         if let Some(conversion) = name.strip_prefix("__devicelib_Convert")
             && let Some((direction @ ("FToBF16" | "BF16ToF"), width)) = conversion.split_once("INTEL")
+            // Where icpx has linked its own in, it may have changed the parameters, and then that one serves.
+            && arguments.len() == 1 + usize::from(!width.is_empty())
+            && arguments.iter().all(|argument| argument.ty.space().is_some())
         {
             let source = arguments.first().ok_or_else(wrong_operands)?;
             let scalar = if direction == "FToBF16" { F32 } else { I16 };
@@ -33,9 +36,14 @@ impl Builder<'_, '_> {
             }));
         }
         if name == "__devicelib_assert_fail" {
-            let [condition, place_and_ids @ ..] = arguments else { return Err(wrong_operands()) };
-            let format = self.unit.string(ASSERTION);
-            self.print(Stream::Error, &format, &[place_and_ids, std::slice::from_ref(condition)].concat());
+            let (format, values) = match arguments {
+                [condition, place_and_ids @ ..] if place_and_ids.len() == 9 => {
+                    (ASSERTION, [place_and_ids, std::slice::from_ref(condition)].concat())
+                }
+                _ => (&b"An assertion failed.\n"[..], Vec::new()),
+            };
+            let format = self.unit.string(format);
+            self.print(Stream::Error, &format, &values);
             return Ok(Some(self.call(&Type::Void, "llvm.trap", &[])));
         }
         if name.contains("__spirv_GroupCMulINTEL") && matches!(ty, Type::Void) {

@@ -84,8 +84,7 @@ impl Unit<'_> {
         }
         let is_kernel = self.kernel.is_some_and(|kernel| kernel.function == id);
         let name = format!("function.{id}");
-        let mut builder =
-            Builder::new(self, &format!("{}.{id}", module.linkage_name(id).unwrap_or("function")));
+        let mut builder = Builder::new(self, &format!("{}.{id}", module.function_name(id)));
         for parameter in &parameters {
             let value = match &parameter.by_value {
                 // The entry point has made a kernel's copies.
@@ -281,7 +280,7 @@ impl<'m> Builder<'_, 'm> {
     pub fn call_function(&mut self, ty: &Type, function: Id, mut arguments: Vec<Value>) -> Result<Value> {
         let module = self.unit.module;
         let function = module.resolve(function);
-        let name = module.linkage_name(function).unwrap_or_default();
+        let name = module.function_name(function);
         if let Some(result) = self.device_library(name, ty, &arguments)? {
             return Ok(result);
         }

@@ -35,6 +35,8 @@ pub struct Module {
     /// The size in bytes of each specialisation constant.
     specialization_sizes: BTreeMap<u32, usize>,
     decorations: HashMap<Id, Decorations>,
+    /// Those of `OpName`, which are all that a function has once icpx has linked it in.
+    names: HashMap<Id, String>,
     /// What cannot be translated is kept as its error, for the kernels that use it.
     definitions: HashMap<Id, Result<Definition>>,
     /// For an import, or a second copy of an inline function, the definition that stands for it.
@@ -146,6 +148,10 @@ impl Module {
 
     pub(crate) fn linkage_name(&self, id: Id) -> Option<&str> {
         self.decorations(id).linkage.as_ref().map(|(name, _)| name.as_str())
+    }
+
+    pub(crate) fn function_name(&self, id: Id) -> &str {
+        self.linkage_name(id).or(self.names.get(&id).map(String::as_str)).unwrap_or("function")
     }
 
     pub(crate) fn definition(&self, id: Id) -> Result<&Definition> {

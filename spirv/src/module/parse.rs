@@ -41,6 +41,7 @@ impl Parser {
                 Some(Op::Decorate | Op::DecorateString) => {
                     self.module.decorations.entry(operands.id()?).or_default().read(&mut operands)?
                 }
+                Some(Op::Name) => drop(self.module.names.insert(operands.id()?, operands.string()?)),
                 Some(Op::GroupDecorate) => self.decorate_group(operands)?,
                 Some(Op::String) => {
                     self.define(operands.id()?, Ok(Definition::String(operands.string()?)))?
@@ -58,7 +59,6 @@ impl Parser {
                     | Op::SourceContinued
                     | Op::SourceExtension
                     | Op::ModuleProcessed
-                    | Op::Name
                     | Op::MemberName
                     | Op::Line
                     | Op::NoLine
