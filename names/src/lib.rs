@@ -1,0 +1,60 @@
+//! The names of kernels, for people.
+//!
+//! A SYCL kernel's symbol is the mangled name of a type: the name that its author gave it, or else its functor or
+//! lambda. Libraries wrap that type in templates of their own, up to thousands of characters.
+
+#![forbid(unsafe_code)]
+
+mod libraries;
+mod print;
+mod tree;
+
+use std::fmt;
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+/// The longest short name, in characters.
+pub const MAX_LENGTH: usize = 100;
+/// How deep the demangler may recurse. Kokkos's names exceed its default.
+const MAX_RECURSION: u32 = 256;
+/// Substitutions let a short symbol stand for text of any length. One that passes this many bytes stays mangled.
+const MAX_DEMANGLED: usize = 1 << 18;
+
+/// What the kernel's author wrote, such as `wave::Step` or `solve::lambda(int) (Kokkos parallel_for)`.
+///
+/// The variants that a library makes of one kernel share a name. A symbol that is not mangled is returned as it is.
+pub fn short_name(mangled: &str) -> String {
+    let Some(full) = demangle(mangled) else { return mangled.to_owned() };
+    let Some(name) = tree::parse(&full) else { return print::cut(&full) };
+    print::fitted(&libraries::kernel(&name))
+}
+
+/// The whole demangled name. A symbol that is not mangled is returned as it is.
+pub fn full_name(mangled: &str) -> String {
+    demangle(mangled).unwrap_or_else(|| mangled.to_owned())
+}
+
+fn demangle(symbol: &str) -> Option<String> {
+    let demangled = |symbol: &str| {
+        let parsed =
+            Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(MAX_RECURSION));
+        let (options, mut text) =
+            (DemangleOptions::new().no_return_type().recursion_limit(MAX_RECURSION), BoundedText::default());
+        parsed.ok()?.structured_demangle(&mut text, &options).ok()?;
+        Some(text.0.trim_start_matches("typeinfo name for ").to_owned())
+    };
+    // The demangler would also read a plain name, such as `f`, as a type.
+    let symbol = symbol.starts_with("_Z").then_some(symbol)?;
+    // The SYCL compiler appends this to the variant of a kernel that takes a global offset.
+    demangled(symbol).or_else(|| demangled(symbol.strip_suffix("_with_offset")?))
+}
+
+#[derive(Default)]
+struct BoundedText(String);
+
+impl fmt::Write for BoundedText {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > MAX_DEMANGLED { Err(fmt::Error) } else { Ok(()) }
+    }
+}
