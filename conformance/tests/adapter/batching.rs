@@ -148,6 +148,31 @@ fn an_event_in_a_repeat_does_not_wait_for_the_rest_of_it() {
 }
 
 #[test]
+fn launches_are_batched_across_events_that_are_released_in_time() {
+    for (flags, barriers) in
+        [(IN_ORDER, false), (OUT_OF_ORDER, false), (IN_ORDER, true), (OUT_OF_ORDER, true)]
+    {
+        let outcome = logged("always").isolated_case(&format!("{flags} {barriers}"), |case| {
+            let (gpu, (flags, barriers)) = (Gpu::open(), case.split_once(' ').unwrap());
+            let (sequence, mut last) = (Sequence::new(&gpu, flags.parse().unwrap()), None);
+            for _ in 0..8 {
+                for index in 0..LENGTH {
+                    last = Some(if barriers == "true" {
+                        sequence.step(index).submit();
+                        sequence.queue.barrier().event()
+                    } else {
+                        sequence.step(index).after_all(&last).event()
+                    });
+                }
+                last.iter().for_each(Event::wait);
+                assert!(sequence.is_right());
+            }
+        });
+        assert!(has_batched(outcome), "flags {flags}, barriers {barriers}");
+    }
+}
+
+#[test]
 fn the_kernels_and_queue_of_held_launches_may_be_released() {
     batched(|gpu| {
         let Sequence { queue, kernels, cells, expected } = Sequence::held(gpu);
@@ -243,6 +268,21 @@ mod on_virtual_gpu {
 
     fn launches() -> isize {
         spy::counts().of("hipModuleLaunchKernel") as isize
+    }
+
+    #[test]
+    fn a_free_sends_what_is_held() {
+        logged("always").env("URHIP_CACHE_MB", "16").spied().isolated(|| {
+            spy::start();
+            let gpu = Gpu::open_unwatched();
+            let (sequence, block) = (Sequence::new(&gpu, IN_ORDER), gpu.allocate(Kind::Device, 64));
+            sequence.teach();
+            let due = launches() + 3;
+            sequence.launch(3);
+            drop(block);
+            assert_eq!(launches(), due);
+            sequence.queue.finish();
+        });
     }
 
     #[test]

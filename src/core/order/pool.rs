@@ -3,8 +3,8 @@
 //! Its lock is never held across a driver call, nor while a stream's lock is awaited.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 
 use smallvec::SmallVec;
 
@@ -24,6 +24,9 @@ pub struct StreamPool<N: Native> {
     pub(super) batching: Option<Policy>,
     /// How many graphs of batched launches its streams have.
     pub(super) graphs: AtomicUsize,
+    /// The streams that may hold launches, and whether there are any.
+    holding: Mutex<N, Vec<Weak<Stream<N>>>>,
+    has_holding: AtomicBool,
     pub(super) epochs: Epochs<N>,
     pub(super) sharing: Sharing<N>,
     /// How many graphs make the driver use streams of its own.
@@ -58,6 +61,8 @@ impl<N: Native> StreamPool<N> {
             gpu,
             batching,
             graphs: AtomicUsize::new(0),
+            holding: Mutex::<N, _>::default(),
+            has_holding: AtomicBool::new(false),
             epochs: Epochs::new(),
             sharing: Sharing::new(),
             driver_streams,
@@ -254,9 +259,30 @@ impl<N: Native> StreamPool<N> {
         foreign.iter().try_for_each(Stream::count_foreign_work)
     }
 
-    /// Adds a fence after all work submitted so far, on every stream.
+    #[cold]
+    pub(super) fn list_holding(&self, stream: &Arc<Stream<N>>) {
+        let mut holding = self.holding.lock();
+        if holding.len() == holding.capacity() {
+            holding.retain(|listed| listed.strong_count() > 0);
+        }
+        holding.push(Arc::downgrade(stream));
+        self.has_holding.store(true, Ordering::Relaxed);
+    }
+
+    #[cold]
+    fn send_held(&self) {
+        self.has_holding.store(false, Ordering::Relaxed);
+        let holding = std::mem::take(&mut *self.holding.lock());
+        let streams = holding.iter().filter_map(Weak::upgrade);
+        streams.filter(|stream| !stream.try_end_holding()).for_each(|stream| self.list_holding(&stream));
+    }
+
+    /// Adds a fence after all work submitted so far, on every stream, and sends the launches that are held.
     #[inline]
     pub fn add_fence(&'static self, fences: &mut Fences<N>) -> Result {
+        if self.has_holding.load(Ordering::Relaxed) {
+            self.send_held();
+        }
         self.count_foreign_work().map(|()| fences.add_device(&self.epochs))
     }
 

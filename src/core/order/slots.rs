@@ -29,7 +29,14 @@ impl<N: Native> Default for Slots<N> {
 }
 
 impl<N: Native> Slots<N> {
-    /// Only this one can be held, unrecorded and not yet done.
+    pub const RECENT: usize = 2;
+
+    /// Only these can be held, unrecorded and not yet done. The newest comes last.
+    #[inline(always)]
+    pub fn recent(&self) -> impl Iterator<Item = &Arc<Slot<N>>> {
+        self.previous.iter().chain(&self.newest)
+    }
+
     #[inline(always)]
     pub fn newest(&self) -> Option<&Arc<Slot<N>>> {
         self.newest.as_ref()

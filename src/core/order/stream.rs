@@ -1,12 +1,12 @@
 //! One native stream, and the rule that makes its records cheap: a point is recorded only when it is needed, or
-//! when it is still held at the stream's next submission. A record never lands behind later work.
+//! when it is still held as later work goes to the driver. A record never lands behind later work.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use std::time::{Duration, Instant};
 
-use super::batch::Batcher;
+use super::batch::{Batcher, Cuts};
 use super::clock::{Clock, Position};
 use super::point::Slot;
 use super::slots::Slots;
@@ -58,9 +58,12 @@ struct State<N: Native> {
     /// What `run` becomes after one launch: `Ended` if the stream never batches.
     after_launch: Run,
     batcher: Option<Box<Batcher<N>>>,
+    cuts: Cuts,
+    /// The pool lists this stream among those that may hold launches.
+    is_listed_as_holding: bool,
 }
 
-/// The launches that have followed one another with no other call to the driver between them.
+/// The launches that have followed one another with no other command between them.
 ///
 /// The first is always sent at once. So the GPU starts early, and a lone launch costs no more than without batching.
 #[derive(Clone, Copy, PartialEq)]
@@ -109,6 +112,8 @@ impl<N: Native> Stream<N> {
                 Run::Ended
             },
             batcher: None,
+            cuts: Cuts::default(),
+            is_listed_as_holding: false,
         };
         Arc::new(Self {
             native,
@@ -198,51 +203,97 @@ impl<N: Native> Stream<N> {
 
     #[inline(always)]
     fn launch(self: &Arc<Self>, state: &mut State<N>, launch: N::Launch<'_>) -> Result {
-        self.count(state)?;
-        if state.run != Run::Ended {
+        if state.run != Run::Ended && !(self.pending(state).is_some() && state.cuts.take()) {
             return out_of_line(move || self.launch_in_run(state, launch));
         }
+        self.advance(state)?;
         state.run = state.after_launch;
         N::launch(&self.native, launch)
     }
 
+    /// A point may stay unrecorded here for as long as the launches after it are held. By the time that they are sent,
+    /// most programs have let go of it.
     fn launch_in_run(self: &Arc<Self>, state: &mut State<N>, launch: N::Launch<'_>) -> Result {
-        let Some(policy) = self.pool.batching else { return N::launch(&self.native, launch) };
+        let policy = self.pool.batching.expect("a run begins only where batching is on");
+        if self.unrecorded(&state.slots).count() == Slots::<N>::RECENT {
+            state.cuts.note_miss();
+            self.send_deferred(state)?;
+        }
+        self.count(state);
         state.run = Run::Batching;
         let batcher = state.batcher.get_or_insert_with(|| Box::new(Batcher::new(policy)));
-        let outcome = batcher.launch(self, launch, || self.has_deferred_work.store(false, Ordering::Release));
+        let outcome = batcher.launch(self, &state.slots, &mut state.cuts, launch);
         if batcher.is_holding() {
             self.note_deferred(state);
+            if rarely(!state.is_listed_as_holding) {
+                state.is_listed_as_holding = true;
+                self.pool.list_holding(self);
+            }
         }
         outcome
+    }
+
+    /// The points that are held and still need their records, the oldest first.
+    #[inline(always)]
+    pub(super) fn unrecorded<'a>(
+        &self,
+        slots: &'a Slots<N>,
+    ) -> impl Iterator<Item = &'a triomphe::Arc<Slot<N>>> {
+        slots.recent().filter(|slot| self.needs_record(slot))
+    }
+
+    /// Makes the records that come before a submission. It precedes each launch that the batcher gives to the driver.
+    pub(super) fn record_before(&self, slots: &Slots<N>, sequence: u64) -> Result {
+        let mut is_any_left = false;
+        for slot in self.unrecorded(slots) {
+            if slot.position.sequence < sequence {
+                self.record(slot)?;
+            } else {
+                is_any_left = true;
+            }
+        }
+        // The driver may block a launch for long, and other streams do not wait for one that has begun.
+        self.has_deferred_work.store(is_any_left, Ordering::Release);
+        Ok(())
     }
 
     /// Sends the launches that are held. It comes before every call that the driver orders on this stream.
     #[inline(always)]
     fn end_run(&self, state: &mut State<N>) -> Result {
         if rarely(state.run == Run::Batching) {
-            self.send_held(state, Batcher::end_sequence)?;
+            self.send_held(state)?;
         }
         state.run = Run::Ended;
         Ok(())
     }
 
     #[inline(never)]
-    fn send_held(&self, state: &mut State<N>, send: fn(&mut Batcher<N>, &Self) -> Result) -> Result {
+    fn send_held(&self, state: &mut State<N>) -> Result {
         let _entered = self.gpu.enter()?;
-        // The driver may block a launch for long, and other streams do not wait for one that has begun.
-        if self.pending(state).is_none() {
-            self.has_deferred_work.store(false, Ordering::Release);
+        if let Some(batcher) = &mut state.batcher {
+            batcher.end_sequence(self, &state.slots, &mut state.cuts)?;
         }
-        state.batcher.as_mut().map_or(Ok(()), |batcher| send(batcher, self))
+        // A launch that failed has left the point before it unrecorded.
+        self.record_before(&state.slots, self.latest().sequence)
     }
 
     /// Sends the launches that have been held for too long, unless the stream is locked.
     pub(super) fn send_overdue(&self) {
-        if let Some(mut state) = self.state.try_lock() {
+        if let Some(state) = self.state.try_lock().as_deref_mut()
+            && let Some(batcher) = &mut state.batcher
+            && let Ok(_entered) = self.gpu.enter()
+        {
             // What cannot be sent stays held, and fails the stream's next call.
-            let _ = self.send_held(&mut state, Batcher::give_up);
+            let _ = batcher.give_up(self, &state.slots);
         }
+    }
+
+    /// Sends the launches that are held, unless the stream is locked. Tells whether it did.
+    pub(super) fn try_end_holding(&self) -> bool {
+        let Some(mut state) = self.state.try_lock() else { return false };
+        let is_holding = state.batcher.as_ref().is_some_and(|batcher| batcher.is_holding());
+        state.is_listed_as_holding = is_holding && self.end_run(&mut state).is_err();
+        !state.is_listed_as_holding
     }
 
     pub(super) fn drop_graphs_if_idle(&self) {
@@ -306,25 +357,15 @@ impl<N: Native> Stream<N> {
         Ok(())
     }
 
-    /// Readies the stream for any submission but a launch.
+    /// Readies the stream for a submission that goes straight to the driver.
     #[inline(always)]
     fn advance(self: &Arc<Self>, state: &mut State<N>) -> Result {
-        self.end_run(state)?;
-        self.count(state)
+        self.send_deferred(state).map(|()| self.count(state))
     }
 
     /// Counts one more submission. Later points no longer share a record with earlier ones.
     #[inline(always)]
-    fn count(self: &Arc<Self>, state: &mut State<N>) -> Result {
-        if rarely(state.run == Run::Batching) {
-            self.send_for_pending(state)?;
-        } else {
-            if let Some(slot) = self.pending(state) {
-                self.record(slot)?;
-                state.run = Run::Ended;
-            }
-            self.has_deferred_work.store(false, Ordering::Release);
-        }
+    fn count(self: &Arc<Self>, state: &mut State<N>) {
         if rarely(state.alias.is_some()) {
             state.alias = None;
         }
@@ -333,29 +374,21 @@ impl<N: Native> Stream<N> {
             state.epoch = self.pool.epochs.note_busy(self, state.epoch, sequence);
         }
         self.submitted.store(sequence + 1, Ordering::Release);
-        Ok(())
     }
 
     /// The latest point, if it still needs its record.
     #[inline(always)]
     fn pending<'a>(&self, state: &'a State<N>) -> Option<&'a triomphe::Arc<Slot<N>>> {
-        let newest = state.slots.newest();
-        newest.filter(|slot| {
-            !slot.is_unique() && !slot.is_recorded() && !self.has_reached(slot.position.sequence)
-        })
+        state.slots.newest().filter(|slot| self.needs_record(slot))
     }
 
-    #[inline(never)]
-    fn send_for_pending(&self, state: &mut State<N>) -> Result {
-        if self.pending(state).is_some() {
-            return self.send_deferred(state);
-        }
-        let is_holding = state.batcher.as_ref().is_some_and(|batcher| batcher.is_holding());
-        self.has_deferred_work.store(is_holding, Ordering::Release);
-        Ok(())
+    #[inline(always)]
+    fn needs_record(&self, slot: &triomphe::Arc<Slot<N>>) -> bool {
+        !slot.is_unique() && !slot.is_recorded() && !self.has_reached(slot.position.sequence)
     }
 
     /// Sends the launches that are held, and makes the record that was put off.
+    #[inline(always)]
     fn send_deferred(&self, state: &mut State<N>) -> Result {
         self.end_run(state)?;
         if let Some(slot) = self.pending(state) {
@@ -408,7 +441,7 @@ impl<N: Native> Stream<N> {
             .map_or(Ok(false), |mut state| self.record_held_locked(&mut state, slot).map(|()| true))
     }
 
-    /// The point is the latest, unless it is done. Then its event already reads as done, whether it is new or was last
+    /// The driver has been given nothing after the point, unless it is done. Then its event already reads as done, whether it is new or was last
     /// recorded earlier on this stream.
     fn record_held_locked(&self, state: &mut State<N>, slot: &Slot<N>) -> Result {
         let _entered = self.gpu.enter()?;

@@ -3,6 +3,7 @@
 //! A held launch counts as submitted. Its stream sends what is held before any other call to the driver, so nothing
 //! above the stream knows of it.
 
+mod cuts;
 mod detector;
 mod meter;
 mod timer;
@@ -11,10 +12,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub use cuts::Cuts;
 use detector::{Detector, MAX_PATTERNS};
 use meter::Meter;
 pub use timer::Timer;
 
+use super::slots::Slots;
 use super::{Native, Stream};
 use crate::error::Result;
 use crate::hip::host_nanoseconds;
@@ -64,6 +67,12 @@ pub(super) struct Batcher<N: Native> {
     /// The first `held` of these are held. The others only keep their memory.
     launches: Vec<N::HeldLaunch>,
     held: usize,
+    /// The stream's count of submissions at the first of those.
+    first: u64,
+    /// The sequence is whole, but the program still held a point inside it.
+    is_whole: bool,
+    /// The program has held a point at one of the held launches.
+    has_passed_point: bool,
     /// By pattern.
     graphs: [Option<Graph<N>>; MAX_PATTERNS],
     timer: Option<Timer>,
@@ -79,6 +88,9 @@ impl<N: Native> Batcher<N> {
             meter: Meter::new(),
             launches: Vec::new(),
             held: 0,
+            first: 0,
+            is_whole: false,
+            has_passed_point: false,
             graphs: [const { None }; _],
             timer: None,
             metered: 0,
@@ -89,33 +101,42 @@ impl<N: Native> Batcher<N> {
         self.held > 0
     }
 
-    /// Holds the launch, or sends it after any that are held. `before_sending` is called before the driver is.
+    /// Holds the launch, which the stream has counted, or sends it after any that are held.
     pub fn launch(
         &mut self,
         stream: &Arc<Stream<N>>,
+        slots: &Slots<N>,
+        cuts: &mut Cuts,
         launch: N::Launch<'_>,
-        before_sending: impl Fn(),
     ) -> Result {
-        let Some(key) = N::key(launch) else {
-            before_sending();
-            return self.end_sequence(stream).and_then(|()| N::launch(&stream.native, launch));
-        };
+        let (key, sequence) = (N::key(launch), stream.latest().sequence);
+        if self.is_whole || key.is_none() {
+            self.end_sequence(stream, slots, cuts)?;
+        }
         let may_hold = self.meter.is_on() && self.held == self.detector.length();
-        if may_hold && self.detector.expects(key) && self.set_timer(stream) {
+        if may_hold && key.is_some_and(|key| self.detector.expects(key)) && self.set_timer(stream) {
             N::hold(launch, &mut self.launches, self.held);
+            self.first = sequence - self.held as u64;
             self.held += 1;
+            self.has_passed_point = self.has_passed_point || self.holds_across_point(stream, slots);
         } else {
-            before_sending();
-            self.give_up(stream)?;
+            self.give_up(stream, slots)?;
+            stream.record_before(slots, sequence)?;
             // Only a launch that the driver took can become part of a pattern, so a bad one is never held.
             N::launch(&stream.native, launch)?;
         }
-        if self.detector.push(key) {
-            before_sending();
+        self.is_whole = key.is_some_and(|key| self.detector.push(key));
+        if self.is_whole && !self.holds_across_point(stream, slots) {
             // This launch has been accepted. What cannot be sent stays held, and fails the stream's next call.
-            let _ = self.end_sequence(stream);
+            let _ = self.end_sequence(stream, slots, cuts);
         }
         Ok(())
+    }
+
+    /// Whether a record is due between two of the held launches. A graph has no place for it.
+    fn holds_across_point(&self, stream: &Stream<N>, slots: &Slots<N>) -> bool {
+        let inside = self.first..self.first + self.held.saturating_sub(1) as u64;
+        stream.unrecorded(slots).any(|slot| inside.contains(&slot.position.sequence))
     }
 
     fn set_timer(&mut self, stream: &Arc<Stream<N>>) -> bool {
@@ -127,15 +148,16 @@ impl<N: Native> Batcher<N> {
     }
 
     /// Sends the held launches one by one, and holds no more of this sequence.
-    pub fn give_up(&mut self, stream: &Stream<N>) -> Result {
+    pub fn give_up(&mut self, stream: &Stream<N>, slots: &Slots<N>) -> Result {
         self.detector.give_up();
         if self.held == 0 {
             return Ok(());
         }
         let mut sent = 0;
-        let outcome = self.launches[..self.held]
-            .iter()
-            .try_for_each(|launch| N::launch_held(&stream.native, launch).map(|()| sent += 1));
+        let outcome = self.launches[..self.held].iter().try_for_each(|launch| {
+            stream.record_before(slots, self.first + sent as u64)?;
+            N::launch_held(&stream.native, launch).map(|()| sent += 1)
+        });
         if outcome.is_err() {
             self.launches.rotate_left(sent);
         }
@@ -145,14 +167,24 @@ impl<N: Native> Batcher<N> {
 
     fn note_sent(&mut self, count: usize) {
         self.held -= count;
+        self.first += count as u64;
+        self.has_passed_point = false;
         self.timer.iter_mut().for_each(Timer::clear);
     }
 
     /// Sends the held launches, as a graph if they make up a pattern that has one.
-    pub fn end_sequence(&mut self, stream: &Stream<N>) -> Result {
+    pub fn end_sequence(&mut self, stream: &Stream<N>, slots: &Slots<N>, cuts: &mut Cuts) -> Result {
         let (length, now) = (self.detector.length(), stream.latest().sequence);
-        let pattern = self.detector.end();
+        let mut pattern = self.detector.end();
+        self.is_whole = false;
+        if self.holds_across_point(stream, slots) {
+            cuts.note_miss();
+            pattern = None;
+        } else if self.has_passed_point {
+            cuts.note_hit();
+        }
         if let Some(graph) = pattern.and_then(|pattern| self.graphs[pattern].as_mut())
+            && stream.record_before(slots, self.first).is_ok()
             && N::replay(&stream.native, &mut graph.native, &self.launches[..self.held])
                 .is_ok_and(|fits| fits)
         {
@@ -163,7 +195,7 @@ impl<N: Native> Batcher<N> {
                 format_args!("stream {} sent {length} launches as one graph", stream.id),
             );
         } else {
-            self.give_up(stream)?;
+            self.give_up(stream, slots)?;
             pattern.into_iter().for_each(|pattern| self.build(stream, pattern, length));
         }
         if self.policy.is_measured && length >= self.policy.shortest && self.detector.has_patterns() {

@@ -28,7 +28,9 @@ fn step(queues: usize, rare: u32) -> impl Strategy<Value = Step> {
     let keys = prop::collection::vec(prop_oneof![30 => Just(0), 3 => Just(1), 1 => Just(UNBATCHABLE)], 2..7);
     let after = prop_oneof![Just(vec![]), prop::collection::vec(0..6usize, 1..4)];
     let batching = prop_oneof![
-        12 => (0..queues, keys).prop_map(|(queue, keys)| Step::Launches(queue, keys)),
+        8 => (0..queues, keys.clone()).prop_map(|(queue, keys)| Step::Launches(queue, keys)),
+        6 => (0..queues, keys, prop_oneof![4 => Just(1), 1 => Just(2)])
+            .prop_map(|(queue, keys, kept)| Step::LaunchesWithEvents(queue, keys, kept)),
         1 => (0..queues).prop_map(Step::Timeout),
     ];
     let others = prop_oneof![
@@ -164,6 +166,20 @@ fn common_patterns_cost_only_the_waits_and_records_that_they_need() {
         for mutation in (0..waits).map(Mutation::Wait).chain((0..records).map(Mutation::Record)) {
             assert!(run(&program, Some(mutation)).0.is_err(), "{name} does without {mutation:?}");
         }
+    }
+}
+
+#[test]
+fn launches_that_each_keep_only_the_latest_event_are_batched_with_no_record() {
+    for queue in [0, 2] {
+        let [short, long] = [10, 40].map(|count| {
+            let host = Host::<false>::new(None);
+            assert_eq!(host.run(&Step::LaunchesWithEvents(queue, vec![0; count], 1)), Ok(()));
+            let counts = host.machine.lock().map(|machine| (machine.records, machine.replays)).unwrap();
+            assert_eq!(host.wind_up(), Ok(()));
+            counts
+        });
+        assert_eq!(long, (short.0, short.1 + 10));
     }
 }
 

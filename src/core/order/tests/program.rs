@@ -37,6 +37,8 @@ pub enum Step {
     },
     /// Launches with these keys, without wait lists or events.
     Launches(usize, Vec<u64>),
+    /// The same with events. Each is released once so many later ones have been returned.
+    LaunchesWithEvents(usize, Vec<u64>, usize),
     /// The queue's held launches have waited for too long.
     Timeout(usize),
     /// The application submits to the queue's native stream.
@@ -157,6 +159,15 @@ impl<const THREADED: bool> Host<THREADED> {
                 let launch =
                     |key: &u64| self.submit(queue, Command::Launch(*key), &[], WantedPoints::Nothing);
                 return keys.iter().try_for_each(launch);
+            }
+            Step::LaunchesWithEvents(queue, ref keys, kept) => {
+                for (index, key) in keys.iter().enumerate() {
+                    let after = if index == 0 { &[][..] } else { &[0] };
+                    self.submit(queue, Command::Launch(*key), after, WantedPoints::End(EventKind::Plain))?;
+                    if index >= kept {
+                        self.run(&Step::Release(kept))?;
+                    }
+                }
             }
             Step::Timeout(queue) => {
                 self.streams(queue).only_stream().iter().for_each(|only| only.send_overdue())
