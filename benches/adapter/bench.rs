@@ -5,6 +5,7 @@
 
 mod events;
 mod launches;
+mod low_power;
 mod memory;
 mod scale;
 mod timing;
@@ -25,7 +26,7 @@ fn main() -> ExitCode {
         launches::graph,
         events::polling,
         events::wait_lists,
-        events::low_power,
+        low_power::cases,
         memory::allocation,
         memory::fills,
         memory::copies,

@@ -1,7 +1,4 @@
-//! Asking about events, listing them, and sleeping on them.
-
-use std::thread;
-use std::time::{Duration, Instant};
+//! Asking about events, and listing them.
 
 use urhip_conformance::native::NOT_READY;
 use urhip_conformance::*;
@@ -74,27 +71,4 @@ pub fn wait_lists(bench: &Bench) {
         bench.case_with_runs(runs, &format!("wait-list-{length}"), "us", &adapter, Some(&directly));
         marks.into_iter().for_each(|mark| driver.destroy_event.with(&[mark]));
     }
-}
-
-/// The waiting thread's share of a core behind 50 ms of work, and how late it wakes.
-pub fn low_power(bench: &Bench) {
-    let queue = bench.gpu.queue(IN_ORDER);
-    let wait = || {
-        let gate = bench.gpu.gate();
-        queue.run(&gate.hold()).submit();
-        let event = queue.low_power_barrier().event();
-        thread::scope(|scope| {
-            let opener = scope.spawn(|| {
-                thread::sleep(Duration::from_millis(50));
-                let opened = Instant::now();
-                gate.open();
-                opened
-            });
-            let share = share_of_a_core(|| event.wait());
-            let woken = Instant::now();
-            (100.0 * share, (woken - opener.join().unwrap()).as_secs_f64() * 1e6)
-        })
-    };
-    bench.case_with_runs(7, "low-power-cpu", "%", &|| wait().0, None);
-    bench.case_with_runs(7, "low-power-wake", "us", &|| wait().1, None);
 }

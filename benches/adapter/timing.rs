@@ -54,12 +54,20 @@ impl Bench {
         // The sides alternate, so that any drift meets both.
         let (ours, floor): (Vec<_>, Vec<_>) =
             (0..warm_up + runs).map(|_| (adapter(), driver.map(|trial| trial()))).unzip();
+        self.report(
+            name,
+            unit,
+            ours[warm_up..].to_vec(),
+            floor[warm_up..].iter().flatten().copied().collect(),
+        );
+    }
+
+    pub fn report(&self, name: &str, unit: &str, ours: Vec<f64>, driver: Vec<f64>) {
         let median = |mut values: Vec<f64>| {
             values.sort_by(f64::total_cmp);
             values.get(values.len() / 2).map_or_else(String::new, |value| format!("{value:.4}"))
         };
-        let floor = median(floor[warm_up..].iter().flatten().copied().collect());
-        println!("{name}\t{unit}\t{}\t{floor}", median(ours[warm_up..].to_vec()));
+        println!("{name}\t{unit}\t{}\t{}", median(ours), median(driver));
     }
 }
 

@@ -51,6 +51,10 @@ impl Gate<'_> {
         self.cells.set(OPEN, 1);
     }
 
+    pub fn close(&self) {
+        self.cells.set(OPEN, 0);
+    }
+
     /// Runs a call that blocks on this gate's kernels, and opens the gate once the call has got as far as it can.
     /// Work that is wrongly unordered has overtaken the gate by then.
     pub fn open_during<T>(&self, call: impl FnOnce() -> T) -> T {

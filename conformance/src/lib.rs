@@ -22,4 +22,4 @@ pub use gate::{Gate, eventually, stays};
 pub use process::{Outcome, Run, on_own_gpu, restart_on_virtual_gpu};
 pub use ur::*;
 pub use ur_sys as sys;
-pub use usage::{resident_mebibytes, share_of_a_core};
+pub use usage::{process_time, resident_mebibytes, share_of_a_core, thread_time};

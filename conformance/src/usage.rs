@@ -17,9 +17,19 @@ pub fn share_of_a_core(work: impl FnOnce()) -> f64 {
     (thread_time() - busy).as_secs_f64() / wall.elapsed().as_secs_f64()
 }
 
-fn thread_time() -> Duration {
+/// The processor time that this thread has used.
+pub fn thread_time() -> Duration {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+/// The processor time that all threads have used.
+pub fn process_time() -> Duration {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+fn read_clock(clock: libc::clockid_t) -> Duration {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is a valid place for the answer.
-    assert_eq!(unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) }, 0);
+    assert_eq!(unsafe { libc::clock_gettime(clock, &mut time) }, 0);
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

@@ -23,8 +23,7 @@ pub struct Profile {
     pub was_asked_for: bool,
 }
 
-/// How the host waits for a command. It spins, or it sleeps and knows how many low-power barriers came before the
-/// command on its queue (counted from 1).
+/// How the host waits for a command. It spins, or it sleeps and knows the command's number on its queue.
 #[derive(Clone, Copy, Default)]
 pub struct WaitMode(pub Option<NonZeroU64>);
 

@@ -20,6 +20,8 @@ pub mod timing;
 
 pub mod completion;
 
+pub mod low_power;
+
 pub mod trace;
 
 pub mod callbacks;

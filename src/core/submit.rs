@@ -3,16 +3,15 @@
 //! It knows nothing of events, memory objects or graphs. Those are layers above it, which submit through it.
 
 use std::cell::Cell;
-use std::num::NonZeroU64;
+use std::slice;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 use ur_sys::*;
 
 use super::completion::{Completion, Profile, WaitMode};
 use super::context::Context;
 use super::device::DeviceRef;
+use super::low_power::{Hashes, LowPower};
 use super::object::Shared;
 use super::operation::Operation;
 use super::order::{Ordering, QueueStreams, StreamWork, WantedPoints};
@@ -27,10 +26,7 @@ pub struct Submitter {
     pub device: DeviceRef,
     pub flags: ur_queue_flags_t,
     streams: QueueStreams<&'static Gpu>,
-    /// Host waits sleep from a low-power barrier until one of them has outlasted it. These count the barriers
-    /// submitted, and those outlasted.
-    low_power_barriers: AtomicU64,
-    outlasted: AtomicU64,
+    low_power: LowPower,
 }
 
 /// When a command runs, and what the caller wants to know of it.
@@ -59,6 +55,9 @@ impl<'a> Request<'a> {
 
 /// For a command that only takes its place in the order.
 const NO_WORK: Option<fn(&hip::Stream) -> Result> = None;
+
+/// Stands in a forecast for any work but a launch.
+const OTHER_WORK: Hashes = [1; 2];
 
 type AnyWork<'a> = Option<&'a dyn Fn(&hip::Stream) -> Result>;
 
@@ -102,8 +101,7 @@ impl Submitter {
             device,
             flags,
             streams,
-            low_power_barriers: AtomicU64::new(1),
-            outlasted: AtomicU64::new(1),
+            low_power: LowPower::new(flags & UR_QUEUE_FLAG_LOW_POWER_EVENTS_SUPPORT_EXP != 0),
         })
     }
 
@@ -177,10 +175,14 @@ impl Submitter {
         request: Request,
         work: Option<impl StreamWork<'a, &'static Gpu>>,
     ) -> Result<Option<Completion>> {
+        let mode = if rarely(self.low_power.is_used()) {
+            out_of_line(move || self.note_command(work.map_or_else(Hashes::default, hashes_of)))
+        } else {
+            WaitMode::default()
+        };
         if rarely(request.timing != Timing::Off) {
-            return out_of_line(move || with_any(work, |work| self.submit_timed(request, work)));
+            return out_of_line(move || with_any(work, |work| self.submit_timed(request, work, mode)));
         }
-        let mode = self.wait_mode();
         let want = if request.wants_completion {
             WantedPoints::End(self.event_kind(mode))
         } else {
@@ -200,12 +202,12 @@ impl Submitter {
     }
 
     #[inline(never)]
-    fn submit_timed(&self, request: Request, work: AnyWork) -> Result<Option<Completion>> {
+    fn submit_timed(&self, request: Request, work: AnyWork, mode: WaitMode) -> Result<Option<Completion>> {
         let submission = self.device.clock.submission()?;
         let (_, points) =
             self.streams.submit(request.after, request.ordering, work, WantedPoints::StartAndEnd)?;
         let profile = points.start.map(|start| profile(request, submission, start));
-        Ok(points.end.map(|end| Completion { end, profile, mode: self.wait_mode() }))
+        Ok(points.end.map(|end| Completion { end, profile, mode }))
     }
 
     /// Submits work in which the driver would wait for the stream, holding its own lock on it. We wait first.
@@ -215,12 +217,9 @@ impl Submitter {
         work: impl Fn(&hip::Stream) -> Result,
     ) -> Result<Option<Completion>> {
         let drain = |stream: &Arc<Stream>| {
-            let mode = self.wait_mode();
-            if !stream.is_known_idle() {
-                wait_for(&stream.end(self.event_kind(mode))?, mode)?;
-            }
-            self.note_waited(mode);
-            Ok(())
+            let mode = self.low_power.mode();
+            let end = (!stream.is_known_idle()).then(|| stream.end(self.event_kind(mode))).transpose()?;
+            self.wait_for_all(end.as_slice(), mode)
         };
         self.submit_unlocked(request, drain, |stream| self.device.reclaiming(|| work(stream)))
     }
@@ -252,8 +251,8 @@ impl Submitter {
                 |submission| stream.end(EventKind::Timed).map(|start| profile(request, submission, start));
             Ok((stream, submission.map(begin).transpose()?))
         })?;
+        let mode = if self.low_power.is_used() { self.note_command(OTHER_WORK) } else { WaitMode::default() };
         stream.run_unlocked(work)??;
-        let mode = self.wait_mode();
         let kind = if profile.is_some() { EventKind::Timed } else { self.event_kind(mode) };
         let end = request.wants_completion.then(|| stream.end(kind)).transpose()?;
         Ok(end.map(|end| Completion { end, profile, mode }))
@@ -261,18 +260,12 @@ impl Submitter {
 
     /// Makes the host's waits sleep, from the next command on.
     pub fn enter_low_power(&self) {
-        self.low_power_barriers.fetch_add(1, Relaxed);
+        self.low_power.note_barrier();
     }
 
-    #[inline(always)]
-    fn wait_mode(&self) -> WaitMode {
-        let barriers = self.low_power_barriers.load(Relaxed);
-        let always = self.flags & UR_QUEUE_FLAG_LOW_POWER_EVENTS_SUPPORT_EXP != 0;
-        WaitMode(if rarely(always || barriers > self.outlasted.load(Relaxed)) {
-            NonZeroU64::new(barriers)
-        } else {
-            None
-        })
+    #[inline(never)]
+    fn note_command(&self, hashes: Hashes) -> WaitMode {
+        self.low_power.note_command(hashes, self.streams.is_known_idle())
     }
 
     #[inline(always)]
@@ -280,24 +273,24 @@ impl Submitter {
         if rarely(mode.is_asleep()) { EventKind::for_sleeping(self.device.gpu) } else { EventKind::Plain }
     }
 
-    fn note_waited(&self, mode: WaitMode) {
-        if let WaitMode(Some(barriers)) = mode {
-            self.outlasted.fetch_max(barriers.get(), Relaxed);
-        }
+    #[inline]
+    fn wait_for_all(&self, ends: &[Point], mode: WaitMode) -> Result {
+        let WaitMode(Some(command)) = mode else {
+            return ends.iter().try_for_each(|end| wait_for(end, mode));
+        };
+        let sleep = || self.low_power.wait(command, ends);
+        if ends.iter().all(Point::is_known_done) { sleep() } else { trace::host_wait(true, sleep) }
     }
 
     /// Blocks until one of this queue's commands is done.
     pub fn wait(&self, completion: &Completion) -> Result {
-        self.device.reclaiming(|| wait_for(&completion.end, completion.mode))?;
-        self.note_waited(completion.mode);
-        Ok(())
+        self.device.reclaiming(|| self.wait_for_all(slice::from_ref(&completion.end), completion.mode))
     }
 
     pub fn finish(&self) -> Result {
-        let mode = self.wait_mode();
+        let mode = self.low_power.mode();
         if mode.is_asleep() {
-            self.streams.ends(self.event_kind(mode))?.iter().try_for_each(|end| wait_for(end, mode))?;
-            self.note_waited(mode);
+            self.wait_for_all(&self.streams.ends(self.event_kind(mode))?, mode)?;
         } else {
             trace::host_wait(false, || self.streams.synchronize())?;
         }
@@ -328,6 +321,10 @@ impl Submitter {
     pub fn close(&self) {
         self.streams.close(|stream| !stream.is_owned());
     }
+}
+
+fn hashes_of<'a>(work: impl StreamWork<'a, &'static Gpu>) -> Hashes {
+    work.batchable().map_or(OTHER_WORK, |(launch, values)| launch.hashes(values))
 }
 
 /// Hides the type of some work, so that a rare path needs only one copy of its code.

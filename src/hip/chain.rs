@@ -12,21 +12,15 @@ pub struct Chain {
     nodes: Vec<(Node, Launch, Values)>,
 }
 
-fn shape(launch: &Launch) -> [u64; 3] {
-    let [x, y, z] = launch.block.map(u64::from);
-    [launch.function.serial, x | y << 32, z | u64::from(launch.shared_bytes) << 32]
-}
-
 impl Chain {
     /// A hash of what a node cannot change. If the driver has taken one launch with this key, it takes any.
     pub fn key(launch: &Launch, values: &ValueSlice) -> Option<u64> {
-        let mix = |hash: u64, word: u64| (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let hash = shape(launch).into_iter().fold(0, mix);
         (values.words().len() <= MAX_WORDS).then(|| {
             if launch.function.gpu.facts().patches_graphs {
-                return hash;
+                launch.hash_shape()
+            } else {
+                launch.hash_with(values.words())
             }
-            launch.grid.map(u64::from).iter().chain(values.words()).copied().fold(hash, mix)
         })
     }
 
@@ -46,7 +40,7 @@ impl Chain {
         }
         for ((node, kept, kept_values), (launch, values)) in self.nodes.iter_mut().zip(launches) {
             let is_same = kept.grid == launch.grid && **kept_values == **values;
-            if shape(kept) != shape(launch) || !is_same && !stream.gpu.facts().patches_graphs {
+            if kept.shape() != launch.shape() || !is_same && !stream.gpu.facts().patches_graphs {
                 return Ok(false);
             }
             if !is_same {

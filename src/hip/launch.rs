@@ -18,6 +18,32 @@ pub struct Launch {
     pub cooperative: bool,
 }
 
+fn mix(hash: u64, word: u64) -> u64 {
+    (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+impl Launch {
+    /// The function, the work-group size and the local memory.
+    pub(super) fn shape(&self) -> [u64; 3] {
+        let [x, y, z] = self.block.map(u64::from);
+        [self.function.serial, x | y << 32, z | u64::from(self.shared_bytes) << 32]
+    }
+
+    pub(super) fn hash_shape(&self) -> u64 {
+        self.shape().into_iter().fold(0, mix)
+    }
+
+    /// A hash of the shape, the grid and these words of arguments.
+    pub(super) fn hash_with(&self, words: &[u64]) -> u64 {
+        self.grid.map(u64::from).iter().chain(words).copied().fold(self.hash_shape(), mix)
+    }
+
+    /// Hashes of the launch with its arguments, and without them.
+    pub fn hashes(&self, values: &ValueSlice) -> [u64; 2] {
+        [values.words(), &[]].map(|words| self.hash_with(words))
+    }
+}
+
 /// One of the application's functions, with its argument.
 #[derive(Clone, Copy)]
 pub struct HostTask {

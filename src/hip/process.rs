@@ -17,7 +17,7 @@ static EXITING_THREAD: AtomicUsize = AtomicUsize::new(0);
 
 static UNSENT: AtomicUsize = AtomicUsize::new(0);
 
-/// Work that one of our threads is about to give to the driver. An exit or a fork waits for it.
+/// A call to the driver that one of our threads has yet to finish. An exit or a fork waits for it.
 pub struct Unsent(());
 
 impl Unsent {
@@ -72,9 +72,18 @@ pub fn is_live() -> bool {
 
 /// The host's clock for profiling: the one that C++ calls `steady_clock`.
 pub fn host_nanoseconds() -> u64 {
+    read_clock(libc::CLOCK_MONOTONIC)
+}
+
+/// How long this thread has been running on a core.
+pub fn thread_processor_time() -> Duration {
+    Duration::from_nanos(read_clock(libc::CLOCK_THREAD_CPUTIME_ID))
+}
+
+fn read_clock(clock: libc::clockid_t) -> u64 {
     let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the call writes one struct.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    unsafe { libc::clock_gettime(clock, &mut now) };
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
 }
 

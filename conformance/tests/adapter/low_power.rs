@@ -53,6 +53,28 @@ fn waits_on_a_low_power_queue_sleep() {
 }
 
 #[test]
+fn a_wait_ends_with_its_work_whatever_was_forecast() {
+    let gpu = Gpu::open();
+    for order in BOTH_ORDERS {
+        let (queue, gate) = (gpu.queue(order | LOW_POWER), gpu.gate());
+        let hold = gate.hold();
+        for (turn, milliseconds) in [30, 30, 30, 30, 30, 30, 30, 2, 30, 300, 30].into_iter().enumerate() {
+            gate.close();
+            let event = queue.run(&hold).event();
+            let share = gate.open_after(Duration::from_millis(milliseconds), || {
+                let share = share_of_a_core(|| if turn % 3 == 1 { queue.finish() } else { event.wait() });
+                assert!(gate.is_open() && event.is_complete(), "wait {turn} returned early");
+                share
+            });
+            assert!(
+                milliseconds < 300 || share < 0.08,
+                "past its forecast, a wait used {share:.2} of a core"
+            );
+        }
+    }
+}
+
+#[test]
 fn one_threads_wait_blocks_no_query_or_submission_of_another() {
     let gpu = Gpu::open();
     let other = gpu.queue(IN_ORDER);

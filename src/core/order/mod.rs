@@ -6,6 +6,7 @@
 mod batch;
 mod clock;
 mod fence;
+mod naps;
 mod native;
 mod plan;
 mod point;
@@ -19,6 +20,7 @@ mod tests;
 
 pub use batch::Policy;
 pub use fence::Fences;
+pub use naps::Naps;
 pub use native::{Batchable, Native, StreamWork};
 pub use point::{Point, Points};
 pub use pool::StreamPool;

@@ -4,19 +4,13 @@ use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread;
-use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
 use super::clock::{Clock, Position};
-use super::{Native, Stream};
+use super::{Naps, Native, Stream};
 use crate::error::{Result, error};
 use crate::hip::EventKind;
-
-/// A sleeping wait naps for this share of the time it has waited, within bounds, so it wakes that much late.
-const NAP_SHARE: u32 = 4;
-const SHORTEST_NAP: Duration = Duration::from_micros(50);
-const LONGEST_NAP: Duration = Duration::from_millis(2);
 
 /// Holding one obliges its stream to record it before later work.
 pub struct Point<N: Native>(pub(super) triomphe::Arc<Slot<N>>);
@@ -114,6 +108,11 @@ impl<N: Native> Point<N> {
         }
     }
 
+    /// Whether a sleeping wait for it is the driver's own, and not a series of naps.
+    pub fn sleeps_in_driver(&self) -> bool {
+        self.0.kind == EventKind::Sleeping
+    }
+
     /// Blocks until it is done, holding no lock.
     pub fn wait(&self, asleep: bool) -> Result {
         if self.is_known_done() {
@@ -122,12 +121,9 @@ impl<N: Native> Point<N> {
         if let Some(outcome) = N::wait_in_driver(self.event()?, asleep) {
             return outcome.map(|()| self.note_done());
         }
-        let began = asleep.then(Instant::now);
+        let mut naps = asleep.then(Naps::new);
         while !self.is_done()? {
-            match began {
-                Some(began) => thread::sleep((began.elapsed() / NAP_SHARE).clamp(SHORTEST_NAP, LONGEST_NAP)),
-                None => thread::yield_now(),
-            }
+            naps.as_mut().map_or_else(thread::yield_now, Naps::take_next);
         }
         Ok(())
     }

@@ -202,6 +202,10 @@ impl<N: Native> QueueStreams<N> {
         Ok(ends)
     }
 
+    pub fn is_known_idle(&self) -> bool {
+        self.streams().all(|stream| stream.is_known_idle())
+    }
+
     /// Whether all that has been submitted is done. Only the driver knows what a foreign stream holds.
     pub fn is_idle(&self) -> Result<bool> {
         self.streams().filter(|stream| !stream.is_known_idle()).try_fold(true, |idle, stream| {
