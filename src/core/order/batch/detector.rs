@@ -76,8 +76,14 @@ impl Detector {
     pub fn push(&mut self, key: u64) -> bool {
         self.sequence.push(key);
         let ends_here = |index: usize| self.patterns[index].keys.len() == self.length();
+        // A longer pattern that is not trusted now would never be seen again, if its beginning always ended the sequence.
+        let goes_on = |pattern: &Pattern| {
+            pattern.keys.len() > self.length() && pattern.keys.starts_with(&self.sequence)
+        };
         self.length() == self.policy.longest
-            || self.candidates != 0 && members(self.candidates).all(ends_here)
+            || self.candidates != 0
+                && members(self.candidates).all(ends_here)
+                && !self.patterns.iter().any(goes_on)
     }
 
     /// Ends the sequence. Returns its pattern, if all of it was expected.
@@ -166,6 +172,19 @@ mod tests {
         let detector = &mut Detector::new(POLICY);
         let rounds = [0..4, 0..4, 0..4, 0..2, 0..4, 0..4].map(|keys| run(detector, keys).len());
         assert_eq!(rounds, [0, 0, 1, 0, 0, 1]);
+    }
+
+    #[test]
+    fn a_long_pattern_that_was_given_up_is_not_replaced_by_its_own_beginning() {
+        let detector = &mut Detector::new(POLICY);
+        assert_eq!([(); 3].map(|()| run(detector, [7; 13]))[2], [5, 5, 3]);
+        for _ in 0..4 {
+            detector.expects(7);
+            detector.push(7);
+        }
+        detector.give_up();
+        detector.end();
+        assert_eq!([(); 3].map(|()| run(detector, [7; 13]))[2], [5, 5, 3]);
     }
 
     #[test]
