@@ -15,6 +15,11 @@ LIBRARIES = {
     "liburhip_preload.so": "lib/urhip/liburhip_preload.so",
     "liburhip_virtual_gpu.so": "lib/urhip/liburhip_virtual_gpu.so",
 }
+FOR_BUILD_SYSTEMS = {
+    "cmake/urhipConfig.cmake": "lib/cmake/urhip/urhipConfig.cmake",
+    "cmake/urhipConfigVersion.cmake.in": "lib/cmake/urhip/urhipConfigVersion.cmake",
+    "urhip.pc.in": "lib/pkgconfig/urhip.pc",
+}
 
 
 class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -36,8 +41,17 @@ class CargoHook(BuildHookInterface):  # type: ignore[type-arg]
         build_data["pure_python"] = False
         build_data["shared_scripts"] = {str(stripped["urhip"]): "urhip"}
         build_data["shared_data"] = {str(stripped[name]): place for name, place in LIBRARIES.items()}
-        for header in root.glob("include/ur/*"):
+        for header in root.glob("include/*/*"):
             build_data["shared_data"][str(header)] = str(header.relative_to(root))
+
+        flags = subprocess.check_output([built / "urhip", "flags", "--arch", "spirv"], text=True).strip()
+        for source, place in FOR_BUILD_SYSTEMS.items():
+            text = (root / "packaging" / source).read_text()
+            filled = Path(self.scratch.name, Path(place).name)
+            filled.write_text(
+                text.replace("@VERSION@", self.metadata.version).replace("@SPIRV_FLAGS@", flags)
+            )
+            build_data["shared_data"][str(filled)] = place
 
 
 def newest_glibc_needed(binary: Path) -> int:

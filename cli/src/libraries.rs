@@ -3,11 +3,10 @@
 use std::ffi::{CStr, OsStr, OsString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
-pub use urhip_rocm::chosen_root as rocm_path;
 
 pub const CXX_RUNTIME: &str = "libstdc++.so.6";
 
@@ -22,6 +21,13 @@ impl Loaded {
         // SAFETY: these are the libraries that the user's own programs load, initialisers and all.
         let library = unsafe { Library::open(Some(name.as_ref()), RTLD_LAZY | RTLD_LOCAL) };
         Ok(Self { handle: library.map_err(linker_message)?.into_raw() })
+    }
+
+    /// Loads apart from the process's other libraries, so that no later one is given this copy.
+    pub fn open_apart(name: &CStr) -> Option<Self> {
+        // SAFETY: as for `open`.
+        let handle = unsafe { libc::dlmopen(libc::LM_ID_NEWLM, name.as_ptr(), RTLD_LAZY) };
+        (!handle.is_null()).then_some(Self { handle })
     }
 
     /// The file that the dynamic linker chose.
@@ -79,13 +85,6 @@ pub fn find_loaded(name: &str) -> Option<PathBuf> {
 unsafe fn path_from_c(path: *const c_char) -> PathBuf {
     // SAFETY: the caller vouches for it.
     OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()).into()
-}
-
-/// The numbers that end a library's real file name: `[6, 0, 30]` for a link to `libstdc++.so.6.0.30`.
-pub fn file_version(library: &Path) -> Option<Vec<u32>> {
-    let file = library.canonicalize().ok()?;
-    let (_, version) = file.file_name()?.to_str()?.split_once(".so.")?;
-    version.split('.').map(|number| number.parse().ok()).collect()
 }
 
 /// A variable's value, where an empty one counts as unset.

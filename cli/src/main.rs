@@ -1,11 +1,16 @@
 //! The `urhip` command.
 
+mod device_libraries;
 mod doctor;
+mod flags;
+mod gpus;
 mod install;
 mod libraries;
 mod oneapi;
 mod product;
+mod rocm;
 mod run;
+mod setup;
 mod staging;
 
 use std::process::ExitCode;
@@ -20,18 +25,30 @@ enum Command {
     Run(run::Options),
     /// Check the whole chain from oneAPI to each AMD GPU, and name the cure for what fails
     Doctor(doctor::Options),
+    /// Fetch a HIP for the virtual GPU, and ROCm's device libraries, into your cache
+    Setup,
+    /// Print the icpx flags that compile ahead of time for AMD GPUs
+    Flags(flags::Options),
     /// Put the adapter where a oneAPI installation's loader looks
     Install(install::Options),
     /// Undo `urhip install`
     Uninstall(install::Options),
+    #[command(name = doctor::SERVE_COMGR, hide = true)]
+    ServeComgr {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<std::ffi::OsString>,
+    },
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(options) => Ok(run::run(&options)),
         Command::Doctor(options) => doctor::run(&options),
+        Command::Setup => setup::run().map(announce),
+        Command::Flags(options) => flags::run(&options).map(announce),
         Command::Install(options) => install::install(&options).map(announce),
         Command::Uninstall(options) => install::uninstall(&options).map(announce),
+        Command::ServeComgr { arguments } => urhip_compiler::serve(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("urhip: {error:#}");

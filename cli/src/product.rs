@@ -43,9 +43,17 @@ impl Product {
 
     /// What `scripts/setup` installed under this name, when this command runs from a checkout's `target/`.
     pub fn checkout_dependency(&self, name: &str) -> Option<PathBuf> {
-        let checkout = self.prefix().parent()?;
-        let dependency = checkout.join(".deps").join(name);
-        (checkout.join("scripts/sycl-compile").exists() && dependency.is_dir()).then_some(dependency)
+        Some(self.checkout()?.join(".deps").join(name)).filter(|dependency| dependency.is_dir())
+    }
+
+    /// A file of `include/`, unless the command was moved away from those.
+    pub fn header(&self, name: &str) -> Option<PathBuf> {
+        let roots = [self.prefix()].into_iter().chain(self.checkout());
+        roots.map(|root| root.join("include").join(name)).find(|header| header.is_file())
+    }
+
+    fn checkout(&self) -> Option<&Path> {
+        self.prefix().parent().filter(|checkout| checkout.join("scripts/sycl-compile").exists())
     }
 
     fn library(&self, what: &str, built: &str, installed: &str) -> Result<PathBuf> {

@@ -8,9 +8,10 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
 
-use crate::libraries::{CXX_RUNTIME, Loaded, file_version, rocm_path, variable};
+use crate::libraries::{CXX_RUNTIME, Loaded, variable};
 use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, PRELOAD, Product, VIRTUAL_GPU};
 use crate::staging::Staging;
+use crate::{oneapi, rocm};
 
 // The statuses of env(1), so that a failure to start is told from the program's own.
 const SETUP_FAILED: u8 = 125;
@@ -64,12 +65,10 @@ fn prepare(program: &mut Command, options: &Options) -> Result<()> {
 
     // The user's own come first: a sanitizer's runtime insists on that.
     let mut preloads = Vec::from_iter(variable("LD_PRELOAD"));
-    if let Some(rocm) = rocm_path().or_else(|| nearby_rocm(&product)) {
-        if let Some(runtime) = newer_cxx_runtime(&rocm) {
-            preloads.push(staging.link(&runtime, CXX_RUNTIME)?.into());
-        }
-        program.env("ROCM_PATH", std::path::absolute(rocm)?);
+    if let Some(runtime) = rocm::supply_hip(program, &product, options.virtual_gpu)? {
+        preloads.push(staging.link(&runtime, CXX_RUNTIME)?.into());
     }
+    oneapi::supply_runtime(program, &product, &staging)?;
     // Without it, the adapter finds SYCL libraries as it does when it is merely installed.
     if let Ok(watcher) = product.preload() {
         preloads.push(staging.link(&watcher, PRELOAD)?.into());
@@ -123,23 +122,6 @@ fn configure_virtual_gpu(program: &mut Command, options: &Options) -> Result<()>
         program.env("URHIP_VIRTUAL_STATS", output_file("--stats", stats)?);
     }
     Ok(())
-}
-
-/// On a machine without a system ROCm: the HIP in this command's own environment or checkout.
-fn nearby_rocm(product: &Product) -> Option<PathBuf> {
-    if Path::new("/opt/rocm").exists() {
-        return None;
-    }
-    let own = product.prefix();
-    let has_hip = ["6", "7"].iter().any(|major| own.join(format!("lib/libamdhip64.so.{major}")).exists());
-    if has_hip { Some(own.to_owned()) } else { product.checkout_dependency("rocm") }
-}
-
-/// conda-forge's HIP needs the libstdc++ beside it, and fails to load once a program has an older one.
-fn newer_cxx_runtime(rocm: &Path) -> Option<PathBuf> {
-    let bundled = rocm.join("lib").join(CXX_RUNTIME).canonicalize().ok()?;
-    let usual = Loaded::open(CXX_RUNTIME).ok()?.path();
-    (file_version(&bundled)? > file_version(&usual)?).then_some(bundled)
 }
 
 /// Empties the file now, so that a bad path fails before a long run and an old result cannot pass for new.

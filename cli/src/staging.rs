@@ -34,6 +34,17 @@ impl Staging {
         Ok(Self { root })
     }
 
+    /// The folder itself, in which `urhip setup` installs too.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Returns a file called `name` that holds `text`, alone in its folder.
+    pub fn write(&self, text: &str, name: &str) -> Result<PathBuf> {
+        let current = |staged: &Path| fs::read_to_string(staged).is_ok_and(|found| found == text);
+        self.stage(text, name, current, |draft| fs::write(draft, text))
+    }
+
     /// Returns a link to `library` called `name`, alone in its folder.
     pub fn link(&self, library: &Path, name: &str) -> Result<PathBuf> {
         let current = |staged: &Path| fs::read_link(staged).is_ok_and(|target| target == library);
@@ -55,13 +66,13 @@ impl Staging {
     /// Replaces by renaming, as the ranks of a job all do this at once.
     fn stage(
         &self,
-        library: &Path,
+        origin: impl Hash,
         name: &str,
         current: impl Fn(&Path) -> bool,
         make: impl Fn(&Path) -> io::Result<()>,
     ) -> Result<PathBuf> {
         let mut key = DefaultHasher::new();
-        (library, name).hash(&mut key);
+        (origin, name).hash(&mut key);
         let folder = self.root.join(format!("{:016x}", key.finish()));
         let staged = folder.join(name);
         if !current(&staged) {

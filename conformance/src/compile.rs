@@ -21,7 +21,7 @@ pub fn sycl_program(name: &str) -> PathBuf {
 
 /// Compiles any source with `scripts/sycl-compile` and these further arguments.
 ///
-/// The result is kept until the source, a `.hpp` beside it, the script or the arguments change.
+/// The result is kept until the source, a `.hpp` beside it, the script, its header or the arguments change.
 pub fn sycl(source: &Path, arguments: &[&str]) -> PathBuf {
     let script = paths::root().join("scripts/sycl-compile");
     let targets = std::env::var("URHIP_TEST_TARGETS").unwrap_or_else(|_| architecture());
@@ -29,7 +29,7 @@ pub fn sycl(source: &Path, arguments: &[&str]) -> PathBuf {
     let mut inputs: Vec<_> = folder
         .map(|entry| entry.expect("a folder's entry").path())
         .filter(|path| path.extension() == Some(OsStr::new("hpp")))
-        .chain([source.to_owned(), script.clone()])
+        .chain([source.to_owned(), script.clone(), paths::root().join("include/urhip/icpx_amd.hpp")])
         .collect();
     inputs.sort();
     let contents: Vec<_> = inputs.iter().map(|path| read(path)).collect();

@@ -39,10 +39,14 @@ pub fn get(
     match name {
         UR_DEVICE_INFO_TYPE => info.give(UR_DEVICE_TYPE_GPU),
         UR_DEVICE_INFO_PLATFORM => info.give(RawHandle::of(Platform::get()?)),
-        UR_DEVICE_INFO_NAME => info.text(gpu.name()?),
+        UR_DEVICE_INFO_NAME => match gpu.name()? {
+            // HIP has no name for a GPU that is newer than the system's list of them.
+            name if name.trim().is_empty() => info.text(gpu.device_version()?),
+            name => info.text(name),
+        },
         UR_DEVICE_INFO_VENDOR => info.text(facts.company),
         UR_DEVICE_INFO_VENDOR_ID => info.give(facts.pci_vendor),
-        UR_DEVICE_INFO_DEVICE_ID => info.give(read(Attribute::PciDevice)?),
+        UR_DEVICE_INFO_DEVICE_ID => info.give(gpu.device_id()?),
         UR_DEVICE_INFO_UUID => info.give(gpu.uuid()?),
         UR_DEVICE_INFO_PCI_ADDRESS => info.text(gpu.pci_address()?),
         UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => info.text(gpu.device_version()?),

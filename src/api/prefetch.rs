@@ -144,7 +144,9 @@ pub fn take_for(device: &Device, cooperative: bool) -> Result<Option<Box<Prefetc
             );
         }
     }
-    Ok(Some(Box::new(prefetch)))
+    // HIP needs a multiple of 256. A prefetch is only a hint, and no allocation starts between two such multiples.
+    let regions = regions.map(|region| PrefetchRegion { address: region.address / UNIT * UNIT, ..region });
+    Ok(Some(Box::new(Prefetch { regions, ..prefetch })))
 }
 
 #[cfg(test)]

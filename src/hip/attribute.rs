@@ -54,7 +54,8 @@ attributes! {
     MemoryClockRate: "MemoryClockRate" 60 | "MEMORY_CLOCK_RATE" 36,
     ComputeMinor: "ComputeCapabilityMinor" 61 | "COMPUTE_CAPABILITY_MINOR" 76,
     Multiprocessors: "MultiprocessorCount" 63 | "MULTIPROCESSOR_COUNT" 16,
-    PciDevice: "PciDeviceId" 68 | "PCI_DEVICE_ID" 34,
+    // HIP's `PciDeviceId` is the GPU's place on its bus, and the number of its `PciChipId` depends on the version.
+    PciDevice: "" -1 | "PCI_DEVICE_ID" 34,
     MaxRegistersPerBlock: "MaxRegistersPerBlock" 71 | "MAX_REGISTERS_PER_BLOCK" 12,
     MaxSharedMemory: "MaxSharedMemoryPerBlock" 74 | "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN" 97,
     ConstantMemory: "TotalConstantMemory" 83 | "TOTAL_CONSTANT_MEMORY" 9,

@@ -183,7 +183,7 @@ impl Copy {
         if !self.touches_pageable_memory() {
             return Ok(self.is_within_host(gpu.facts()) && gpu.builtins()?.is_none() || self.is_staged(gpu));
         }
-        let limit = gpu.facts().inline_upload_bytes;
+        let limit = gpu.vendor().backend().inline_upload_bytes(gpu.driver);
         let small = limit > 0 && self.extent[0] <= limit && self.extent[1..] == [1, 1];
         let to_device = matches!(self.to, Side::Linear { kind: MemoryKind::Device, .. });
         Ok(!small || !to_device || gpu.driver.has_host_tasks.load(Ordering::Relaxed))

@@ -118,7 +118,11 @@ impl Gpu {
 
     /// An attribute's value. One that this driver is too old to know reads as 0.
     pub fn attribute(&self, attribute: Attribute) -> Result<u32> {
-        let (mut value, number) = (0, attribute.number(self.vendor()));
+        self.numbered_attribute(attribute.number(self.vendor()))
+    }
+
+    pub(super) fn numbered_attribute(&self, number: i32) -> Result<u32> {
+        let mut value = 0;
         if number < 0 {
             return Ok(0);
         }
@@ -169,6 +173,11 @@ impl Gpu {
         let read = |attribute| self.attribute(attribute).map(|count| count as usize);
         let reported = [read(Attribute::MaxGridX)?, read(Attribute::MaxGridY)?, read(Attribute::MaxGridZ)?];
         self.vendor().backend().max_groups(self, reported)
+    }
+
+    /// The model's number on the PCI bus, or 0 if the driver does not tell it.
+    pub fn device_id(&self) -> Result<u32> {
+        self.vendor().backend().device_id(self)
     }
 
     pub fn converts_bfloat16(&self) -> Result<bool> {

@@ -3,15 +3,16 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use ur_sys::{UR_DEVICE_INFO_NAME, UR_DEVICE_INFO_VERSION, ur_device_handle_t};
 
 use super::exercise::{KERNEL_SOURCE, exercise};
-use super::hip::{self, Hip, RuntimeCompiler};
 use super::loader::{Layout, Loader};
 use super::report::{Entry, Failure, Gpu, Journal, Outcome};
-use super::{Options, access};
+use super::{Options, access, advice, comgr, hip};
+use crate::flags;
 use crate::libraries::{Loaded, find_loaded, variable};
 use crate::oneapi::{LOADER, loader_folder};
 use crate::product::{HIP_ADAPTER, Product, is_our_adapter};
@@ -28,19 +29,44 @@ pub fn run_all(options: &Options, journal: &mut Journal) -> Result<()> {
     let hip = journal.check("HIP", hip::check);
     let device_files = journal.check("device files", || access::check_device_files(&options.device_files));
     let (Some(hip), Some(())) = (hip, device_files) else { return Ok(()) };
-    let visible = journal.check("visibility", || access::check_visibility(&hip));
+    let visible = journal.check("visibility", || access::check_visibility(&hip, &options.device_files));
     let (Some(mut loader), Some(())) = (loader, visible) else { return Ok(()) };
     let Some(gpus) = journal.check("devices", || list_gpus(&mut loader)) else { return Ok(()) };
 
     gpus.iter().for_each(|(_, gpu)| journal.write(Entry::Gpu(gpu.clone())));
-    let architectures = gpus.iter().map(|(_, gpu)| gpu.architecture.as_str()).collect();
-    journal.write(Entry::CompileCommand(compile_command(architectures, device_libraries(&hip, &product))));
+    let architectures = BTreeSet::from_iter(gpus.iter().map(|(_, gpu)| gpu.architecture.as_str()));
+    let architectures = Vec::from_iter(architectures);
+    let is_ready = journal.advise("ahead of time", advice::ahead_of_time(&architectures, &product));
+    let flags = flags::for_targets(if is_ready { &architectures } else { &[flags::SPIRV] }, &product)?;
+    journal.write(Entry::CompileCommand(format!("icpx -O2 {flags} app.cpp")));
 
-    let scratch = journal.check("TMPDIR", check_scratch_folder);
-    let compiler = journal.check("hiprtc", || hip.runtime_compiler());
-    let (Some(compiler), Some(())) = (compiler, scratch) else { return Ok(()) };
+    let mut properties = crate::gpus::list(&hip.library)?;
+    properties.retain(|gpu| architectures.contains(&gpu.architecture()));
+    journal.advise("shared memory", advice::shared_memory(&properties, access::is_virtual()));
+
+    let Some(()) = journal.check("TMPDIR", check_scratch_folder) else { return Ok(()) };
+    let kinds =
+        architectures.iter().filter_map(|name| properties.iter().find(|gpu| gpu.architecture() == *name));
+    let time_limit = Duration::from_secs(options.timeout.into());
+    let by_comgr =
+        journal.check("comgr", || comgr::check(&hip.library.path(), &Vec::from_iter(kinds), time_limit));
+    let hiprtc = if hip.version < urhip_rocm::OLDEST_HIPRTC {
+        let cause =
+            "this HIP's hiprtc may end the process, so it is not used, and fills of long patterns are slower";
+        journal.advise("hiprtc", Err(Failure::new(cause, "install ROCm 6.2 or later")));
+        None
+    } else {
+        journal.check("hiprtc", || hip.runtime_compiler())
+    };
     for (index, (device, gpu)) in gpus.iter().enumerate() {
-        journal.check(&format!("GPU {index}"), || try_gpu(&loader, *device, gpu, &compiler));
+        let by_comgr = by_comgr.iter().flatten().find(|(architecture, _)| *architecture == gpu.architecture);
+        let kernel = || match &hiprtc {
+            Some(hiprtc) => hiprtc.compile(KERNEL_SOURCE, &gpu.architecture),
+            None => by_comgr.map(|(_, code_object)| code_object.clone()).context("no kernel was compiled"),
+        };
+        if hiprtc.is_some() || by_comgr.is_some() {
+            journal.check(&format!("GPU {index}"), || try_gpu(&loader, *device, gpu, kernel()));
+        }
     }
     Ok(())
 }
@@ -159,10 +185,10 @@ fn try_gpu(
     loader: &Loader,
     device: ur_device_handle_t,
     gpu: &Gpu,
-    compiler: &RuntimeCompiler,
+    code_object: Result<Vec<u8>>,
 ) -> Outcome<()> {
     let title = &gpu.name;
-    let code_object = compiler.compile(KERNEL_SOURCE, &gpu.architecture).map_err(|error| {
+    let code_object = code_object.map_err(|error| {
         Failure::new(
             error.context(title.clone()),
             "install a ROCm that supports this GPU, with its own comgr",
@@ -174,25 +200,6 @@ fn try_gpu(
         Failure::new(error.context(title.clone()), cure)
     })?;
     Ok(((), format!("{title} ran a copy, a barrier and a kernel")))
-}
-
-fn device_libraries(hip: &Hip, product: &Product) -> Option<PathBuf> {
-    let in_checkout = product.checkout_dependency("device-libs").map(|prefix| prefix.join("lib"));
-    let roots = [hip.folder().join(".."), hip.folder()].into_iter().chain(in_checkout);
-    let folders = roots.map(|root| root.join("amdgcn/bitcode"));
-    let chosen = variable("HIP_DEVICE_LIB_PATH").map(PathBuf::from);
-    chosen.into_iter().chain(folders).find_map(|folder| folder.canonicalize().ok())
-}
-
-fn compile_command(architectures: BTreeSet<&str>, device_libraries: Option<PathBuf>) -> String {
-    let targets = architectures.iter().map(|name| format!(" -Xsycl-target-backend --offload-arch={name}"));
-    let command = format!("icpx -O2 -fsycl -fsycl-targets=amdgcn-amd-amdhsa{}", String::from_iter(targets));
-    match device_libraries {
-        Some(folder) => format!("{command} --rocm-device-lib-path={} app.cpp", quoted(&folder)),
-        None => {
-            format!("{command} --rocm-device-lib-path=DIR app.cpp  # DIR: amdgcn/bitcode in rocm-device-libs")
-        }
-    }
 }
 
 /// As a shell would want it.

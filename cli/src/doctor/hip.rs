@@ -1,32 +1,61 @@
 //! Finds HIP as the adapter does, and says why it cannot be used.
 
+use std::collections::HashSet;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use anyhow::{Result, ensure};
-use urhip_rocm::Rejection;
+use urhip_rocm::{Places, ROOT_VARIABLES, Rejection, folder_in, hip_under};
 
+use super::advice::passed_over;
 use super::report::{Failure, Outcome};
 use crate::libraries::{CXX_RUNTIME, Loaded, find_loaded};
 
-const INSTALL: &str = "install ROCm 6.1 or later, and set ROCM_PATH to its folder if that is not /opt/rocm";
+const INSTALL: &str = "install ROCm 6.1 or later, and set ROCM_PATH to its folder if it is in an unusual place; \
+                       with no AMD GPU, run `urhip setup` and then `urhip run --virtual -- urhip doctor`";
 
 pub struct Hip {
-    library: Loaded,
-    major: c_int,
+    pub library: Loaded,
+    /// Major and minor.
+    pub version: (i32, i32),
 }
 
 /// Takes the HIP that the adapter would; failing that, explains the first that exists.
 pub fn check() -> Outcome<Hip> {
-    let urhip_rocm::Hip { opened, version: (major, minor) } =
-        urhip_rocm::find_hip().map_err(|missing| match missing.rejections.first() {
+    let (urhip_rocm::Hip { opened, version }, rejections) = urhip_rocm::find_hip(Places::of_this_process())
+        .map_err(|missing| {
+        match missing.rejections.first() {
             Some(Rejection::DoesNotLoad { path, message }) => explain(path, message),
             Some(unfit) => Failure::new(unfit, INSTALL),
             None => Failure::new(missing, INSTALL),
-        })?;
+        }
+    })?;
     let library = Loaded::open(&opened.path).map_err(|error| Failure::new(error, INSTALL))?;
-    Ok((Hip { library, major }, format!("HIP {major}.{minor} at {}", opened.path.display())))
+    let found = format!("HIP {}.{} at {}", version.0, version.1, opened.path.display());
+    let detail = [
+        found,
+        passed_over(&named_in_vain()),
+        passed_over(&rejections),
+        not_tried(&opened.path, &rejections),
+    ];
+    Ok((Hip { library, version }, detail.concat()))
+}
+
+fn named_in_vain() -> Vec<String> {
+    let empty = |name| folder_in(name).filter(|root| hip_under(root).is_none()).map(|root| (name, root));
+    let empty = ROOT_VARIABLES.into_iter().filter_map(empty);
+    empty.map(|(name, root)| format!("{name} names {}, which has no HIP", root.display())).collect()
+}
+
+/// The other installations, which the user may have meant.
+fn not_tried(taken: &Path, rejections: &[Rejection]) -> String {
+    let real = |file: &Path| file.canonicalize().ok();
+    let mut seen = HashSet::<_>::from_iter(rejections.iter().map(Rejection::path).chain([taken]).map(real));
+    let Places { before_library_path, after_library_path } = Places::of_this_process();
+    let others = before_library_path.iter().chain(&after_library_path).filter_map(|root| hip_under(root));
+    let others = others.filter(|hip| seen.insert(real(hip)));
+    passed_over(&Vec::from_iter(others.map(|hip| format!("{} comes later in the search", hip.display()))))
 }
 
 /// Reads the dynamic linker's message.
@@ -57,33 +86,9 @@ fn explain(hip: &Path, message: &str) -> Failure {
 }
 
 impl Hip {
-    pub fn folder(&self) -> PathBuf {
-        self.library.path().with_file_name("")
-    }
-
-    /// The error is HIP's own name for what went wrong.
-    pub fn device_count(&self) -> Result<usize> {
-        let mut count = 0;
-        // SAFETY: these are the functions' signatures in every HIP, and an error's name is a static string.
-        unsafe {
-            let error =
-                self.library.function::<unsafe extern "C" fn(*mut c_int) -> c_int>("hipGetDeviceCount")?(
-                    &raw mut count,
-                );
-            if error != 0 {
-                let name = self
-                    .library
-                    .function::<unsafe extern "C" fn(c_int) -> *const c_char>("hipGetErrorName")?;
-                anyhow::bail!("{}", CStr::from_ptr(name(error)).to_string_lossy());
-            }
-        }
-        ensure!(count > 0, "a count of 0");
-        Ok(count as usize)
-    }
-
     pub fn runtime_compiler(&self) -> Outcome<RuntimeCompiler> {
         let cure = "install this ROCm's hiprtc, which builds the test kernel and the adapter's fast fills";
-        let opened = urhip_rocm::find_hiprtc(&self.library.path(), self.major).map_err(|missing| {
+        let opened = urhip_rocm::find_hiprtc(&self.library.path(), self.version.0).map_err(|missing| {
             missing
                 .rejections
                 .first()

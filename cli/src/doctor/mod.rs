@@ -1,7 +1,9 @@
 //! `urhip doctor`. The checks run in a second process, so that a crash or a hang in a driver is a diagnosis too.
 
 mod access;
+mod advice;
 mod checks;
+mod comgr;
 mod exercise;
 mod hip;
 mod loader;
@@ -17,6 +19,7 @@ use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 use wait_timeout::ChildExt;
 
+pub use comgr::SERVE as SERVE_COMGR;
 use report::{Failure, Journal, Report};
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub struct Failure {
     cause: String,
-    cure: String,
+    pub cure: String,
 }
 
 impl Failure {
@@ -26,6 +26,7 @@ pub struct Check {
     ok: bool,
     /// What was found, or the cause of the failure.
     detail: String,
+    /// A check that is `ok` and has a cure is a note.
     cure: Option<String>,
 }
 
@@ -71,6 +72,16 @@ impl Journal {
         self.write(Entry::Ended(check));
         found
     }
+
+    /// A check that programs can run without. Tells whether there was nothing to note.
+    pub fn advise(&mut self, name: &str, advice: Result<String, Failure>) -> bool {
+        let is_well = advice.is_ok();
+        self.write(Entry::Ended(match advice {
+            Ok(detail) => Check { name: name.into(), ok: true, detail, cure: None },
+            Err(lack) => Check { ok: true, ..Check::failed(name, lack) },
+        }));
+        is_well
+    }
 }
 
 #[derive(Serialize, Default)]
@@ -113,26 +124,23 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for check in &self.checks {
-            writeln!(
-                out,
-                "{:6}  {:12}  {}",
-                if check.ok { "ok" } else { "FAILED" },
-                check.name,
-                check.detail
-            )?;
-            if let Some(cure) = &check.cure {
-                writeln!(out, "{:6}  {:12}  Cure: {cure}", "", "")?;
-            }
+            let verdict = match (check.ok, &check.cure) {
+                (false, _) => "FAILED",
+                (true, Some(_)) => "note",
+                (true, None) => "ok",
+            };
+            let indent = format!("\n{:23}", "");
+            let cure = check.cure.as_ref().map(|cure| format!("{indent}Cure: {cure}")).unwrap_or_default();
+            writeln!(out, "{verdict:6}  {:13}  {}{cure}", check.name, check.detail.replace('\n', &indent))?;
         }
         if !self.output.is_empty() {
             writeln!(out, "\nThe libraries printed:\n{}", self.output.trim_end())?;
         }
+        if self.checks.iter().any(|check| check.name == "comgr" && check.ok) {
+            writeln!(out, "\nPrograms built by plain `icpx -fsycl` run on these GPUs as they are.")?;
+        }
         if let Some(command) = &self.compile_command {
-            writeln!(
-                out,
-                "\nPrograms built by plain `icpx -fsycl` run on AMD GPUs as they are.\n\
-                 To compile ahead of time, use icpx 2025.3, the newest verified to target AMD:\n  {command}"
-            )?;
+            writeln!(out, "\nTo compile for them:\n  {command}")?;
         }
         match self.checks.iter().filter(|check| !check.ok).count() {
             0 => write!(out, "\nEverything works."),

@@ -75,12 +75,48 @@ fn doctor_with_kernel(sandbox: &Sandbox, kernel: &str) -> Command {
 #[test]
 fn a_healthy_chain_passes_with_work_on_each_gpu() {
     let sandbox = Sandbox::new();
+    sandbox.device_libraries("urhip/lib/amdgcn/bitcode", "");
     let text = virtual_doctor(&sandbox).env("URHIP_VIRTUAL_GPUS", "2").succeeds();
     assert_eq!(text.matches("ran a copy, a barrier and a kernel").count(), 2, "{text}");
     for part in ["2025.3 layout", "HIP 6.3", "not AMD hardware", "--offload-arch=gfx90a", "Everything works."]
     {
         assert_contains(&text, part);
     }
+    assert_contains(&text, "libamd_comgr.so.2 compiles for gfx90a");
+    assert_contains(&text, "note    shared memory  shared allocations stay on the host");
+}
+
+#[test]
+fn it_recommends_no_device_libraries_that_icpx_cannot_use() {
+    let sandbox = Sandbox::new();
+    let newer = sandbox.device_libraries("newer", "oclc_daz_opt_off.bc");
+    let text = virtual_doctor(&sandbox).env("HIP_DEVICE_LIB_PATH", newer).succeeds();
+    for part in
+        ["note    ahead of time", "newer lacks oclc_daz_opt_off.bc", "urhip setup", "icpx -O2 -fsycl app.cpp"]
+    {
+        assert_contains(&text, part);
+    }
+}
+
+#[test]
+fn a_comgr_that_is_broken_or_of_an_unknown_version() {
+    let sandbox = Sandbox::new();
+    let source = "void amd_comgr_get_version(long* major, long* minor) { *major = 9, *minor = 1; }";
+    let mut doctor = virtual_doctor(&sandbox);
+    let text = doctor.env("URHIP_COMGR", sandbox.library("comgr.so", source, &[])).ends().stdout;
+    assert!(text.contains("is comgr 9.1") && !text.contains("run on these GPUs as they are"), "{text}");
+    doctor.env("URHIP_COMGR", sandbox.write("half.so", "half a file"));
+    assert_diagnosis(&mut doctor, "comgr", "file too short", "urhip flags");
+}
+
+#[test]
+fn under_wsl_the_gpu_is_dxg() {
+    let sandbox = Sandbox::new();
+    let mut doctor = doctor(&sandbox);
+    fs::remove_dir_all(sandbox.path("dev")).unwrap();
+    sandbox.write("dev/dxg", "");
+    assert_diagnosis(&mut doctor, "visibility", "HIP shows no GPU", "ROCm for WSL");
+    assert_contains(&doctor.ends().stdout, "dev/dxg opens: this is WSL");
 }
 
 #[test]

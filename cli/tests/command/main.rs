@@ -4,8 +4,11 @@
 mod compatibility;
 mod doctor;
 mod examples;
+mod flags;
 mod install;
 mod packages;
+mod rocm;
 mod run;
+mod setup;
 mod support;
 mod trace;

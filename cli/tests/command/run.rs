@@ -63,14 +63,19 @@ fn with_no_gpu_or_no_hip_the_other_devices_stay_and_nothing_is_printed() {
 }
 
 #[test]
-fn the_build_folder_finds_the_checkouts_hip_by_itself() {
-    let sandbox = Sandbox::new();
-    sandbox.write("checkout/scripts/sycl-compile", "");
-    let rocm = sandbox.make_folder("checkout/.deps/rocm");
-    let release = sandbox.make_folder("checkout/target/release");
-    Command::new("cp").args(["urhip", "libur_adapter_hip.so"].map(paths::product)).arg(&release).succeeds();
-    let mut run = sandbox.command(release.join("urhip"));
-    assert_eq!(seen(run.arg("run").env_remove("ROCM_PATH"), "ROCM_PATH").map(PathBuf::from), Some(rocm));
+fn a_program_that_lacks_libsycl_gets_the_oneapi_at_hand() {
+    let (sandbox, oneapi) = (Sandbox::new(), paths::installed("oneapi"));
+    let source = sandbox.write("app.c", "int main(void) { return 0; }");
+    let mut cc = sandbox.command("cc");
+    cc.arg(source).args(["-o", "app", "-Wl,--no-as-needed"]).arg(oneapi.join("lib/libsycl.so.8"));
+    cc.arg("-Wl,--allow-shlib-undefined").succeeds();
+    sandbox.urhip(&["run", "./app"]).fails_with(127, "found no oneAPI with libsycl.so.8; source");
+
+    let oneapi = sandbox.mirror("my oneAPI: 1", &oneapi, &[]);
+    for launcher in [&[][..], &["timeout", "60"]] {
+        sandbox.urhip(&["run", "--"]).args(launcher).arg("./app").env("CMPLR_ROOT", &oneapi).succeeds();
+    }
+    assert_eq!(seen(sandbox.urhip(&["run"]).env("CMPLR_ROOT", &oneapi), "LD_LIBRARY_PATH"), None);
 }
 
 #[test]

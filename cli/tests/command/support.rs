@@ -38,7 +38,22 @@ impl Sandbox {
             let mut install = Command::new("install");
             install.arg("-D").arg(paths::product(built)).arg(sandbox.path(prefix).join(place)).succeeds();
         }
+        let mut copy = Command::new("cp");
+        copy.arg("-R").arg(paths::root().join("include")).arg(sandbox.path(prefix)).succeeds();
         sandbox
+    }
+
+    /// Makes a folder of links to the device libraries, but for one.
+    pub fn device_libraries(&self, folder: &str, left_out: &str) -> PathBuf {
+        let folder = self.make_folder(folder);
+        for entry in
+            fs::read_dir(paths::installed("device-libs/lib/amdgcn/bitcode")).unwrap().map(Result::unwrap)
+        {
+            if entry.file_name() != left_out {
+                symlink(entry.path(), folder.join(entry.file_name())).unwrap();
+            }
+        }
+        folder
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

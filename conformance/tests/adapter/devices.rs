@@ -77,7 +77,11 @@ mod on_virtual_gpu {
     /// A run in which the adapter looks for HIP, since there is an HSA runtime, and looks in `rocm`.
     fn looking_in(rocm: &std::path::Path) -> Run {
         let runtime = paths::product("liburhip_virtual_gpu.so");
-        Run::new().without_gpu().env("LD_PRELOAD", runtime).env("ROCM_PATH", rocm)
+        Run::new()
+            .without_gpu()
+            .env("LD_PRELOAD", runtime)
+            .env("ROCM_PATH", rocm)
+            .env("URHIP_FALLBACK_ROCM", rocm)
     }
 
     #[test]

@@ -17,6 +17,7 @@ mod devices;
 mod faults;
 mod fills;
 mod graphs;
+mod icpx_defects;
 mod images;
 mod interop;
 mod kernels;

@@ -56,6 +56,57 @@ mod on_virtual_gpu {
         });
     }
 
+    fn answer_version(call: &spy::HipCall, (major, minor): (i32, i32)) -> Option<i32> {
+        (call.name == "hipRuntimeGetVersion").then(|| {
+            // SAFETY: the first argument is where the caller wants the answer.
+            unsafe { (call.arguments[0] as *mut i32).write(major * 10_000_000 + minor * 100_000) };
+            0
+        })
+    }
+
+    #[test]
+    fn the_device_id_is_the_chips_where_hip_tells_it() {
+        const CASES: [((i32, i32), u32, u32); 3] =
+            [((6, 3), 68, 0), ((7, 0), 10019, 0x740c), ((7, 1), 10020, 0x740c)];
+        for case in 0..CASES.len() {
+            Run::new().spied().isolated_case(case, |case| {
+                let (version, attribute, id) = CASES[case.parse::<usize>().unwrap()];
+                spy::intercept(move |call| {
+                    answer_version(call, version).or_else(|| spy::answer_attribute(call, attribute, 0x740c))
+                });
+                assert_eq!(Gpu::open().info::<u32>(UR_DEVICE_INFO_DEVICE_ID), id);
+            });
+        }
+    }
+
+    #[test]
+    fn a_gpu_without_a_name_goes_by_its_architecture() {
+        Run::new().spied().isolated(|| {
+            spy::intercept(|call| (call.name == "hipDeviceGetName").then_some(0));
+            assert_eq!(Gpu::open().text(UR_DEVICE_INFO_NAME), compile::architecture());
+        });
+    }
+
+    #[test]
+    fn from_hip_6_4_a_pageable_upload_of_up_to_a_mebibyte_does_not_wait_for_its_queue() {
+        const LIMIT: usize = 1 << 20;
+        Run::new().spied().isolated(|| {
+            spy::intercept(|call| answer_version(call, (6, 4)));
+            let gpu = Gpu::open();
+            let (to, from) = (gpu.allocate(Kind::Device, 2 * LIMIT), gpu.allocate(Kind::Pageable, 2 * LIMIT));
+            let (queue, gate) = (gpu.queue(IN_ORDER), gpu.gate());
+            queue.run(&gate.hold()).submit();
+            // The real HIP may be one that waits.
+            spy::fail("hipMemcpyAsync", 0);
+            gate.open_during(|| {
+                queue.copy(to.at(0), from.at(0), LIMIT).submit();
+                assert!(!gate.is_open());
+                queue.copy(to.at(0), from.at(0), LIMIT + 1).submit();
+                assert!(gate.is_open());
+            });
+        });
+    }
+
     pub fn deny_peer_access() {
         spy::intercept(|call| {
             // SAFETY: the first argument is where the caller wants the answer.

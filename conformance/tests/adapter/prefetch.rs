@@ -113,11 +113,22 @@ mod on_virtual_gpu {
     }
 
     #[test]
+    fn an_address_reaches_hip_as_a_multiple_of_256() {
+        with_newer_hip().isolated(|| {
+            let (seen, daxpy) = (play_newer_hip(), Daxpy::new());
+            set_next(&[[daxpy.x.at(384).0, 256, 1, 256]], HIGH);
+            daxpy.launch().unwrap();
+            daxpy.assert_ran(1);
+            assert_eq!(*seen.lock().unwrap(), [(HIGH, vec![[daxpy.x.at(256).0, 256, 1, 256]])]);
+        });
+    }
+
+    #[test]
     fn one_or_two_regions_and_either_hint_reach_hip_with_the_next_launch_alone() {
         with_newer_hip().isolated(|| {
             let (seen, daxpy) = (play_newer_hip(), Daxpy::new());
             assert_eq!(max_regions(0), Ok(2));
-            let regions = [[daxpy.x.at(0).0, 1024, 3, 2048], [daxpy.y.at(128).0, 256, 15, 512]];
+            let regions = [[daxpy.x.at(0).0, 1024, 3, 2048], [daxpy.y.at(256).0, 256, 15, 512]];
             let cases = [(REGULAR, 1), (REGULAR, 2), (HIGH, 1), (HIGH, 2)]
                 .map(|(hint, count)| (hint, regions[..count].to_vec()));
             for (hint, regions) in &cases {

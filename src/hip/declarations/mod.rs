@@ -160,7 +160,8 @@ fn every_device_attribute_has_the_vendors_number() {
     for attribute in Attribute::ALL {
         let [hip, cuda] = attribute.names();
         let cuda = if cuda.is_empty() { String::new() } else { format!("CU_DEVICE_ATTRIBUTE_{cuda}") };
-        assert_number([&format!("hipDeviceAttribute{hip}"), &cuda], |vendor| attribute.number(vendor).into());
+        let hip = if hip.is_empty() { String::new() } else { format!("hipDeviceAttribute{hip}") };
+        assert_number([&hip, &cuda], |vendor| attribute.number(vendor).into());
     }
 }
 

@@ -1,0 +1,41 @@
+//! What icpx's AMD back end gets wrong, and `urhip flags` cures.
+
+mod on_virtual_gpu {
+    use std::process::Command;
+
+    use crate::prelude::*;
+
+    /// Only this architecture has `joint_matrix`.
+    const TARGET: &str = "--targets=gfx90a";
+
+    fn source() -> std::path::PathBuf {
+        paths::root().join("conformance/sycl/icpx_defects.cpp")
+    }
+
+    #[test]
+    fn barriers_printf_and_joint_matrix_are_right() {
+        let program = compile::sycl(&source(), &[TARGET, "-O1"]);
+        let outcome = Run::new().architecture("gfx90a").program(program, &[]).succeeded();
+        let expected = "passed a_sub_group_barrier_holds_only_its_sub_group\n\
+                        passed a_root_group_barrier_holds_every_work_group\n\
+                        plain\n\
+                        100% -7 ffffffff 1099511627776 c [   5] 2.50 0.5 literal own 0x10\n\
+                        passed kernels_print\n\
+                        passed joint_matrix_multiplies_in_every_shape_and_layout\n";
+        assert_eq!(outcome.stdout, expected);
+    }
+
+    #[test]
+    fn what_cannot_be_cured_does_not_compile_and_says_why() {
+        let mut icpx = Command::new(paths::root().join("scripts/sycl-compile"));
+        icpx.args([TARGET, "-DUNCURABLE", "-fsyntax-only", "-fsycl-device-only", "-ferror-limit=0"])
+            .arg(source());
+        let output = icpx.env_remove("LD_PRELOAD").output().unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        for reason in
+            ["print a vector by element", "store the matrix, and load it again", "A and B need one type"]
+        {
+            assert!(!output.status.success() && errors.contains(reason), "no {reason:?} in:\n{errors}");
+        }
+    }
+}
