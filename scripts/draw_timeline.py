@@ -15,6 +15,7 @@ WIDTH, LEFT, RIGHT, TOP, ROW, BAR = 1040, 130, 28, 16, 48, 24
 LETTER = 6.4  # The usual width of one.
 COLOURS = {
     "kernel": "#f2b263",
+    "batch of kernels": "#d98f35",
     "copy or fill": "#7fb8ea",
     "barrier": "#7a5fb5",
     "wait (sleeping)": "#b5dfbd",
@@ -26,6 +27,11 @@ def kind(event: Event) -> str:
     name: str = event["name"]
     if event["cat"] == "wait":
         return name
+    arguments: dict[str, Any] = event.get("args", {})
+    if "kernels" in arguments:
+        return "batch of kernels"
+    if "kernel" in arguments:
+        return "kernel"
     if name in ("barrier", "marker"):
         return "barrier"
     return "copy or fill" if name.split(" ")[-1] in ("copy", "fill", "read", "write") else "kernel"
@@ -115,7 +121,7 @@ def main() -> None:
     try:
         events: list[Event] = json.loads(arguments.trace.read_bytes())
     except (OSError, ValueError) as error:
-        parser.error(f"cannot read {arguments.trace} as a finished trace: {error}")
+        parser.error(f"cannot read {arguments.trace} as a trace: {error}")
 
     commands = sorted((e for e in events if e.get("cat") == "command"), key=lambda e: e["ts"])
     chosen = commands[arguments.skip :][: arguments.commands]

@@ -7,11 +7,13 @@ mod gpus;
 mod install;
 mod libraries;
 mod oneapi;
+mod output;
 mod product;
 mod rocm;
 mod run;
 mod setup;
 mod staging;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -23,6 +25,8 @@ use clap::Parser;
 enum Command {
     /// Run a program with the adapter visible to its loader
     Run(run::Options),
+    /// Sum up timelines: time by kernel, bandwidth by direction, idle GPUs and the longest waits
+    Trace(trace::Options),
     /// Check the whole chain from oneAPI to each AMD GPU, and name the cure for what fails
     Doctor(doctor::Options),
     /// Fetch a HIP for the virtual GPU, and ROCm's device libraries, into your cache
@@ -43,6 +47,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(options) => Ok(run::run(&options)),
+        Command::Trace(options) => trace::run(&options),
         Command::Doctor(options) => doctor::run(&options),
         Command::Setup => setup::run().map(announce),
         Command::Flags(options) => flags::run(&options).map(announce),

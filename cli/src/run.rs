@@ -6,9 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::libraries::{CXX_RUNTIME, Loaded, variable};
+use crate::output::output_file;
 use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, PRELOAD, Product, VIRTUAL_GPU};
 use crate::staging::Staging;
 use crate::{oneapi, rocm};
@@ -122,12 +123,4 @@ fn configure_virtual_gpu(program: &mut Command, options: &Options) -> Result<()>
         program.env("URHIP_VIRTUAL_STATS", output_file("--stats", stats)?);
     }
     Ok(())
-}
-
-/// Empties the file now, so that a bad path fails before a long run and an old result cannot pass for new.
-/// The path is made absolute because the program may change its folder.
-fn output_file(option: &str, path: &Path) -> Result<PathBuf> {
-    std::fs::File::create(path)
-        .and_then(|_| std::path::absolute(path))
-        .with_context(|| format!("cannot write the {option} file {}", path.display()))
 }

@@ -24,9 +24,12 @@ const MAX_DEMANGLED: usize = 1 << 18;
 ///
 /// The variants that a library makes of one kernel share a name. A symbol that is not mangled is returned as it is.
 pub fn short_name(mangled: &str) -> String {
-    let Some(full) = demangle(mangled) else { return mangled.to_owned() };
-    let Some(name) = tree::parse(&full) else { return print::cut(&full) };
-    print::fitted(&libraries::kernel(&name))
+    demangle(mangled).map_or_else(|| mangled.to_owned(), |full| shorten(&full))
+}
+
+/// The same, from a name that is already demangled.
+pub fn shorten(full: &str) -> String {
+    tree::parse(full).map_or_else(|| print::cut(full), |name| print::fitted(&libraries::kernel(&name)))
 }
 
 /// The whole demangled name. A symbol that is not mangled is returned as it is.

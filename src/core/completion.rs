@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::timing::Submission;
+use super::operation::Size;
+use super::timing::{Submission, TimedLaunch};
 use super::{Point, Points};
 
 #[derive(Clone)]
@@ -18,9 +19,22 @@ pub struct Completion {
 #[derive(Clone)]
 pub struct Profile {
     pub submission: Submission,
-    pub start: Point,
+    pub measure: Measure,
     /// By the application, and not only for a trace.
     pub was_asked_for: bool,
+    /// Noted only for a trace.
+    pub size: Option<Size>,
+}
+
+/// Where a command's times come from.
+#[derive(Clone)]
+pub enum Measure {
+    /// It runs from this point to its completion's end, and both are timed.
+    Since(Point),
+    /// A launch that only a trace times, and that may be batched.
+    Launch(Arc<TimedLaunch>),
+    /// A command with no work, which comes straight after such a launch and so ends with it.
+    After(Arc<TimedLaunch>),
 }
 
 /// How the host waits for a command. It spins, or it sleeps and knows the command's number on its queue.

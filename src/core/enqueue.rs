@@ -97,9 +97,15 @@ fn enqueue_in_full<'a>(
         () => Timing::Off,
     };
     let name = command.kernel_name();
-    let completion = submit(queue, &points_of(waits)?, options, timing, command)?;
-    if let Some(completion) = completion.as_ref().filter(|_| timing != Timing::Off && trace::is_on()) {
+    // The trace learns of a blocking command before the wait, which the process may not survive.
+    let is_traced = timing != Timing::Off && trace::is_on();
+    let at_once = Options { blocking: options.blocking && !is_traced, ..options };
+    let completion = submit(queue, &points_of(waits)?, at_once, timing, command)?;
+    if let Some(completion) = completion.as_ref().filter(|_| is_traced) {
         observe(queue, kind, name, waits, completion);
+        if options.blocking {
+            queue.wait(completion)?;
+        }
     }
     Ok(Outcome::Submitted(completion))
 }

@@ -7,11 +7,12 @@ use ur_sys::*;
 
 use super::callbacks::Callback;
 use super::capture::Node;
-use super::completion::{Completion, Dependency, LatestCompletion, Profile, WaitMode};
+use super::completion::{Completion, Dependency, LatestCompletion, Measure, Profile, WaitMode};
 use super::context::Context;
 use super::object::Shared;
 use super::queue::Queue;
-use super::{Point, Points, submit};
+use super::timing::Submission;
+use super::{Point, Points, submit, trace};
 use crate::error::{Result, ensure, error};
 use crate::hip::{self, NativeHandle};
 use crate::log::{self, Level};
@@ -171,9 +172,12 @@ impl Event {
             return self.check_happens().map(|()| UR_EVENT_STATUS_COMPLETE);
         };
         match self.noting_loss(completion.end.is_done()) {
-            Ok(true) => Ok(UR_EVENT_STATUS_COMPLETE),
-            Ok(false) => match &completion.profile {
-                Some(profile) if profile.start.is_done()? => Ok(UR_EVENT_STATUS_RUNNING),
+            Ok(true) => {
+                trace::write_finished();
+                Ok(UR_EVENT_STATUS_COMPLETE)
+            }
+            Ok(false) => match completion.profile.as_ref().map(|profile| &profile.measure) {
+                Some(Measure::Since(start)) if start.is_done()? => Ok(UR_EVENT_STATUS_RUNNING),
                 _ => Ok(UR_EVENT_STATUS_SUBMITTED),
             },
             Err(cause) if cause.code() == UR_RESULT_ERROR_DEVICE_LOST => {
@@ -210,12 +214,14 @@ impl Event {
         })
     }
 
-    fn with_profile<T>(&self, read: impl FnOnce(&Completion, &Profile) -> Result<T>) -> Result<T> {
+    fn with_profile<T>(&self, read: impl FnOnce(&Completion, &Submission, &Point) -> Result<T>) -> Result<T> {
         let completion = self.completion();
-        match completion.as_deref() {
-            Some(completion @ Completion { profile: Some(profile), .. }) if profile.was_asked_for => {
-                read(completion, profile)
-            }
+        match completion.as_deref().and_then(|completion| Some((completion, completion.profile.as_deref()?)))
+        {
+            Some((
+                completion,
+                Profile { submission, measure: Measure::Since(start), was_asked_for: true, .. },
+            )) => read(completion, submission, start),
             _ => Err(error!(
                 UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
                 "the event's queue does not profile"
@@ -224,14 +230,14 @@ impl Event {
     }
 
     pub fn submission_time(&self) -> Result<u64> {
-        self.with_profile(|_, profile| Ok(profile.submission.time))
+        self.with_profile(|_, submission, _| Ok(submission.time))
     }
 
     /// When the command started and ended. Waits for it.
     pub fn times(&self) -> Result<(u64, u64)> {
-        self.with_profile(|completion, profile| {
+        self.with_profile(|completion, submission, start| {
             self.wait_for(completion)?;
-            profile.submission.times(&profile.start, &completion.end)
+            submission.times(start, &completion.end)
         })
     }
 

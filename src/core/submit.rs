@@ -6,19 +6,20 @@ use std::cell::Cell;
 use std::slice;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use ur_sys::*;
 
-use super::completion::{Completion, Profile, WaitMode};
+use super::completion::{Completion, Measure, Profile, WaitMode};
 use super::context::Context;
 use super::device::DeviceRef;
 use super::low_power::{Hashes, LowPower};
 use super::object::Shared;
 use super::operation::Operation;
-use super::order::{Ordering, QueueStreams, StreamWork, WantedPoints};
-use super::timing::Submission;
+use super::order::{Batchable, Ordering, QueueStreams, Stopwatch, StreamWork, WantedPoints};
+use super::timing::{Submission, TimedLaunch};
 use super::{Point, Stream, trace};
 use crate::error::{Error, Result, ensure};
-use crate::hip::{self, EventKind, Gpu, NativeHandle, Priority, StreamKind};
+use crate::hip::{self, EventKind, Gpu, Launch, NativeHandle, Priority, StreamKind, ValueSlice};
 use crate::rare::{out_of_line, rarely};
 
 pub struct Submitter {
@@ -27,6 +28,8 @@ pub struct Submitter {
     pub flags: ur_queue_flags_t,
     streams: QueueStreams<&'static Gpu>,
     low_power: LowPower,
+    /// The latest launch that a trace timed by a stopwatch.
+    traced_launch: Mutex<Option<Arc<TimedLaunch>>>,
 }
 
 /// When a command runs, and what the caller wants to know of it.
@@ -70,6 +73,7 @@ thread_local! {
 #[inline]
 pub fn wait_for(point: &Point, mode: WaitMode) -> Result {
     if point.is_known_done() {
+        trace::write_finished();
         return Ok(());
     }
     trace::host_wait(mode.is_asleep(), || point.wait(mode.is_asleep()))
@@ -102,6 +106,7 @@ impl Submitter {
             flags,
             streams,
             low_power: LowPower::new(flags & UR_QUEUE_FLAG_LOW_POWER_EVENTS_SUPPORT_EXP != 0),
+            traced_launch: Mutex::default(),
         })
     }
 
@@ -137,18 +142,55 @@ impl Submitter {
 
     pub fn submit_operation(&self, request: Request, operation: &Operation) -> Result<Option<Completion>> {
         let issue = |stream: &hip::Stream| operation.issue(stream);
-        match operation {
+        let completion = match operation {
             Operation::Nothing => self.mark(request),
             _ if self.device.reclaiming(|| operation.blocks(self.device.gpu))? => {
                 self.submit_blocking(request, issue)
             }
             _ => self.submit(request, Some(issue)),
+        }?;
+        Ok(trace::with_size(completion, || operation.size(self.device.gpu)))
+    }
+
+    /// Submits a launch that may be held for a batch. Timed points around it would prevent that, so a trace gives it
+    /// a stopwatch instead.
+    pub fn submit_batchable(
+        &self,
+        request: Request,
+        launch: &Launch,
+        values: &ValueSlice,
+    ) -> Result<Option<Completion>> {
+        // An exposed GPU never batches, and the application may destroy a stream that a stopwatch reads through.
+        if request.timing != Timing::ForTrace || self.device.streams.is_exposed() {
+            return self.submit(request, Some(Batchable((launch, values, None))));
         }
+        let (submission, stopwatch) =
+            (self.device.reclaiming(|| self.device.clock.submission())?, Stopwatch::default());
+        let untimed = Request { timing: Timing::Off, ..request };
+        let mut completion = self.submit(untimed, Some(Batchable((launch, values, Some(&stopwatch)))))?;
+        if let Some(completion) = &mut completion
+            && let Some(launch) =
+                TimedLaunch::new(submission.clone(), &completion.end, stopwatch).map(Arc::new)
+        {
+            let _earlier = self.traced_launch.lock().replace(launch.clone());
+            completion.profile = Some(profile(request, submission, Measure::Launch(launch)));
+        }
+        Ok(completion)
     }
 
     /// A command that does nothing but take its place in the order.
     pub fn mark(&self, request: Request) -> Result<Option<Completion>> {
         self.mark_inline(request)
+    }
+
+    /// The same, but its times are always those of a point of its own, so that it can begin or end a longer command.
+    pub fn mark_exactly(&self, request: Request) -> Result<Option<Completion>> {
+        if request.timing == Timing::Off {
+            return self.mark(request);
+        }
+        let mode =
+            if self.low_power.is_used() { self.note_command(Hashes::default()) } else { WaitMode::default() };
+        self.device.reclaiming(|| self.submit_between_points(request, None, mode))
     }
 
     #[inline(always)]
@@ -203,10 +245,41 @@ impl Submitter {
 
     #[inline(never)]
     fn submit_timed(&self, request: Request, work: AnyWork, mode: WaitMode) -> Result<Option<Completion>> {
+        if work.is_none()
+            && request.timing == Timing::ForTrace
+            && let Some(launch) = self.launch_just_before(request.after)
+        {
+            let profile = Some(profile(request, self.device.clock.submission()?, Measure::After(launch)));
+            let want = WantedPoints::End(self.event_kind(mode));
+            let (_, points) = self.streams.submit(request.after, request.ordering, work, want)?;
+            return Ok(points.end.map(|end| Completion { end, profile, mode }));
+        }
+        self.submit_between_points(request, work, mode)
+    }
+
+    /// The traced launch that an in-order queue ends with, if a command need wait for nothing else. A marker there
+    /// costs an untraced program no call to the driver, and does not end a batch.
+    fn launch_just_before(&self, after: &[Point]) -> Option<Arc<TimedLaunch>> {
+        let latest = self.only_stream().filter(|_| !self.device.streams.is_exposed())?.latest();
+        let is_implied = |point: &Point| {
+            point.is_known_done() || point.position().is_some_and(|at| at.stream == latest.stream)
+        };
+        self.traced_launch
+            .lock()
+            .clone()
+            .filter(|launch| launch.position == latest && after.iter().all(is_implied))
+    }
+
+    fn submit_between_points(
+        &self,
+        request: Request,
+        work: AnyWork,
+        mode: WaitMode,
+    ) -> Result<Option<Completion>> {
         let submission = self.device.clock.submission()?;
         let (_, points) =
             self.streams.submit(request.after, request.ordering, work, WantedPoints::StartAndEnd)?;
-        let profile = points.start.map(|start| profile(request, submission, start));
+        let profile = points.start.map(|start| profile(request, submission, Measure::Since(start)));
         Ok(points.end.map(|end| Completion { end, profile, mode }))
     }
 
@@ -247,8 +320,9 @@ impl Submitter {
             let (stream, _) =
                 self.streams.submit(request.after, request.ordering, NO_WORK, WantedPoints::Nothing)?;
             before(stream)?;
-            let begin =
-                |submission| stream.end(EventKind::Timed).map(|start| profile(request, submission, start));
+            let begin = |submission| {
+                stream.end(EventKind::Timed).map(|start| profile(request, submission, Measure::Since(start)))
+            };
             Ok((stream, submission.map(begin).transpose()?))
         })?;
         let mode = if self.low_power.is_used() { self.note_command(OTHER_WORK) } else { WaitMode::default() };
@@ -279,7 +353,11 @@ impl Submitter {
             return ends.iter().try_for_each(|end| wait_for(end, mode));
         };
         let sleep = || self.low_power.wait(command, ends);
-        if ends.iter().all(Point::is_known_done) { sleep() } else { trace::host_wait(true, sleep) }
+        if ends.iter().all(Point::is_known_done) {
+            trace::write_finished();
+            return sleep();
+        }
+        trace::host_wait(true, sleep)
     }
 
     /// Blocks until one of this queue's commands is done.
@@ -303,7 +381,7 @@ impl Submitter {
     }
 
     pub fn is_empty(&self) -> Result<bool> {
-        self.streams.is_idle()
+        self.streams.is_idle().inspect(|_| trace::write_finished())
     }
 
     pub fn only_stream(&self) -> Option<&Arc<Stream>> {
@@ -324,7 +402,7 @@ impl Submitter {
 }
 
 fn hashes_of<'a>(work: impl StreamWork<'a, &'static Gpu>) -> Hashes {
-    work.batchable().map_or(OTHER_WORK, |(launch, values)| launch.hashes(values))
+    work.batchable().map_or(OTHER_WORK, |(launch, values, _)| launch.hashes(values))
 }
 
 /// Hides the type of some work, so that a rare path needs only one copy of its code.
@@ -334,6 +412,11 @@ fn with_any<'a, T>(work: Option<impl StreamWork<'a, &'static Gpu>>, call: impl F
     call(issue.as_ref().map(|issue| issue as _))
 }
 
-fn profile(request: Request, submission: Submission, start: Point) -> Box<Profile> {
-    Box::new(Profile { submission, start, was_asked_for: request.timing == Timing::ForApplication })
+fn profile(request: Request, submission: Submission, measure: Measure) -> Box<Profile> {
+    Box::new(Profile {
+        submission,
+        measure,
+        was_asked_for: request.timing == Timing::ForApplication,
+        size: None,
+    })
 }

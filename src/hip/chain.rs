@@ -24,9 +24,9 @@ impl Chain {
         })
     }
 
-    pub fn new(gpu: &'static Gpu, launches: &[(Launch, Values)]) -> Result<Self> {
+    pub fn new<Tag>(gpu: &'static Gpu, launches: &[(Launch, Values, Tag)]) -> Result<Self> {
         let (mut graph, mut nodes) = (Graph::new(gpu)?, Vec::<(Node, _, _)>::new());
-        for (launch, values) in launches {
+        for (launch, values, _) in launches {
             let node = graph.add_launch(nodes.last().map(|(node, ..)| *node).as_slice(), launch, values)?;
             nodes.push((node, *launch, values.clone()));
         }
@@ -34,11 +34,11 @@ impl Chain {
     }
 
     /// Submits these launches, if the chain can be made to be them, and tells whether it did.
-    pub fn replay_as(&mut self, stream: &Stream, launches: &[(Launch, Values)]) -> Result<bool> {
+    pub fn replay_as<Tag>(&mut self, stream: &Stream, launches: &[(Launch, Values, Tag)]) -> Result<bool> {
         if launches.len() != self.nodes.len() {
             return Ok(false);
         }
-        for ((node, kept, kept_values), (launch, values)) in self.nodes.iter_mut().zip(launches) {
+        for ((node, kept, kept_values), (launch, values, _)) in self.nodes.iter_mut().zip(launches) {
             let is_same = kept.grid == launch.grid && **kept_values == **values;
             if kept.shape() != launch.shape() || !is_same && !stream.gpu.facts().patches_graphs {
                 return Ok(false);

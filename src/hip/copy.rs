@@ -58,6 +58,17 @@ impl Side {
         }
     }
 
+    /// The ordinal of the GPU whose memory it is. An array is only ever copied by its own GPU.
+    fn owner(&self, gpu: &Gpu) -> Option<i32> {
+        match *self {
+            Self::Linear { span, kind: MemoryKind::Device | MemoryKind::MultiMapped, .. } => {
+                Some(gpu.driver.classify(span.address()).1)
+            }
+            Self::Linear { .. } => None,
+            Self::Array { .. } => Some(gpu.ordinal),
+        }
+    }
+
     /// The address, if the extent is one run of bytes on this side.
     fn contiguous(&self, [width, rows, slices]: [usize; 3]) -> Option<Address> {
         let Self::Linear { span, pitch, .. } = *self else { return None };
@@ -142,6 +153,20 @@ impl Copy {
         Ok(Self { from, to, extent })
     }
 
+    pub fn bytes(&self) -> usize {
+        self.extent.iter().product()
+    }
+
+    /// Of its source, and of its destination.
+    pub fn kinds(&self) -> [MemoryKind; 2] {
+        [self.from.kind(), self.to.kind()]
+    }
+
+    /// Whether it goes from one GPU's memory to another's, when it is submitted to `gpu`.
+    pub fn is_between_gpus(&self, gpu: &Gpu) -> bool {
+        self.from.owner(gpu).zip(self.to.owner(gpu)).is_some_and(|(from, to)| from != to)
+    }
+
     fn touches_pageable_memory(&self) -> bool {
         self.from.kind() == MemoryKind::Pageable || self.to.kind() == MemoryKind::Pageable
     }
@@ -157,12 +182,7 @@ impl Copy {
 
     /// Whether the driver copies through the host, on the calling thread, because two GPUs cannot reach each other.
     pub(super) fn is_staged(&self, gpu: &Gpu) -> bool {
-        let is_elsewhere = |side: &Side| match *side {
-            Side::Linear { span, kind: MemoryKind::Device | MemoryKind::MultiMapped, .. } => {
-                gpu.driver.classify(span.address()).1 != gpu.ordinal
-            }
-            _ => false,
-        };
+        let is_elsewhere = |side: &Side| side.owner(gpu).is_some_and(|owner| owner != gpu.ordinal);
         gpu.facts().stages_peer_copies
             && !gpu.reaches_every_peer()
             && [self.from, self.to].iter().any(is_elsewhere)
@@ -191,7 +211,7 @@ impl Copy {
 
     /// The same copy as one run of bytes, if it is one that the driver does without the host.
     pub(super) fn as_transfer(&self, facts: &Facts) -> Option<Self> {
-        let size = self.extent.iter().product();
+        let size = self.bytes();
         self.to.contiguous(self.extent).and(self.from.contiguous(self.extent))?;
         let plain = size > 0 && !self.touches_pageable_memory() && !self.is_within_host(facts);
         plain.then_some(Self { extent: [size, 1, 1], ..*self })
@@ -217,7 +237,7 @@ impl Copy {
 impl Stream {
     pub fn copy(&self, copy: &Copy) -> Result {
         let facts = self.gpu.facts();
-        let size: usize = copy.extent.iter().product();
+        let size = copy.bytes();
         if size == 0 {
             return Ok(());
         }

@@ -43,6 +43,14 @@ impl Fill {
         })
     }
 
+    pub fn bytes(&self) -> usize {
+        self.width * self.rows
+    }
+
+    pub fn kind(&self) -> MemoryKind {
+        self.kind
+    }
+
     /// Whether the driver's memset would refuse this memory, or fill it on the calling thread once the stream is idle.
     fn memset_blocks(&self, gpu: &Gpu) -> bool {
         gpu.facts().memset_needs_device_memory && self.kind != MemoryKind::Device

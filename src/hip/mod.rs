@@ -42,7 +42,7 @@ pub use launch::{HostTask, Launch};
 pub use library::has_libsycl;
 pub use memory::{Advice, Allocation, IpcMapping, MemoryKind};
 pub use module::{Function, FunctionAttribute, Module};
-pub use process::{Unsent, at_exit, host_nanoseconds, is_live, thread_processor_time};
+pub use process::{Unsent, at_exit, host_nanoseconds, is_live, thread_processor_time, without_sigpipe};
 pub use span::{Address, NativeHandle, Span};
 pub use stream::{Event, EventKind, Priority, Stream, StreamKind};
 pub use types::{IpcHandle, Prefetch, PrefetchRegion};

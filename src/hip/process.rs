@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
-use std::{panic, thread};
+use std::{io, mem, panic, ptr, thread};
 
 use crate::error::{Result, error};
 
@@ -85,6 +85,22 @@ fn read_clock(clock: libc::clockid_t) -> u64 {
     // SAFETY: the call writes one struct.
     unsafe { libc::clock_gettime(clock, &mut now) };
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+/// Makes a write to a pipe whose reader has gone fail, where it would otherwise end the application.
+pub fn without_sigpipe(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    // SAFETY: the calls touch only the sets that they are given, and this thread's mask, which is put back.
+    unsafe {
+        let (mut sigpipe, mut before) = mem::zeroed::<(libc::sigset_t, libc::sigset_t)>();
+        libc::sigaddset(&mut sigpipe, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &sigpipe, &mut before);
+        let outcome = write();
+        if outcome.is_err() {
+            libc::sigtimedwait(&sigpipe, ptr::null_mut(), &mem::zeroed());
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+        outcome
+    }
 }
 
 fn this_thread() -> usize {

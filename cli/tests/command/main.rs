@@ -10,5 +10,6 @@ mod packages;
 mod rocm;
 mod run;
 mod setup;
+mod summary;
 mod support;
 mod trace;

@@ -37,6 +37,7 @@ mod soak;
 
 mod sycl;
 mod threads;
+mod timeline;
 mod wait_lists;
 
 /// Runs before the test harness's `main`.

@@ -182,7 +182,8 @@ mod on_virtual_gpu {
                 _ => None,
             });
             (0..COMMANDS).for_each(|_| queue.marker().submit());
-            assert!(spy::counts().of("hipEventCreate") < KEPT + 100);
+            // Up to 1,024 more wait for the trace's thread to look at them.
+            assert!(spy::counts().of("hipEventCreate") < KEPT + 2000);
         });
         let trace: serde_json::Value = serde_json::from_reader(std::io::BufReader::new(&file)).unwrap();
         assert_eq!(trace.as_array().unwrap().last().unwrap()["args"]["commands_left_out"], COMMANDS);

@@ -125,7 +125,7 @@ impl Plan {
         if let [step @ Step::Graph(_)] = &self.0[..] {
             return Ok(note(last, step.submit(queue, request)?));
         }
-        let beginning = note(last, queue.mark(request)?);
+        let beginning = note(last, queue.mark_exactly(request)?);
         for step in &self.0 {
             let has_event = matches!(step, Step::Single(command) if command.signals.is_some());
             let timing = if has_event && (profiled || queue.profiles()) {
@@ -136,7 +136,7 @@ impl Plan {
             let completion = step.submit(queue, Request { timing, ..Request::step(last.as_slice()) })?;
             note(last, completion);
         }
-        let end = queue.mark(Request { after: last.as_slice(), ..request })?;
+        let end = queue.mark_exactly(Request { after: last.as_slice(), ..request })?;
         Ok(note(last, end)
             .map(|end| Completion { profile: beginning.and_then(|beginning| beginning.profile), ..end }))
     }

@@ -14,12 +14,13 @@ use super::completion::Completion;
 use super::device::DeviceRef;
 use super::memory::{Residency, Work};
 use super::object::Shared;
-use super::operation::Operation;
+use super::operation::{Operation, Size};
 use super::order::Batchable;
 use super::platform::Platform;
 use super::program::{KernelMetadata, OFFSET_SUFFIX, Program};
 use super::range::{Limits, NdRange};
 use super::submit::{Request, Submitter, Timing};
+use super::trace;
 use crate::error::{Error, Result, ensure, error};
 use crate::hip::{
     Attribute, Function, FunctionAttribute, Launch, NativeHandle, Prefetch, Stream, ValueSlice, ValueSpace,
@@ -107,14 +108,16 @@ fn submit_in_full(
     memory.iter().try_for_each(|memory| memory.place(values, queue.device))?;
     let residency = Residency::acquire(queue, memory.map_or(&[], |memory| &memory.uses), request.after)?;
     let (request, values) = (Residency::apply(&residency, request), &*values);
-    if prefetch.is_none() && !launch.cooperative && !queue.profiles() {
-        return queue.submit(request, Some(Batchable((&launch, values))));
-    }
     let issue = |stream: &Stream| match prefetch {
         Some(prefetch) => stream.launch_prefetching(&launch, values, prefetch),
         None => stream.launch(&launch, values),
     };
-    queue.submit(request, Some(issue))
+    let completion = if prefetch.is_none() && !launch.cooperative && !queue.profiles() {
+        queue.submit_batchable(request, &launch, values)?
+    } else {
+        queue.submit(request, Some(issue))?
+    };
+    Ok(trace::with_size(completion, || Some(Size::of_launch(&launch))))
 }
 
 impl Kernel {
@@ -256,7 +259,7 @@ impl Kernel {
         }
         // It is `None`, whose drop would still be a call.
         std::mem::forget(memory);
-        queue.submit(request, Some(Batchable((&launch, &*values))))
+        queue.submit(request, Some(Batchable((&launch, &*values, None))))
     }
 
     /// A launch for a graph to keep.

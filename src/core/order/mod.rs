@@ -14,11 +14,13 @@ mod pool;
 mod queue_streams;
 mod sharing;
 mod slots;
+mod stopwatch;
 mod stream;
 #[cfg(test)]
 mod tests;
 
 pub use batch::Policy;
+pub use clock::Position;
 pub use fence::Fences;
 pub use naps::Naps;
 pub use native::{Batchable, Native, StreamWork};
@@ -26,6 +28,7 @@ pub use point::{Point, Points};
 pub use pool::StreamPool;
 pub use queue_streams::{Ordering, QueueStreams};
 pub use sharing::SharedHardware;
+pub use stopwatch::Stopwatch;
 pub use stream::{CommandPoints, Stream, WantedPoints};
 
 type Mutex<N, T> = parking_lot::lock_api::Mutex<<N as Native>::Lock, T>;

@@ -6,6 +6,7 @@ use parking_lot::lock_api::RawMutex;
 
 use super::Stream;
 use super::batch::Timer;
+use super::stopwatch::{self, Stopwatch};
 use crate::error::Result;
 use crate::hip::{self, EventKind, Gpu, Priority, StreamCounts, StreamKind};
 
@@ -81,8 +82,8 @@ impl<'a, N: Native> StreamWork<'a, N> for Batchable<N::Launch<'a>> {
 impl Native for &'static Gpu {
     type Stream = hip::Stream;
     type Event = hip::Event;
-    type Launch<'a> = (&'a hip::Launch, &'a hip::ValueSlice);
-    type HeldLaunch = (hip::Launch, hip::Values);
+    type Launch<'a> = (&'a hip::Launch, &'a hip::ValueSlice, Option<&'a Stopwatch>);
+    type HeldLaunch = (hip::Launch, hip::Values, Option<Stopwatch>);
     type Graph = hip::Chain;
     type Lock = parking_lot::RawMutex;
     type Entered = hip::Entered;
@@ -105,8 +106,11 @@ impl Native for &'static Gpu {
     }
 
     #[inline(always)]
-    fn launch(stream: &Self::Stream, (launch, values): Self::Launch<'_>) -> Result {
-        stream.launch(launch, values)
+    fn launch(stream: &Self::Stream, (launch, values, stopwatch): Self::Launch<'_>) -> Result {
+        match stopwatch {
+            None => stream.launch(launch, values),
+            Some(stopwatch) => stopwatch.launch(stream, launch, values),
+        }
     }
 
     #[inline(always)]
@@ -134,22 +138,23 @@ impl Native for &'static Gpu {
         event.wait_in_driver(asleep)
     }
 
-    fn key((launch, values): Self::Launch<'_>) -> Option<u64> {
+    fn key((launch, values, _): Self::Launch<'_>) -> Option<u64> {
         hip::Chain::key(launch, values)
     }
 
-    fn hold((launch, values): Self::Launch<'_>, list: &mut Vec<Self::HeldLaunch>, index: usize) {
+    fn hold((launch, values, stopwatch): Self::Launch<'_>, list: &mut Vec<Self::HeldLaunch>, index: usize) {
         match list.get_mut(index) {
             Some(held) => {
                 held.0 = *launch;
                 held.1.assign(values);
+                held.2 = stopwatch.cloned();
             }
-            None => list.push((*launch, values.into())),
+            None => list.push((*launch, values.into(), stopwatch.cloned())),
         }
     }
 
-    fn launch_held(stream: &Self::Stream, (launch, values): &Self::HeldLaunch) -> Result {
-        stream.launch(launch, values)
+    fn launch_held(stream: &Self::Stream, (launch, values, stopwatch): &Self::HeldLaunch) -> Result {
+        Self::launch(stream, (launch, values, stopwatch.as_ref()))
     }
 
     fn build(stream: &Self::Stream, launches: &[Self::HeldLaunch]) -> Result<Self::Graph> {
@@ -157,7 +162,8 @@ impl Native for &'static Gpu {
     }
 
     fn replay(stream: &Self::Stream, graph: &mut Self::Graph, launches: &[Self::HeldLaunch]) -> Result<bool> {
-        graph.replay_as(stream, launches)
+        let stopwatches = launches.iter().filter_map(|(.., stopwatch)| stopwatch.as_ref());
+        stopwatch::time(stream, stopwatches, || graph.replay_as(stream, launches))
     }
 
     fn start_timer(stream: &Arc<Stream<Self>>) -> Option<Timer> {

@@ -130,7 +130,7 @@ impl<N: Native> Stream<N> {
         })
     }
 
-    pub(super) fn latest(&self) -> Position {
+    pub fn latest(&self) -> Position {
         Position { stream: self.id, sequence: self.submitted.load(Ordering::Acquire) }
     }
 

@@ -6,6 +6,7 @@
 //! clock.
 
 mod conversion;
+mod launch;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,6 +17,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use self::conversion::{ClockSample, Conversion};
+pub use self::launch::TimedLaunch;
+use super::order::Position;
 use super::{Point, StreamPool};
 use crate::error::Result;
 use crate::hip::{EventKind, host_nanoseconds};
@@ -132,6 +135,11 @@ impl Anchor {
 impl Submission {
     /// The times of a command's start and end, which are timed points that are done.
     pub fn times(&self, start: &Point, end: &Point) -> Result<(u64, u64)> {
+        self.times_at(start.position().unwrap_or_default(), start, end)
+    }
+
+    /// The same, for points that do not know their position.
+    fn times_at(&self, position: Position, start: &Point, end: &Point) -> Result<(u64, u64)> {
         if let Some(answer) = self.answer.get() {
             return Ok(*answer);
         }
@@ -142,7 +150,7 @@ impl Submission {
         let began = anchor.device_time_of(start)?;
         let took = end.event()?.nanoseconds_since(start.event()?)?.max(0);
         let (began, ended) = anchor.conversion.lock().command(submitted, began, began + took);
-        let place = start.position().map_or((0, 0), |position| (position.stream, position.sequence));
+        let place = (position.stream, position.sequence);
         Ok(*self
             .answer
             .get_or_init(|| self.clock.answers.lock().fit(place, self.time, began as u64, ended as u64)))

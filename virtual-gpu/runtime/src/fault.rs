@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::sync::Once;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use urhip_interpreter::{Fault, FaultKind};
@@ -13,13 +14,17 @@ use crate::system::System;
 /// What a shell reports for the `abort` that HIP would end in. No core is dumped: it would show our thread.
 const EXIT_STATUS: i32 = 134;
 
+/// How long a traced program outlives a fault, so that the trace's thread can write what finished just before.
+const TIME_FOR_TRACE: Duration = Duration::from_millis(200);
+
+/// Never released, so that only the first of several faults is reported.
+static REPORTING: Mutex<()> = Mutex::new(());
+
 pub fn warn(message: &str) {
     _ = std::io::stderr().write_all(format!("urhip virtual GPU: {message}\n").as_bytes());
 }
 
 pub fn stop(system: &System, report: &str) -> ! {
-    // Never released, so that only the first of several faults is reported.
-    static REPORTING: Mutex<()> = Mutex::new(());
     unsafe extern "C" {
         static stdout: *mut libc::FILE;
     }
@@ -28,8 +33,16 @@ pub fn stop(system: &System, report: &str) -> ! {
     unsafe { libc::fflush(stdout) };
     warn(report);
     system.write_stats();
+    if std::env::var_os("URHIP_TRACE").is_some() {
+        std::thread::sleep(TIME_FOR_TRACE);
+    }
     // SAFETY: always safe. Exit handlers are skipped because they would wait for the stopped queue.
     unsafe { libc::_exit(EXIT_STATUS) }
+}
+
+/// Keeps a program from exiting with its own status while a fault is being reported.
+pub fn wait_if_stopping() {
+    drop(REPORTING.lock());
 }
 
 pub fn in_kernel(system: &System, gpu: usize, kernel: &Kernel, group_size: [u16; 3], fault: &Fault) -> ! {

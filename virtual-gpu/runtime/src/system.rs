@@ -24,6 +24,7 @@ static SYSTEM: OnceLock<Option<System>> = OnceLock::new();
 static AT_EXIT: extern "C" fn() = {
     extern "C" fn at_exit() {
         if let Some(system) = System::of_this_process() {
+            crate::fault::wait_if_stopping();
             system.write_stats();
         }
     }
