@@ -10,6 +10,7 @@ mod hip;
 #[cfg(test)]
 mod layers;
 mod log;
+mod observer;
 mod rare;
 mod settings;
 #[cfg(test)]

@@ -12,6 +12,7 @@ use crate::log::Level;
 const BATCH: &str = "URHIP_BATCH";
 const CACHE: &str = "URHIP_CACHE_MB";
 const TRACE: &str = "URHIP_TRACE";
+const OBSERVER: &str = "URHIP_OBSERVER";
 const SPIRV: &str = "URHIP_SPIRV";
 const KERNEL_CACHE: &str = "URHIP_KERNEL_CACHE_MB";
 const COMPILE_LIMIT: &str = "URHIP_COMPILE_SECONDS";
@@ -27,6 +28,7 @@ pub struct Settings {
     /// How much freed memory one pool may keep for reuse.
     pub cache_bytes: usize,
     pub trace: Option<PathBuf>,
+    pub observer: Option<PathBuf>,
     pub log: Log,
     pub spirv: Spirv,
 }
@@ -83,6 +85,7 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
         batching: Batching::Measured,
         cache_bytes: DEFAULT_CACHE_BYTES,
         trace: None,
+        observer: None,
         log: Log { level: Level::Quiet, output: Output::Stderr },
         spirv: Spirv {
             is_enabled: true,
@@ -120,11 +123,19 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
                 settings.trace = Some(PathBuf::from(&value));
                 Ok(())
             }
+            OBSERVER => {
+                settings.observer = Some(PathBuf::from(&value));
+                Ok(())
+            }
             other => likely_meant(other).map_or(Ok(()), |known| Err(format!("did you mean {known}?"))),
         };
         if let Err(cause) = outcome {
             faults.push(format!("ignoring {name}={text:?}: {cause}"));
         }
+    }
+    // An observer relies on each command reaching the driver in its own call, and each buffer being new memory.
+    if settings.observer.is_some() {
+        (settings.batching, settings.cache_bytes) = (Batching::Off, 0);
     }
     (settings, faults)
 }
@@ -134,7 +145,7 @@ fn likely_meant(name: &str) -> Option<&'static str> {
     if !name.starts_with("URHIP") && !name.starts_with("UR_HIP") {
         return None;
     }
-    [BATCH, CACHE, TRACE, SPIRV, KERNEL_CACHE, COMPILE_LIMIT, COMGR]
+    [BATCH, CACHE, TRACE, OBSERVER, SPIRV, KERNEL_CACHE, COMPILE_LIMIT, COMGR]
         .into_iter()
         .filter(|known| name.starts_with(known) || strsim::levenshtein(&name, known) <= 3)
         .min_by_key(|known| (!known.starts_with(&name), strsim::levenshtein(&name, known)))

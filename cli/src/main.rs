@@ -1,5 +1,6 @@
 //! The `urhip` command.
 
+mod check;
 mod device_libraries;
 mod doctor;
 mod flags;

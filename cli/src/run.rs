@@ -8,6 +8,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 
+use crate::check::{self, CheckedRun};
 use crate::libraries::{CXX_RUNTIME, Loaded, variable};
 use crate::output::output_file;
 use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, PRELOAD, Product, VIRTUAL_GPU};
@@ -35,6 +36,8 @@ pub struct Options {
     /// Delay and interleave the virtual GPU's queues in a way chosen from this number
     #[arg(long, value_name = "N", requires = "virtual_gpu")]
     seed: Option<u64>,
+    #[command(flatten)]
+    check: check::Options,
     /// Write the virtual GPU's counts of packets and instructions to FILE at exit, as JSON
     #[arg(long, value_name = "FILE", requires = "virtual_gpu")]
     stats: Option<PathBuf>,
@@ -46,20 +49,27 @@ pub struct Options {
     program: Vec<OsString>,
 }
 
-/// Returns only if the program could not be started.
+/// Without `--check`, returns only if the program could not be started.
 pub fn run(options: &Options) -> ExitCode {
     let mut program = Command::new(&options.program[0]);
     program.args(&options.program[1..]);
-    if let Err(error) = prepare(&mut program, options) {
+    let fail = |error: anyhow::Error| {
         eprintln!("urhip: {error:#}");
-        return SETUP_FAILED.into();
-    }
-    let error = program.exec();
+        SETUP_FAILED.into()
+    };
+    let error = match prepare(&mut program, options) {
+        Err(error) => return fail(error),
+        Ok(None) => program.exec(),
+        Ok(Some(checked)) => match check::supervise(&mut program) {
+            Ok(status) => return checked.finish(status).unwrap_or_else(fail),
+            Err(error) => error,
+        },
+    };
     eprintln!("urhip: cannot run {}: {error}", options.program[0].display());
     if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE }.into()
 }
 
-fn prepare(program: &mut Command, options: &Options) -> Result<()> {
+fn prepare(program: &mut Command, options: &Options) -> Result<Option<CheckedRun>> {
     let product = Product::locate()?;
     let staging = Staging::open()?;
     offer_adapters(program, &product.adapter()?, &staging, !options.virtual_gpu)?;
@@ -74,8 +84,11 @@ fn prepare(program: &mut Command, options: &Options) -> Result<()> {
     if let Ok(watcher) = product.preload() {
         preloads.push(staging.link(&watcher, PRELOAD)?.into());
     }
+    let mut checked = None;
     if options.virtual_gpu {
-        preloads.push(staging.link(&product.virtual_gpu()?, VIRTUAL_GPU)?.into());
+        let library = staging.link(&product.virtual_gpu()?, VIRTUAL_GPU)?;
+        checked = CheckedRun::prepare(&options.check, program, &library)?;
+        preloads.push(library.into());
         configure_virtual_gpu(program, options)?;
     }
     program.env("LD_PRELOAD", preloads.join(OsStr::new(":")));
@@ -87,7 +100,7 @@ fn prepare(program: &mut Command, options: &Options) -> Result<()> {
     if let Some(trace) = &options.trace {
         program.env("URHIP_TRACE", output_file("--trace", trace)?);
     }
-    Ok(())
+    Ok(checked)
 }
 
 /// The loader searches these folders and then its usual places, so the other back ends stay.

@@ -74,6 +74,7 @@ fn each_input_gives_its_expected_output() {
         ("arguments", "offset", 64, Options { global_offset: true, ..plain }),
         ("control_flow", "lines", 64, Options { debug_lines: true, ..plain }),
         ("floats", "fast", 64, Options { unsafe_math: true, flush_denormals: true, ..plain }),
+        ("inlined", "lines", 64, Options { debug_lines: true, ..plain }),
         ("sub_groups", "wave32", 32, plain),
     ];
     for (path, binary) in INPUTS.iter() {

@@ -136,6 +136,21 @@ impl<'call> EnqueueArgs<'call> {
                 }
                 None => self.event.set(new_event(Event::new(self.handle.shared()?, kind, completion))),
             },
+            Outcome::Observed(completion, number) => {
+                let Self { event, handle, reusable, .. } = self;
+                out_of_line(move || match reusable.and_then(|event| Some((event, event.latest()?))) {
+                    Some((reusable, latest)) => {
+                        let _earlier = latest.lock().replace(completion);
+                        reusable.number.set(number);
+                        Ok(())
+                    }
+                    None => {
+                        let new = Event::new(handle.shared()?, kind, completion);
+                        new.number.set(number);
+                        event.set(new_event(new))
+                    }
+                })
+            }
             Outcome::Captured(node) => {
                 let Self { event, handle, .. } = self;
                 out_of_line(move || event.create(|| Ok(Event::captured(handle.shared()?, kind, node))))

@@ -53,6 +53,7 @@ pub fn flush(queue: Handle<Queue>) -> Result {
 
 pub fn get_native(queue: Handle<Queue>, _: In<ur_queue_native_desc_t>, native: Out<usize>) -> Result {
     let (queue, native) = (queue.get()?, native.required()?);
+    queue.note_native_handle();
     native.set(queue.native_stream()?)
 }
 
@@ -76,5 +77,6 @@ pub fn from_native(
     let described =
         unsafe { properties.extension::<ur_queue_properties_t>(UR_STRUCTURE_TYPE_QUEUE_PROPERTIES) };
     let flags = check_flags(described.map_or(0, |properties| properties.flags), UR_QUEUE_FLAGS_MASK)?;
-    queue.create(|| Submitter::new(context, device, flags, Some((native, owned))).map(Queue::new))
+    let submitter = || Submitter::new(context, device, flags, Some((native, owned)));
+    queue.create(|| submitter().map(Queue::new).inspect(Queue::note_native_handle))
 }

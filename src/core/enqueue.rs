@@ -16,6 +16,7 @@ use super::event::Event;
 use super::kernel::{Arguments, Kernel, LaunchOptions};
 use super::memory::Work;
 use super::object::{Object, Shared};
+use super::observation::{self, CommandNumber, Submitting};
 use super::operation::Operation;
 use super::order::Ordering;
 use super::queue::Queue;
@@ -42,6 +43,8 @@ pub enum Outcome {
     /// With the command's completion, if it was wanted.
     Submitted(Option<Completion>),
     Captured(Node),
+    /// With a completion, and with what an observer calls it.
+    Observed(Completion, CommandNumber),
 }
 
 /// Something that a queue can run.
@@ -71,10 +74,40 @@ pub fn enqueue<'a>(
     };
     let is_timed = options.wants_event && (options.timed || queue.profiles());
     match after {
-        Some(after) if !rarely(queue.capture.is_active() || is_timed || trace::is_on()) => {
+        Some(after) if !rarely(queue.capture.is_active() || is_timed || observation::is_watched()) => {
             submit(queue, after, options, Timing::Off, command).map(Outcome::Submitted)
         }
-        _ => out_of_line(move || enqueue_in_full(queue, kind, waits, options, is_timed, command)),
+        _ => out_of_line(move || {
+            let submitting = observation::is_on().then(|| announce(queue, kind, waits, options)).flatten();
+            let outcome = enqueue_in_full(queue, kind, waits, options, is_timed, command)?;
+            Ok(match submitting {
+                Some(submitting) => conclude(queue, options, submitting, outcome),
+                None => outcome,
+            })
+        }),
+    }
+}
+
+/// Tells the observer of a command, unless a graph will capture it.
+#[cold]
+fn announce(queue: &Queue, kind: ur_command_t, waits: WaitList, options: Options) -> Option<Submitting> {
+    let waits_for_earlier = options.ordering.waits_for_earlier || queue.is_in_order();
+    let (ordering, after) = (
+        Ordering { waits_for_earlier, ..options.ordering },
+        waits.iter().filter_map(|event| event.observed_as()),
+    );
+    capture_for(queue, waits).is_none().then(|| Submitting::command(queue.id().number, kind, ordering, after))
+}
+
+#[cold]
+fn conclude(queue: &Queue, options: Options, submitting: Submitting, outcome: Outcome) -> Outcome {
+    let command = submitting.finish();
+    if options.blocking || queue.is_shared_with_native_code() {
+        command.note_ended();
+    }
+    match outcome {
+        Outcome::Submitted(Some(completion)) => Outcome::Observed(completion, command),
+        other => other,
     }
 }
 

@@ -10,6 +10,7 @@ use super::capture::Node;
 use super::completion::{Completion, Dependency, LatestCompletion, Measure, Profile, WaitMode};
 use super::context::Context;
 use super::object::Shared;
+use super::observation::{self, CommandNumber, CommandSlot};
 use super::queue::Queue;
 use super::timing::Submission;
 use super::{Point, Points, submit, trace};
@@ -34,6 +35,8 @@ pub struct Event {
     /// Whether the command that signals it is to be timed, if it is reusable.
     pub wants_times: bool,
     failed: AtomicBool,
+    /// What an observer calls its command.
+    pub number: CommandSlot,
 }
 
 impl Event {
@@ -44,7 +47,13 @@ impl Event {
 
     #[inline(always)]
     fn of(body: Body, command: ur_command_t) -> Self {
-        Self { body, command, wants_times: false, failed: AtomicBool::new(false) }
+        Self {
+            body,
+            command,
+            wants_times: false,
+            failed: AtomicBool::new(false),
+            number: CommandSlot::default(),
+        }
     }
 
     pub fn imported(context: Shared<Context>, native: NativeHandle) -> Result<Self> {
@@ -95,6 +104,12 @@ impl Event {
             Body::Reusable(_, current) => current.lock().clone().map(Cow::Owned),
             Body::Captured(..) => None,
         }
+    }
+
+    /// What an observer calls the command that it stands for now, if there are both.
+    #[inline]
+    pub fn observed_as(&self) -> Option<CommandNumber> {
+        (observation::is_on() && self.completion().is_some()).then(|| self.number.get())
     }
 
     pub fn queue(&self) -> Option<&Shared<Queue>> {
@@ -168,6 +183,12 @@ impl Event {
     }
 
     pub fn status(&self) -> Result<ur_event_status_t> {
+        let (command, status) = (self.observed_as(), self.ask_status()?);
+        command.filter(|_| status == UR_EVENT_STATUS_COMPLETE).inspect(|command| command.note_ended());
+        Ok(status)
+    }
+
+    fn ask_status(&self) -> Result<ur_event_status_t> {
         let Some(completion) = self.completion() else {
             return self.check_happens().map(|()| UR_EVENT_STATUS_COMPLETE);
         };
@@ -196,6 +217,13 @@ impl Event {
             return Ok(());
         };
         let device = self.queue().map_or_else(|| self.context().host_member().device, |queue| queue.device);
+        let callback = match self.observed_as() {
+            Some(command) => Box::new(move || {
+                command.note_ended();
+                callback();
+            }),
+            None => callback,
+        };
         device.callbacks.add(completion.end.clone(), callback)
     }
 
@@ -208,10 +236,13 @@ impl Event {
     }
 
     fn wait_for(&self, completion: &Completion) -> Result {
+        let command = self.observed_as();
         self.noting_loss(match self.queue() {
             Some(queue) => queue.wait(completion),
             None => submit::wait_for(&completion.end, completion.mode),
-        })
+        })?;
+        command.inspect(|command| command.note_ended());
+        Ok(())
     }
 
     fn with_profile<T>(&self, read: impl FnOnce(&Completion, &Submission, &Point) -> Result<T>) -> Result<T> {
@@ -243,6 +274,7 @@ impl Event {
 
     pub fn native(&self) -> Result<usize> {
         self.context().expose()?;
+        self.observed_as().inspect(|command| command.note_ended());
         let unsignalled = || error!(UR_RESULT_ERROR_INVALID_EVENT, "the event has not been signalled yet");
         Ok(self.completion().ok_or_else(unsignalled)?.end.event()?.native())
     }

@@ -24,6 +24,8 @@ pub mod low_power;
 
 pub mod trace;
 
+pub mod observation;
+
 pub mod callbacks;
 
 // Devices and contexts.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::allocator::Allocator;
 use super::device::{Device, DeviceRef};
 use super::object::{Object, Shared};
-use super::trace;
+use super::{observation, trace};
 use crate::error::{Error, Result};
 use crate::hip::{Driver, Vendor};
 use crate::log::{self, Level};
@@ -44,6 +44,7 @@ impl Platform {
                 format_args!("opened {path}, version {major}.{minor}, with {count} GPUs"),
             );
             trace::start();
+            observation::start();
             Ok(Object::shared(Platform { driver, devices }))
         });
         PLATFORM.as_ref().map_err(Error::clone)

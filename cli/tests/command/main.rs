@@ -1,6 +1,7 @@
 //! The command as its users meet it, with the real oneAPI and HIP that `scripts/setup all` installs.
 //! The tests of a missing oneAPI or HIP expect a machine that has neither in `/opt`.
 
+mod check;
 mod compatibility;
 mod doctor;
 mod examples;

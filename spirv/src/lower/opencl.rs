@@ -10,9 +10,6 @@ use crate::llvm::Value;
 use crate::module::types::{F16, I64, Type};
 use crate::module::{Definition, InstructionSet};
 
-/// `DebugLine`, in `NonSemantic.Shader.DebugInfo`.
-const DEBUG_LINE: u32 = 103;
-
 impl Builder<'_, '_> {
     pub fn extended(&mut self, ty: &Type, mut operands: Instruction) -> Result<Value> {
         let (module, set, number) = (self.unit.module, operands.id()?, operands.word()?);
@@ -22,12 +19,8 @@ impl Builder<'_, '_> {
                     .ok_or_else(|| unsupported!("the function {number} of OpenCL.std"))?;
                 self.opencl(op, ty, operands)
             }
-            Definition::InstructionSet(InstructionSet::DebugLines) if number == DEBUG_LINE => {
-                let [file, line, _, column] =
-                    [operands.id()?, operands.id()?, operands.id()?, operands.id()?];
-                let [line, column] = [line, column].map(|id| module.scalar(id).unwrap_or(0) as u32);
-                self.set_line(file, line, column);
-                Ok(Value::none())
+            Definition::InstructionSet(InstructionSet::DebugLines) => {
+                self.debug(number, operands).map(|()| Value::none())
             }
             Definition::InstructionSet(_) => Ok(Value::none()),
             _ => Err(malformed!("%{set} is no instruction set")),

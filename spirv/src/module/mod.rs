@@ -63,6 +63,10 @@ pub(crate) enum Definition {
     /// A file's name.
     String(String),
     InstructionSet(InstructionSet),
+    /// A function or a block in the source, with the id that leads to its file.
+    DebugScope(Id),
+    /// A call that was inlined, with the operands of its `DebugInlinedAt`.
+    InlinedCall(Vec<Id>),
 }
 
 pub(crate) struct Constant {

@@ -8,7 +8,12 @@ use super::{Definition, Function, InstructionSet, Kernel, Module, Specialization
 use crate::binary::{Id, Instruction};
 use crate::error::{Error, Result, malformed, unsupported};
 
-/// `DebugSource`, in the sets of debug instructions.
+// Instructions of `NonSemantic.Shader.DebugInfo`.
+const DEBUG_TYPE_TEMPLATE: u32 = 14;
+const DEBUG_FUNCTION: u32 = 20;
+const DEBUG_LEXICAL_BLOCK: u32 = 21;
+const DEBUG_LEXICAL_BLOCK_DISCRIMINATOR: u32 = 22;
+const DEBUG_INLINED_AT: u32 = 25;
 const DEBUG_SOURCE: u32 = 35;
 
 #[derive(Default)]
@@ -49,7 +54,7 @@ impl Parser {
                 Some(Op::ExtInstImport) => {
                     self.define(operands.id()?, instruction_set(&operands.string()?))?
                 }
-                Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR) => self.name_debug_source(operands)?,
+                Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR) => self.declare_debug(operands)?,
                 Some(Op::Function) => self.function(operands, &mut instructions)?,
                 Some(
                     Op::Nop
@@ -105,16 +110,26 @@ impl Parser {
         Ok(())
     }
 
-    /// A debug source is known by its file's name.
-    fn name_debug_source(&mut self, mut operands: Instruction) -> Result {
+    /// Keeps what source lines need. A debug source is known by its file's name.
+    fn declare_debug(&mut self, mut operands: Instruction) -> Result {
         let (_, result, set, number) = (operands.id()?, operands.id()?, operands.id()?, operands.word()?);
-        if let Ok(Definition::InstructionSet(InstructionSet::DebugLines)) = self.module.definition(set)
-            && number == DEBUG_SOURCE
-            && let Ok(Definition::String(file)) = self.module.definition(operands.id()?)
-        {
-            self.define(result, Ok(Definition::String(file.clone())))?;
-        }
-        Ok(())
+        let Ok(Definition::InstructionSet(InstructionSet::DebugLines)) = self.module.definition(set) else {
+            return Ok(());
+        };
+        let mut ids = std::iter::from_fn(|| operands.id().ok());
+        let definition = match number {
+            DEBUG_SOURCE => match ids.next().map(|file| self.module.definition(file)) {
+                Some(Ok(Definition::String(file))) => Some(Definition::String(file.clone())),
+                _ => None,
+            },
+            DEBUG_FUNCTION => ids.nth(2).map(Definition::DebugScope),
+            DEBUG_TYPE_TEMPLATE | DEBUG_LEXICAL_BLOCK | DEBUG_LEXICAL_BLOCK_DISCRIMINATOR => {
+                ids.next().map(Definition::DebugScope)
+            }
+            DEBUG_INLINED_AT => Some(Definition::InlinedCall(ids.collect())),
+            _ => None,
+        };
+        definition.map_or(Ok(()), |definition| self.define(result, Ok(definition)))
     }
 
     fn function<'a>(

@@ -14,6 +14,7 @@ use super::device::DeviceRef;
 use super::kernel::{Arguments, Kernel, LaunchOptions};
 use super::memory::Work;
 use super::object::{Object, Shared};
+use super::observation::{CommandSlot, Replay};
 use super::operation::Operation;
 use super::range::NdRange;
 use super::submit::{Request, Submitter};
@@ -35,6 +36,8 @@ pub struct CommandBuffer {
     pub properties: Properties,
     state: Mutex<State>,
     replay_submitted: Condvar,
+    /// What an observer calls the end of the latest replay.
+    latest_replay: CommandSlot,
 }
 
 #[derive(Default)]
@@ -107,7 +110,8 @@ impl RecordedCommand {
 impl CommandBuffer {
     pub fn new(context: Shared<Context>, device: DeviceRef, properties: Properties) -> Result<Self> {
         context.index_of(device)?;
-        Ok(Self { context, device, properties, state: Mutex::default(), replay_submitted: Condvar::new() })
+        let (state, replay_submitted, latest_replay) = Default::default();
+        Ok(Self { context, device, properties, state, replay_submitted, latest_replay })
     }
 
     /// Returns the command's index, which is its sync point.
@@ -197,7 +201,13 @@ impl CommandBuffer {
         let mut last = None;
         let outcome = MutexGuard::unlocked(&mut state, || {
             let request = Request { after: &after, wants_completion: true, ..request };
-            plan.replay(queue, request, self.properties.profiled, &mut last)
+            plan.replay(
+                queue,
+                request,
+                self.properties.profiled,
+                &mut last,
+                Replay::start(&self.latest_replay),
+            )
         });
         state.last = last.or(state.last.take());
         // An update may have discarded the plan meanwhile, before this replay's end was known.

@@ -10,6 +10,7 @@ use super::RecordedCommand;
 use crate::core::completion::Completion;
 use crate::core::device::DeviceRef;
 use crate::core::memory::{Residency, Use, Work};
+use crate::core::observation::{self, Replay};
 use crate::core::operation::Operation;
 use crate::core::order::SharedHardware;
 use crate::core::submit::{Request, Submitter, Timing};
@@ -41,7 +42,9 @@ fn has_node(gpu: &Gpu, command: &RecordedCommand) -> bool {
         Operation::Fill(fill) => Graph::takes_fill(gpu, fill),
         Operation::Prefetch { .. } | Operation::HostTask(..) => false,
     };
-    operation && command.waits.is_empty() && command.signals.is_none()
+    // An observer is told of each command as it is submitted.
+    let may_join = !observation::is_on() || command.native.is_some();
+    may_join && operation && command.waits.is_empty() && command.signals.is_none()
 }
 
 impl Subgraph {
@@ -79,7 +82,8 @@ impl Subgraph {
 impl Plan {
     pub fn new(device: DeviceRef, commands: &[RecordedCommand]) -> Result<Self> {
         let (mut steps, mut first) = (Vec::new(), 0);
-        let runs = commands.chunk_by(|a, b| has_node(device.gpu, a) && has_node(device.gpu, b));
+        let runs = commands
+            .chunk_by(|a, b| !observation::is_on() && has_node(device.gpu, a) && has_node(device.gpu, b));
         for run in runs.flat_map(|run| run.chunks(device.gpu.facts().max_graph_nodes)) {
             if has_node(device.gpu, &run[0]) {
                 steps.extend(Subgraph::new(device, first, run)?.map(Step::Graph));
@@ -117,16 +121,26 @@ impl Plan {
         request: Request,
         profiled: bool,
         last: &mut Option<Point>,
+        mut observed: Option<Replay>,
     ) -> Result<Option<Completion>> {
         let note = |last: &mut Option<Point>, completion: Option<Completion>| {
             *last = completion.as_ref().map(|completion| completion.end.clone());
             completion
         };
-        if let [step @ Step::Graph(_)] = &self.0[..] {
+        if let [step @ Step::Graph(_)] = &self.0[..]
+            && observed.is_none()
+        {
             return Ok(note(last, step.submit(queue, request)?));
         }
         let beginning = note(last, queue.mark_exactly(request)?);
         for step in &self.0 {
+            match (&mut observed, step) {
+                (Some(replay), Step::Single(command)) => {
+                    replay.node(Some(&command.work.operation), &command.after, !command.waits.is_empty());
+                }
+                (Some(replay), Step::Graph(_)) => replay.node(None, &[], true),
+                (None, _) => {}
+            }
             let has_event = matches!(step, Step::Single(command) if command.signals.is_some());
             let timing = if has_event && (profiled || queue.profiles()) {
                 Timing::ForApplication

@@ -11,6 +11,7 @@ use crate::core::allocator::Block;
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
 use crate::core::object::Shared;
+use crate::core::observation::Submitting;
 use crate::core::operation::Operation;
 use crate::core::submit::{Request, Submitter};
 use crate::core::{Fences, Point, Points};
@@ -249,6 +250,7 @@ impl Storage {
     ) -> Result<Option<WriteClaim<'_>>> {
         let Some(residency) = &self.residency else { return Ok(None) };
         residency.acquire(self.index_of(device)?, access, after, |source, after| {
+            let _own = Submitting::own_work();
             let Some(source) = source.and_then(|index| self.context.devices().nth(index)) else {
                 return self.upload_initial(device).map(|()| None);
             };

@@ -13,7 +13,7 @@ use crate::core::object::{Shared, WeakObject};
 use crate::core::operation::Operation;
 use crate::core::platform::Platform;
 use crate::core::submit::{Request, Submitter};
-use crate::core::{Fences, Stream};
+use crate::core::{Fences, Stream, observation};
 use crate::error::{Result, ensure, error};
 use crate::hip::{Address, Advice, Allocation, Copy, Fill, MemoryKind, Side, Span};
 
@@ -62,10 +62,12 @@ pub fn allocate(context: &Context, wanted: &AllocationRequest, stream: Option<&A
         .usm
         .write()
         .insert(span.address(), UsmAllocation { block, span, pool: wanted.pool.map(WeakObject::new) });
+    observation::note_allocation(span, kind);
     Ok(span)
 }
 
 fn remove(address: Address) -> Result<(DeviceRef, UsmAllocation)> {
+    observation::note_free(address);
     Platform::find_on_devices(|device| device.live.usm.write().remove(&address)).ok_or_else(|| {
         error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "{address:#x} is not the start of a live USM allocation")
     })

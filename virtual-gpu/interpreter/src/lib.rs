@@ -2,7 +2,7 @@
 //!
 //! A [`Program`] holds the code of one loaded code object for one [`Target`], and [`run`] executes one
 //! [`Dispatch`] of it. A kernel touches only what the caller's [`Memory`] allows, and anything else it tries ends
-//! in a [`Fault`].
+//! in a [`Fault`]. An [`Observer`] may watch it.
 //!
 //! `decode` turns machine code into an `instruction`, which is plain data. `ops` turns that into a closure that
 //! executes it. Neither knows the other.
@@ -14,6 +14,7 @@ mod clock;
 mod fault;
 mod lanes;
 mod memory;
+mod observer;
 mod real;
 mod target;
 mod wave;
@@ -33,9 +34,11 @@ mod schedule;
 
 pub use clock::{CLOCK_HZ, clock};
 pub use fault::{Access, Fault, FaultKind};
+pub use lanes::lanes_of;
 pub use memory::{Memory, Region};
+pub use observer::{Arrival, GroupObserver, Instruction, MemoryAccess, Observer, Operation};
 pub use program::{Description, Program, describe};
-pub use schedule::{Dispatch, run};
+pub use schedule::{Dispatch, POISON, run};
 pub use target::{
     Card, GFX90A, GFX942, GFX1100, LOCAL_APERTURE, MAX_GROUP_SIZE, MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES,
     PRIVATE_APERTURE, TARGETS, Target, WAVES_PER_COMPUTE_UNIT,

@@ -46,6 +46,16 @@ impl Program {
         Some(self.blocks.get(index)?.get_or_init(|| self.decode_block(index, address)))
     }
 
+    /// The names of the instructions that lie at `address` and after it.
+    pub fn names_from(&self, address: u64) -> impl Iterator<Item = String> {
+        let mut code = self.code.get((address.wrapping_sub(self.address) / 4) as usize..).unwrap_or_default();
+        std::iter::from_fn(move || {
+            let instruction = decode(self.target, Some(code).filter(|code| !code.is_empty())?);
+            code = code.get(instruction.words..).unwrap_or_default();
+            Some(instruction.name)
+        })
+    }
+
     fn decode_block(&self, index: usize, address: u64) -> Box<Block> {
         let mut block = Block { handlers: Vec::new(), addresses: Vec::new(), length: 0, end: address };
         let mut code = &self.code[index..];

@@ -5,6 +5,7 @@ use std::sync::Once;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use urhip_check::printable;
 use urhip_interpreter::{Fault, FaultKind};
 
 use crate::agent::{Agent, GpuSet};
@@ -50,12 +51,15 @@ pub fn in_kernel(system: &System, gpu: usize, kernel: &Kernel, group_size: [u16;
     let global: [u64; 3] = std::array::from_fn(|axis| {
         u64::from(group[axis]) * u64::from(group_size[axis]) + u64::from(item[axis])
     });
+    let offset = pc.wrapping_sub(kernel.code.load_address);
     let mut report = format!(
         "{kind}\n  kernel:    {}\n  work-item: {global:?}, which is {item:?} of work-group {group:?}, on GPU {gpu}\n  \
-         code:      {pc:#x}, which is {:#x} in its code object",
-        demangle(&kernel.name),
-        pc.wrapping_sub(kernel.load_address),
+         code:      {pc:#x}, which is {offset:#x} in its code object",
+        name_of(kernel),
     );
+    if let Some(line) = kernel.code.line(offset) {
+        report += &format!("\n  source:    {}", printable(&line.to_string()));
+    }
     if let FaultKind::BadAddress { address, size, .. } = *kind {
         let gpus = GpuSet::of([Agent::Gpu(gpu)]);
         report += &format!("\n  address:   {}", system.memory.space.explain(address, size.into(), gpus));
@@ -71,33 +75,12 @@ pub fn check_float_atomic(system: &System, kernel: &Kernel, address: u64) {
             warn(&format!(
                 "warning: floating-point atomic on fine-grained memory at {address:#x}, which hardware may ignore\n  \
                  kernel:    {}\n  cure:      use device memory",
-                demangle(&kernel.name)
+                name_of(kernel)
             ));
         });
     }
 }
 
-fn demangle(name: &str) -> String {
-    let demangled = |name: &str| {
-        let text = cpp_demangle::Symbol::new(name).ok()?.demangle(&Default::default()).ok()?;
-        // A SYCL kernel is named after the type information of its name's type.
-        Some(text.strip_prefix("typeinfo name for ").unwrap_or(&text).to_owned())
-    };
-    // The SYCL compiler appends this to the variant of a kernel that takes a global offset.
-    demangled(name)
-        .or_else(|| demangled(name.strip_suffix("_with_offset")?))
-        .unwrap_or_else(|| name.to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::demangle;
-
-    #[test]
-    fn kernels_are_named_as_in_their_source() {
-        assert_eq!(demangle("_Z5scalePfi"), "scale(float*, int)");
-        assert_eq!(demangle("_ZTSZ4mainE4Blur"), "main::Blur");
-        assert_eq!(demangle("_ZTSZ4mainE4Blur_with_offset"), "main::Blur");
-        assert_eq!(demangle("plain"), "plain");
-    }
+fn name_of(kernel: &Kernel) -> String {
+    printable(&urhip_names::short_name(&kernel.name))
 }

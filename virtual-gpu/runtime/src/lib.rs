@@ -2,9 +2,11 @@
 //!
 //! HIP calls the entry points in `api`. They allocate from `memory`, load code through `loader`, and hand
 //! work to the threads in `engine`, which wait on and change `signal`s. Nothing runs before `hsa_init`.
+//! Under `urhip run --check`, `check` shows all this to the checks.
 
 mod agent;
 mod api;
+mod check;
 mod engine;
 mod fault;
 mod image;

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use urhip_check::SESSION_VARIABLE;
 use urhip_interpreter::{GFX90A, TARGETS, Target};
 
 pub const MAX_GPUS: usize = 8;
@@ -65,7 +66,8 @@ impl Settings {
 
 /// The warning for a variable that looks like one of ours, but is not.
 pub fn mistyped(variable: &str) -> Option<String> {
-    if variable.strip_prefix(PREFIX).is_some_and(|name| NAMES.contains(&name)) {
+    if variable == SESSION_VARIABLE || variable.strip_prefix(PREFIX).is_some_and(|name| NAMES.contains(&name))
+    {
         return None;
     }
     // Case, underscores and a slip in the prefix are mistakes too.

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use urhip_interpreter::WaveSync;
 
 use crate::agent::{Agent, COPY_ENGINES, Pool};
+use crate::check;
 use crate::engine::{CopyEngine, Queues, Schedule, Worker};
 use crate::fault::warn;
 use crate::image::Images;
@@ -59,7 +60,8 @@ impl System {
         let system = SYSTEM.get_or_init(|| {
             let warnings = std::env::vars_os().filter_map(|(name, _)| mistyped(&name.to_string_lossy()));
             warnings.for_each(|warning| warn(&warning));
-            let settings = Settings::read(|name| std::env::var_os(name));
+            let settings = Settings::read(|name| std::env::var_os(name))
+                .and_then(|settings| check::start().map(|()| settings));
             settings.inspect_err(|message| warn(message)).ok().map(Self::new)
         });
         system.as_ref().ok_or(Status::INVALID_ARGUMENT)?.users.fetch_add(1, SeqCst);

@@ -4,6 +4,7 @@ use super::regions::{GlobalMemory, Window};
 use crate::fault::{Access, FaultKind, Outcome};
 use crate::lanes::{HALF_LANES, HalfRow, PerLane, Row};
 use crate::memory::Memory;
+use crate::observer::GroupObserver;
 use crate::target::{LOCAL_APERTURE, PRIVATE_APERTURE};
 use crate::wave::Wave;
 use crate::wave_sync::WaveSync;
@@ -22,6 +23,12 @@ pub struct Context<'a> {
     pub compute_unit: u32,
     /// How many instructions this thread has executed.
     pub instructions: u64,
+    /// The current work-group's. The next two fields are kept only while there is one.
+    pub observer: Option<Box<dyn GroupObserver>>,
+    /// The address of the current instruction.
+    pub pc: u64,
+    /// Whether the observer has been shown an access of the current instruction.
+    pub has_accessed: bool,
     private_bytes: u32,
     garbage: u32,
 }
@@ -56,6 +63,9 @@ impl<'a> Context<'a> {
             wave_sync,
             compute_unit: 0,
             instructions: 0,
+            observer: None,
+            pc: 0,
+            has_accessed: false,
             private_bytes,
             garbage,
         }

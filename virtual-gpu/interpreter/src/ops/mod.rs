@@ -3,6 +3,7 @@
 mod action;
 mod context;
 mod memory;
+mod observation;
 mod operand;
 mod regions;
 mod scalar;

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use super::launch::{Launch, Placement, scramble};
 use crate::fault::{Fault, FaultKind, LaneFault};
 use crate::lanes::join;
+use crate::observer::{Arrival, GroupObserver, Instruction};
 use crate::ops::{Context, prefetch};
 use crate::wave::{State, Wave};
 
@@ -42,10 +43,14 @@ pub struct Group {
     started: u32,
     waves: VecDeque<Box<Wave>>,
     polling_turns: u32,
+    observer: Option<Box<dyn GroupObserver>>,
 }
 
 impl Group {
-    pub fn new(launch: &Launch<'_>, number: u64) -> Self {
+    /// `spare` is the observer of a work-group that has ended.
+    pub fn new(launch: &Launch<'_>, number: u64, spare: Option<Box<dyn GroupObserver>>) -> Self {
+        let mut observer = spare.or_else(|| Some(launch.dispatch.observer?.for_work_groups()));
+        observer.iter_mut().for_each(|observer| observer.start(number));
         Self {
             number,
             placement: launch.place(number),
@@ -53,6 +58,7 @@ impl Group {
             started: 0,
             waves: VecDeque::new(),
             polling_turns: 0,
+            observer,
         }
     }
 
@@ -60,8 +66,12 @@ impl Group {
     pub fn run(&mut self, launch: &Launch<'_>, context: &mut Context<'_>) -> Result<Progress, Fault> {
         context.compute_unit = (self.number % u64::from(launch.dispatch.compute_units.max(1))) as u32;
         std::mem::swap(&mut self.local, &mut context.local);
+        context.observer = self.observer.take();
         let progress = self.run_rounds(launch, context);
         std::mem::swap(&mut self.local, &mut context.local);
+        if progress != Ok(Progress::Finished) {
+            self.observer = context.observer.take();
+        }
         progress
     }
 
@@ -72,7 +82,10 @@ impl Group {
             let unstarted = (self.placement.waves - self.started) as usize;
             for _ in 0..self.waves.len() + unstarted {
                 let mut wave = self.next_wave(launch);
-                let count = self.take_turn(&mut wave, launch, context)?;
+                let count = match context.is_observed() {
+                    false => self.take_turn::<false>(&mut wave, launch, context)?,
+                    true => self.take_turn::<true>(&mut wave, launch, context)?,
+                };
                 executed += count;
                 polled |= std::mem::take(&mut wave.polling.polled);
                 worked |= count > 0 && !is_waiting(&wave, count);
@@ -91,6 +104,9 @@ impl Group {
             }
             if self.waves.iter().any(|wave| wave.state != State::AtBarrier) {
                 break;
+            }
+            if let Some(observer) = &mut context.observer {
+                observer.barrier(&Vec::from_iter(self.waves.iter().map(|wave| arrival(wave))));
             }
             self.waves.iter_mut().for_each(|wave| wave.state = State::Running);
             if executed >= TURN {
@@ -122,7 +138,7 @@ impl Group {
     }
 
     /// Returns how many instructions the wave executed.
-    fn take_turn(
+    fn take_turn<const IS_OBSERVED: bool>(
         &self,
         wave: &mut Wave,
         launch: &Launch<'_>,
@@ -132,6 +148,7 @@ impl Group {
             && launch.dispatch.wave_sync.has_released(ticket)
         {
             wave.state = State::Running;
+            context.observer.iter_mut().for_each(|observer| observer.grid_barrier(wave.index));
         }
         let mut executed = 0;
         let mut came_from = wave.pc;
@@ -149,7 +166,14 @@ impl Group {
                 if let Some(later) = block.handlers.get(index + 3) {
                     prefetch(std::ptr::from_ref(&**later).cast(), 128);
                 }
-                if let Err(fault) = handler(wave, context) {
+                if IS_OBSERVED {
+                    context.pc = block.addresses[index];
+                }
+                let outcome = handler(wave, context);
+                if IS_OBSERVED && std::mem::take(&mut context.has_accessed) {
+                    context.observer.iter_mut().for_each(|observer| observer.access_ended());
+                }
+                if let Err(fault) = outcome {
                     return Err(self.locate(*fault, wave, block.addresses[index]));
                 }
             }
@@ -165,6 +189,11 @@ impl Group {
         let item = self.placement.item(wave.index * wave.size() as u32 + lane as u32);
         Fault { kind: fault.kind, pc, group: self.placement.id, item }
     }
+}
+
+/// A barrier is one word long, and ends its block.
+fn arrival(wave: &Wave) -> Arrival {
+    Arrival { at: Instruction { pc: wave.pc.wrapping_sub(4), wave: wave.index }, lanes: wave.exec() }
 }
 
 fn is_waiting(wave: &Wave, executed: usize) -> bool {

@@ -5,9 +5,10 @@ use std::sync::atomic::AtomicU64;
 use crate::fault::FaultKind;
 use crate::lanes::join;
 use crate::memory::Memory;
+use crate::observer::Observer;
 use crate::ops::{Context, GlobalMemory, PRIVATE_BUFFER};
 use crate::program::Program;
-use crate::target::{MAX_GROUP_SIZE, MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES};
+use crate::target::{MAX_GROUP_SIZE, MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES, Target};
 use crate::wave::{EXEC, Mode, Polling, State, Wave};
 use crate::wave_sync::WaveSync;
 
@@ -44,7 +45,11 @@ pub struct Dispatch<'a> {
     pub compute_units: u32,
     /// Varies what hardware leaves open: the order of waves and the contents of fresh memory.
     pub seed: u64,
+    pub observer: Option<&'a dyn Observer>,
 }
+
+/// What fresh memory holds under a seed: a NaN in every floating-point type, and a large integer.
+pub const POISON: u32 = 0x7ffa_7ffa;
 
 /// The 64 bytes of a kernel descriptor, as laid out in LLVM's AMDGPU guide.
 struct Descriptor([u32; 16]);
@@ -72,8 +77,9 @@ impl Descriptor {
         self.0[14] >> bit & 1 != 0
     }
 
-    fn wants_waves_of_32(&self) -> bool {
-        self.0[14] >> 10 & 1 != 0
+    fn wave_size(&self, target: &Target) -> u32 {
+        let wants_waves_of_32 = self.0[14] >> 10 & 1 != 0;
+        if wants_waves_of_32 { target.wave_size } else { 64 }
     }
 
     /// The first dword and the number of dwords of the arguments that start in registers.
@@ -131,6 +137,15 @@ fn at_most(limit: u32, value: u64, what: &str) -> Result<u32, FaultKind> {
     }
 }
 
+impl Dispatch<'_> {
+    /// How many lanes the kernel's waves have, if its descriptor can be read.
+    pub fn wave_size(&self) -> Option<u32> {
+        let mut descriptor = Descriptor([0; 16]);
+        GlobalMemory::new(self.memory).read_dwords(self.kernel_object, &mut descriptor.0).ok()?;
+        Some(descriptor.wave_size(self.program.target))
+    }
+}
+
 impl<'a> Launch<'a> {
     pub fn new(dispatch: &Dispatch<'a>) -> Result<Self, FaultKind> {
         let mut memory = GlobalMemory::new(dispatch.memory);
@@ -151,7 +166,7 @@ impl<'a> Launch<'a> {
         let groups =
             i64::try_from(groups).map_err(|_| FaultKind::InvalidDispatch(format!("{groups} work-groups")))?;
 
-        let wave_size = if descriptor.wants_waves_of_32() { dispatch.program.target.wave_size } else { 64 };
+        let wave_size = descriptor.wave_size(dispatch.program.target);
         let preloads = descriptor.preloaded_arguments().1 > 0;
         let entry = descriptor.entry_offset().wrapping_add(if preloads { PRELOAD_PROLOGUE } else { 0 });
         Ok(Self {
@@ -165,7 +180,7 @@ impl<'a> Launch<'a> {
             waves_per_group: items.div_ceil(wave_size),
             local_bytes: local.next_multiple_of(SEGMENT_GRANULE) as usize,
             private_bytes: private.next_multiple_of(SEGMENT_GRANULE),
-            garbage: scramble(!dispatch.seed) as u32,
+            garbage: if dispatch.seed == 0 { scramble(u64::MAX) as u32 } else { POISON },
         })
     }
 

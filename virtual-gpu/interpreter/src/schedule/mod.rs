@@ -14,8 +14,8 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use self::group::{Group, Progress};
-pub use self::launch::Dispatch;
 use self::launch::Launch;
+pub use self::launch::{Dispatch, POISON};
 use self::pool::lock;
 use crate::fault::{Fault, FaultKind};
 use crate::ops::Context;
@@ -84,7 +84,7 @@ impl Job<'_> {
         let mut claimed = 0..0;
         let mut backoff = Backoff::default();
         while self.fault.get().is_none() {
-            let fresh = self.next_fresh(&mut claimed);
+            let fresh = self.next_fresh(&mut claimed, &mut context);
             if fresh.is_some() {
                 backoff = Backoff::default();
             }
@@ -106,7 +106,7 @@ impl Job<'_> {
     }
 
     /// Work-groups start in order, as on hardware, where single-pass scans rely on it.
-    fn next_fresh(&self, claimed: &mut Range<u64>) -> Option<Group> {
+    fn next_fresh(&self, claimed: &mut Range<u64>, context: &mut Context<'_>) -> Option<Group> {
         let total = self.launch.groups;
         if claimed.is_empty()
             && self.parked_count.load(Relaxed) < self.max_parked
@@ -115,7 +115,7 @@ impl Job<'_> {
             let first = self.next_group.fetch_add(self.claim, Relaxed);
             *claimed = first..total.min(first + self.claim);
         }
-        claimed.next().map(|number| Group::new(&self.launch, number))
+        claimed.next().map(|number| Group::new(&self.launch, number, context.observer.take()))
     }
 
     /// Runs `group` until it ends or is parked.

@@ -112,6 +112,7 @@ impl Kernel {
             private_segment_size: PRIVATE_BYTES,
             compute_units: COMPUTE_UNITS,
             seed: 0,
+            observer: None,
         })
     }
 }

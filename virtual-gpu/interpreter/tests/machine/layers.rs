@@ -5,7 +5,7 @@ use std::path::Path;
 /// From the bottom up. Modules on one line do not use each other.
 const LAYERS: [&[&str]; 7] = [
     &["clock", "fault", "lanes", "memory", "real", "target", "wave_sync"],
-    &["wave"],
+    &["observer", "wave"],
     &["image"],
     &["instruction"],
     &["decode", "ops"],

@@ -3,6 +3,7 @@
 use super::signal::{Handle, signals};
 use super::{List, Out, call, given};
 use crate::agent::{Agent, COPY_ENGINES, GpuSet};
+use crate::check;
 use crate::engine::{Rectangle, Transfer};
 use crate::status::{Result, Status, require};
 use crate::system::System;
@@ -55,7 +56,9 @@ fn submit(
     let engine = engine.unwrap_or(usize::from(agents[0] != Agent::Cpu));
     require(engine < COPY_ENGINES, Status::INVALID_ARGUMENT)?;
     let dependencies = signals(dependencies)?;
-    Transfer { gpu, engine, access, rectangle: Some(rectangle), dependencies, completion }.submit(system)
+    let command = check::current_command();
+    Transfer { gpu, engine, access, rectangle: Some(rectangle), dependencies, completion, command }
+        .submit(system)
 }
 
 #[unsafe(no_mangle)]

@@ -20,6 +20,7 @@ mod copy;
 mod executable;
 mod image;
 mod memory;
+mod observer;
 mod queue;
 mod signal;
 mod svm;

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::{Out, call};
+use crate::check;
 use crate::engine::QueueHeader;
 use crate::status::{Status, require};
 
@@ -62,7 +63,9 @@ with_each_ordering! {
     hsa_queue_add_write_index_release hsa_queue_add_write_index_screlease hsa_queue_add_write_index_acq_rel
     hsa_queue_add_write_index_scacq_screl:
     fn(queue: &QueueHeader, count: u64) -> u64 {
-        queue.write_index.fetch_add(count, SeqCst)
+        let first = queue.write_index.fetch_add(count, SeqCst);
+        check::claim_packets(queue.address(), first, count);
+        first
     }
 }
 
@@ -71,7 +74,9 @@ with_each_ordering! {
     hsa_queue_cas_write_index_release hsa_queue_cas_write_index_screlease hsa_queue_cas_write_index_acq_rel
     hsa_queue_cas_write_index_scacq_screl:
     fn(queue: &QueueHeader, expected: u64, index: u64) -> u64 {
-        queue.write_index.compare_exchange(expected, index, SeqCst, SeqCst).unwrap_or_else(|found| found)
+        let claimed = queue.write_index.compare_exchange(expected, index, SeqCst, SeqCst);
+        let claim = |first: &u64| check::claim_packets(queue.address(), *first, index.saturating_sub(*first));
+        claimed.inspect(claim).unwrap_or_else(|found| found)
     }
 }
 

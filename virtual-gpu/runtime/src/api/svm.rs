@@ -98,8 +98,16 @@ extern "C" fn hsa_amd_svm_prefetch_async(
         let (agent, dependencies) = (system.agent(agent)?, signals(dependencies.get(count as usize)?)?);
         system.memory.svm.update(&pages(address, size)?, |page| page.prefetched = Some(agent));
         let gpu = if let Agent::Gpu(gpu) = agent { gpu } else { 0 };
-        Transfer { gpu, engine: 0, access: GpuSet::NONE, rectangle: None, dependencies, completion }
-            .submit(system)
+        Transfer {
+            gpu,
+            engine: 0,
+            access: GpuSet::NONE,
+            rectangle: None,
+            dependencies,
+            completion,
+            command: None,
+        }
+        .submit(system)
     })
 }
 

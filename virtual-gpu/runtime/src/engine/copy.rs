@@ -1,17 +1,19 @@
 //! The copy engines.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use parking_lot::Mutex;
+use urhip_check::Command;
 
 use super::{Engine, Job, Worker};
 use crate::agent::GpuSet;
-use crate::fault;
 use crate::memory::BadCopy;
 use crate::signal::{Condition, Signal};
 use crate::status::Result;
 use crate::system::{System, timestamp};
+use crate::{check, fault};
 
 /// Rows of bytes in slices. Each side is an address, a row pitch and a slice pitch.
 pub struct Rectangle {
@@ -79,6 +81,8 @@ pub struct Transfer {
     pub rectangle: Option<Rectangle>,
     pub dependencies: Vec<&'static Signal>,
     pub completion: Option<&'static Signal>,
+    /// What it is a part of, for the checks.
+    pub command: Option<Arc<Command>>,
 }
 
 impl Transfer {
@@ -121,7 +125,13 @@ impl Transfer {
         if let Some(rectangle) = &self.rectangle {
             let (space, size) = (&system.memory.space, rectangle.size[0]);
             let copied = rectangle.rows().try_for_each(|(to, from)| space.copy(self.access, to, from, size));
-            if let Err(BadCopy { address, access }) = copied {
+            if let Some(checker) = check::checker().filter(|_| copied.is_ok()) {
+                checker.copy(self.command.clone(), rectangle.rows(), size);
+            }
+            if let Err(BadCopy { address, access }) = copied
+                && !check::checker()
+                    .is_some_and(|it| it.report_bad_copy(self.gpu, self.command, address, access))
+            {
                 let (gpu, place) = (self.gpu, space.explain(address, 1, self.access));
                 fault::stop(
                     system,

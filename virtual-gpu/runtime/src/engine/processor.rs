@@ -1,14 +1,17 @@
 //! The packet processor of one queue.
 
+use std::sync::Arc;
+
+use urhip_check::{CheckedLaunch, Command};
 use urhip_interpreter::{Dispatch, FaultKind};
 
 use super::packet::{Action, Launch, Packet};
 use super::queue::Queue;
 use crate::agent::{Agent, COMPUTE_UNITS, GpuSet};
-use crate::fault;
 use crate::loader::Kernel;
 use crate::signal::{Condition, SignalWait};
 use crate::system::{System, timestamp};
+use crate::{check, fault};
 
 /// The most dispatches that a seed shuffles at once.
 const REORDER_WINDOW: usize = 16;
@@ -82,8 +85,9 @@ impl Processor<'_> {
     fn execute(&self, index: u64, packet: &Packet) -> Result<(), Destroyed> {
         let stats = &self.system.gpus[self.queue.gpu].stats;
         let start = timestamp();
+        let command = check::take_command(self.queue.address(), index);
         let counter = match &packet.action {
-            Action::Dispatch(launch) => self.dispatch(index, launch).map(|()| &stats.dispatches),
+            Action::Dispatch(launch) => self.dispatch(index, launch, command).map(|()| &stats.dispatches),
             Action::AwaitAny(goals) => self.await_any(goals).map(|()| &stats.barriers),
             Action::AwaitAll(goals) => {
                 goals.chunks(1).try_for_each(|goal| self.await_any(goal)).map(|()| &stats.barriers)
@@ -97,7 +101,7 @@ impl Processor<'_> {
         Ok(())
     }
 
-    fn dispatch(&self, index: u64, launch: &Launch) -> Result<(), Destroyed> {
+    fn dispatch(&self, index: u64, launch: &Launch, command: Option<Arc<Command>>) -> Result<(), Destroyed> {
         let Self { system, queue } = *self;
         let _busy = system.schedule.busy();
         let Some(kernel) = system.loader.kernel(launch.kernel_object) else {
@@ -106,7 +110,7 @@ impl Processor<'_> {
             fault::stop(system, &format!("{report}\n  address:   {place}"))
         };
         let dispatch = Dispatch {
-            program: &kernel.program,
+            program: &kernel.code.program,
             memory: &KernelMemory { system, queue, kernel: &kernel },
             wave_sync: &system.gpus[queue.gpu].wave_sync,
             instructions: &system.gpus[queue.gpu].stats.instructions.0,
@@ -121,9 +125,15 @@ impl Processor<'_> {
             private_segment_size: launch.private_segment_size,
             compute_units: COMPUTE_UNITS,
             seed: system.schedule.rng_for(("waves", queue.engine, index)).map_or(0, |mut it| it.u64(1..)),
+            observer: None,
         };
-        urhip_interpreter::run(&dispatch).map_err(|fault| match fault.kind {
+        let checked = check::launch(queue.gpu, command, &kernel, &dispatch);
+        let observer = checked.as_ref().map(CheckedLaunch::observer);
+        urhip_interpreter::run(&Dispatch { observer, ..dispatch }).map_err(|fault| match fault.kind {
             FaultKind::Cancelled => Destroyed,
+            _ if checked.as_ref().is_some_and(|checked| checked.report_stop(&fault)) => {
+                fault::stop(system, "the kernel cannot go on, so the program ends here")
+            }
             _ => fault::in_kernel(system, queue.gpu, &kernel, launch.group_size, &fault),
         })
     }

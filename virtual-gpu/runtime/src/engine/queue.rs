@@ -45,6 +45,10 @@ const _: () =
     assert!(offset_of!(QueueHeader, write_index) == 56 && offset_of!(QueueHeader, read_index) == 128);
 
 impl QueueHeader {
+    pub fn address(&self) -> u64 {
+        std::ptr::from_ref(self) as u64
+    }
+
     pub fn read_index(&self) -> u64 {
         let index = self.read_index.load(SeqCst);
         // HIP spins on this while the ring is full, and may be on the core that would empty it.

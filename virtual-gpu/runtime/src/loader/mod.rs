@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
+use urhip_check::Code;
 use urhip_interpreter::{Program, Target};
 
 pub use self::code_object::Meaning;
@@ -16,9 +17,8 @@ use crate::status::{Result, Status, require};
 
 /// What a dispatch packet's kernel object stands for.
 pub struct Kernel {
-    pub name: String,
-    pub program: Arc<Program>,
-    pub load_address: u64,
+    pub name: Arc<str>,
+    pub code: Arc<Code>,
 }
 
 #[derive(Clone)]
@@ -152,13 +152,14 @@ impl Loader {
         let code = (region.host + object.code.offset) as *const u8;
         // SAFETY: the segment is inside the region, which nothing else knows of yet.
         let code = unsafe { std::slice::from_raw_parts(code, object.code.bytes.len()) };
-        let program = Arc::new(Program::new(self.target, load_address + object.code.offset, code));
+        let program = Program::new(self.target, load_address + object.code.offset, code);
+        let code = Arc::new(Code::new(program, load_address, Arc::clone(&bytes)));
         for definition in &object.definitions {
             let &code_object::Definition { name, offset, size, meaning } = definition;
             let address = load_address + offset;
             objects.define(executable, Symbol { name: name.into(), gpu, address, size, meaning })?;
             if let Some(name) = name.strip_suffix(".kd") {
-                let kernel = Kernel { name: name.to_owned(), program: Arc::clone(&program), load_address };
+                let kernel = Kernel { name: name.into(), code: Arc::clone(&code) };
                 self.kernels.write().insert(address, Arc::new(kernel));
             }
         }

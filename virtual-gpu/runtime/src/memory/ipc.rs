@@ -8,6 +8,7 @@ use super::arena::Block;
 use super::mapping::{Contents, Mapping};
 use super::{Kind, Memory, Region};
 use crate::agent::{Agent, GpuSet, Pool};
+use crate::check;
 use crate::settings::MAX_GPUS;
 use crate::status::{Result, Status, require};
 
@@ -32,6 +33,7 @@ impl Memory {
         else {
             return Err(Status::INVALID_ARGUMENT);
         };
+        check::checker().inspect(|checker| checker.export(start));
         let (file, offset) = block.location();
         Ok(Handle {
             process: std::process::id(),

@@ -14,6 +14,8 @@ pub mod vmem;
 use std::ops::Range;
 use std::sync::Arc;
 
+use urhip_interpreter::POISON;
+
 pub use mapping::{PAGE, is_mapped, next_munmap};
 pub use region::{Kind, Region};
 pub use space::{BadCopy, Space};
@@ -24,8 +26,8 @@ use crate::settings::Settings;
 use crate::status::{Result, Status, require};
 
 /// Under a seed, this much of each device allocation starts as `POISON`: hardware does not promise zeros.
-const POISONED_BYTES: u64 = 1 << 20;
-const POISON: u8 = 0xa5;
+/// The rest is left alone, since a page costs the host's memory once it is touched.
+const POISONED_BYTES: u64 = 64 << 20;
 
 pub struct Memory {
     pub space: Space,
@@ -79,7 +81,10 @@ impl Memory {
         let region = unsafe { Region::new(block.address(), size, block.host(), kind, pool, block) };
         region.allow(if kind == Kind::Runtime { GpuSet::ALL } else { GpuSet::of([pool.owner]) });
         if self.poison && kind == Kind::Allocation && pool.owner != Agent::Cpu {
-            region.write(0, &vec![POISON; size.min(POISONED_BYTES) as usize]);
+            let page = POISON.to_le_bytes().repeat(PAGE as usize / 4);
+            for offset in (0..size.min(POISONED_BYTES)).step_by(page.len()) {
+                region.write(offset, &page[..(size - offset).min(PAGE) as usize]);
+            }
         }
         Ok(self.space.insert(region))
     }

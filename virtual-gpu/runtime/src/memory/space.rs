@@ -11,7 +11,8 @@ use urhip_interpreter::Access;
 
 use super::{Kind, Region};
 use crate::agent::{Agent, GpuSet};
-use crate::status::{Result, Status, require};
+use crate::check;
+use crate::status::{Result, Status};
 
 /// How many freed regions a report can still name.
 const FREES_REMEMBERED: usize = 16384;
@@ -73,13 +74,16 @@ impl Space {
             stale.iter().for_each(|start| _ = table.disjoint.remove(start));
             table.disjoint.insert(region.start, Arc::clone(&region));
         }
+        drop(table);
+        drop(lock);
+        check::map(&region);
         region
     }
 
     /// A running kernel that has used the region keeps its memory alive until it ends.
     pub fn remove(&self, start: u64, kind: Kind) -> Result {
         let region = self.0.lock().borrow_mut().remove(start, kind);
-        require(region.is_some(), Status::INVALID_ALLOCATION)
+        region.map(|region| check::unmap(&region)).ok_or(Status::INVALID_ALLOCATION)
     }
 
     /// Whether the calling thread is in the middle of using the table.
@@ -130,9 +134,12 @@ impl Space {
             Some(region) => Ok((region.host_address(address), Some(region))),
             None => Ok((address, None)),
         };
-        let ((to, _target), (from, _source)) = (resolve(to)?, resolve(from)?);
+        let ((target, _target), (source, _source)) = (resolve(to)?, resolve(from)?);
         // SAFETY: each range is inside a region that we hold, or is the caller's promise.
-        unsafe { std::ptr::copy(from as *const u8, to as *mut u8, size as usize) };
+        unsafe { std::ptr::copy(source as *const u8, target as *mut u8, size as usize) };
+        if let Some(checker) = check::checker() {
+            checker.copy(None, std::iter::once((to, from)), size);
+        }
         Ok(())
     }
 

@@ -61,7 +61,11 @@ fn unused_memory_is_not_readable() {
 
 #[test]
 fn fresh_device_memory_is_not_zero_under_a_seed() {
-    passes_with(&[("SEED", "0")], || assert_eq!(download::<u8>(make!(hipMalloc(2)), 2), [0xa5; 2]));
+    passes_with(&[("SEED", "0")], || {
+        let (count, memory) = (1 << 18, make!(hipMalloc(2 << 20)));
+        assert!(download::<f64>(memory, count).iter().all(|value| value.is_nan()));
+        assert!(download::<f32>(memory, 2 * count).iter().all(|value| value.is_nan()));
+    });
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use crate::fault::{Access, FaultKind, Outcome};
 use crate::instruction::Data;
 use crate::lanes::{MAX_LANES, join, lanes_of};
+use crate::observer;
 use crate::ops::action::Handler;
 use crate::ops::context::{Context, Space};
 use crate::real::{Half, Real, from_bfloat, to_bfloat};
@@ -90,6 +91,14 @@ impl Atomic {
 
     pub fn dwords(self) -> u16 {
         1 + u16::from(self.wide)
+    }
+
+    /// What an observer is told. `returns` is whether the instruction gives the old value.
+    pub fn as_observed(self, returns: bool) -> observer::Operation {
+        match self.operation {
+            Operation::Swap if !returns => observer::Operation::Overwrite,
+            _ => observer::Operation::Update { returns },
+        }
     }
 
     fn apply(self, old: u64, [data, second]: [u64; 2]) -> u64 {
@@ -193,6 +202,14 @@ impl Atomic {
             })
         };
         Box::new(move |wave, context| {
+            if context.is_observed() {
+                context.observe(
+                    wave,
+                    self.as_observed(destination.is_some()),
+                    4 * u32::from(self.dwords()),
+                    None,
+                );
+            }
             let mut found = [0; MAX_LANES];
             let mut remaining = context.lanes;
             while remaining != 0 {
@@ -204,7 +221,8 @@ impl Atomic {
                         || context.addresses[*lane] == address && Space::of(address) != Space::Private
                 };
                 let run = lanes_of(remaining).take_while(shares).fold(0, |run, lane| run | 1 << lane);
-                self.update(wave, context, (address, run), operands, &mut found)?;
+                let outcome = self.update(wave, context, (address, run), operands, &mut found);
+                context.tolerate(wave, outcome)?;
                 remaining &= !run;
             }
             for (register, dword) in destination.iter().flat_map(|first| (*first..).zip(0..self.dwords())) {

@@ -5,6 +5,7 @@ use crate::fault::Outcome;
 use crate::image::{Components, Format, Geometry, Image, Pixel, Sampler};
 use crate::instruction::ImageOperands;
 use crate::lanes::lanes_of;
+use crate::observer::Operation;
 use crate::ops::action::{Action, Handler};
 use crate::ops::context::Context;
 use crate::real::Half;
@@ -17,7 +18,12 @@ pub fn load_pixel(
     (lane, address): (usize, u64),
 ) -> Outcome<Pixel> {
     let mut bytes = [0; 16];
-    context.read(wave, lane, address, &mut bytes[..format.pixel_bytes() as usize])?;
+    let size = format.pixel_bytes();
+    if context.is_observed() {
+        context.observe_one(wave, Operation::Load, Some(lane), (address, size));
+    }
+    let outcome = context.read(wave, lane, address, &mut bytes[..size as usize]);
+    context.tolerate(wave, outcome)?;
     Ok(format.decode(u128::from_le_bytes(bytes)))
 }
 
@@ -28,7 +34,12 @@ pub fn store_pixel(
     (lane, address): (usize, u64),
     pixel: Pixel,
 ) -> Outcome {
-    context.write(wave, lane, address, &format.encode(pixel).to_le_bytes()[..format.pixel_bytes() as usize])
+    let size = format.pixel_bytes();
+    if context.is_observed() {
+        context.observe_one(wave, Operation::Store, Some(lane), (address, size));
+    }
+    let outcome = context.write(wave, lane, address, &format.encode(pixel).to_le_bytes()[..size as usize]);
+    context.tolerate(wave, outcome)
 }
 
 /// Builds the handlers of one instruction.

@@ -6,8 +6,10 @@ use super::transfer::Transfer;
 use crate::fault::Outcome;
 use crate::instruction::{Data, LocalOperands};
 use crate::lanes::{HALF_LANES, HalfRow, Row, active_halves, lanes_of};
+use crate::observer::Operation;
 use crate::ops::action::{Action, Execute, Handler, vectorised};
 use crate::ops::context::Context;
+use crate::ops::observation::Stored;
 use crate::target::LOCAL_APERTURE;
 use crate::wave::{M0, RESULT, State, Wave};
 
@@ -91,6 +93,24 @@ struct Dwords<const N: usize, const IS_LOAD: bool> {
 }
 
 impl<const N: usize, const IS_LOAD: bool> Dwords<N, IS_LOAD> {
+    #[cold]
+    #[inline(never)]
+    fn observe(&self, wave: &mut Wave, context: &mut Context<'_>) {
+        let dwords_each = N / self.slow_path.accesses.len();
+        for &(offset, register) in self.dwords.iter().step_by(dwords_each) {
+            let base = wave.row(self.address);
+            context.lanes = wave.exec();
+            context.addresses.fill_lanes(context.lanes, |lane| {
+                LOCAL_APERTURE | u64::from(base[lane].wrapping_add(offset))
+            });
+            let (operation, stored) = match IS_LOAD {
+                true => (Operation::Load, None),
+                false => (Operation::Store, Some(Stored { register, first_byte: 0 })),
+            };
+            context.observe(wave, operation, 4 * dwords_each as u32, stored);
+        }
+    }
+
     /// Moves a `T` between each of `registers` from `lane` on, and its place in memory.
     ///
     /// # Safety
@@ -110,6 +130,9 @@ impl<const N: usize, const IS_LOAD: bool> Dwords<N, IS_LOAD> {
 impl<const N: usize, const IS_LOAD: bool> Execute for Dwords<N, IS_LOAD> {
     #[inline(always)]
     fn execute(&self, wave: &mut Wave, context: &mut Context<'_>) -> Outcome {
+        if context.is_observed() {
+            self.observe(wave, context);
+        }
         // An address below this is valid.
         let limit = (size_of_val(&context.local[..]) as u32 + 1).saturating_sub(self.reach);
         let (exec, memory) = (wave.exec(), context.local.as_mut_ptr().cast::<u8>());

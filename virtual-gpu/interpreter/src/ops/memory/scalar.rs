@@ -3,9 +3,10 @@
 use super::atomic::Atomic;
 use super::buffer::base_address;
 use crate::clock::clock;
-use crate::fault::{FaultKind, Outcome};
+use crate::fault::Outcome;
 use crate::instruction::ScalarMemoryOperands;
 use crate::lanes::MAX_LANES;
+use crate::observer::Operation;
 use crate::ops::action::Action;
 use crate::ops::context::Context;
 use crate::wave::Wave;
@@ -38,15 +39,21 @@ fn load<const DWORDS: usize>(operands: ScalarMemoryOperands) -> Option<Action> {
         if coherent {
             wave.polling.read(address);
         }
+        if context.is_observed() && inside > 0 {
+            let operation = if coherent { Operation::CoherentLoad } else { Operation::Load };
+            context.observe_one(wave, operation, None, (address, 4 * inside as u32));
+        }
         let registers = &mut wave.scalars[data.into()..][..DWORDS];
-        if inside == DWORDS {
-            return context.global.read_dwords(address, registers).map_err(FaultKind::in_wave);
-        }
-        registers.fill(0);
-        match inside {
-            0 => Ok(()),
-            _ => context.global.read_dwords(address, &mut registers[..inside]).map_err(FaultKind::in_wave),
-        }
+        let outcome = if inside == DWORDS {
+            context.global.read_dwords(address, registers)
+        } else {
+            registers.fill(0);
+            if inside == 0 { Ok(()) } else { context.global.read_dwords(address, &mut registers[..inside]) }
+        };
+        outcome.or_else(|fault| {
+            wave.scalars[data.into()..][..DWORDS].fill(0);
+            context.tolerate(wave, Err(fault.in_wave()))
+        })
     })
 }
 
@@ -54,10 +61,14 @@ fn store(operands: ScalarMemoryOperands, dwords: usize) -> Option<Action> {
     compute(move |wave, context| {
         let (address, inside) = resolve(operands, wave, dwords);
         let bytes = wave.descriptor::<4>(operands.data).map(u32::to_le_bytes);
-        match inside {
-            0 => Ok(()),
-            _ => context.write(wave, 0, address, bytes[..inside].as_flattened()),
+        if inside == 0 {
+            return Ok(());
         }
+        if context.is_observed() {
+            context.observe_one(wave, Operation::Store, None, (address, 4 * inside as u32));
+        }
+        let outcome = context.write(wave, 0, address, bytes[..inside].as_flattened());
+        context.tolerate(wave, outcome)
     })
 }
 
@@ -72,7 +83,11 @@ fn atomic(operands: ScalarMemoryOperands, atomic: Atomic) -> Option<Action> {
         let mut found = [0; MAX_LANES];
         if inside == dwords.into() {
             let values = |wave: &Wave, _| [operand(wave, data), operand(wave, data + dwords)];
-            atomic.update(wave, context, (address, 1), values, &mut found)?;
+            if context.is_observed() {
+                context.observe_one(wave, atomic.as_observed(returns), None, (address, 4 * inside as u32));
+            }
+            let outcome = atomic.update(wave, context, (address, 1), values, &mut found);
+            context.tolerate(wave, outcome)?;
         }
         match (returns, atomic.wide) {
             (true, true) => wave.set_pair(data, found[0]),

@@ -5,8 +5,10 @@ use std::sync::atomic::{Ordering, fence};
 use crate::fault::{Access, Outcome};
 use crate::instruction::Data;
 use crate::lanes::{HALF_LANES, HalfRow, active_halves, half_from_fn, join, lane_bits, lanes_of, merge_half};
+use crate::observer::Operation;
 use crate::ops::action::{Execute, Handler, prefetch, vectorised};
 use crate::ops::context::{Context, Space};
+use crate::ops::observation::Stored;
 use crate::target::PRIVATE_APERTURE;
 use crate::wave::Wave;
 
@@ -277,6 +279,14 @@ impl<E: Element> Execute for Load<E> {
     #[inline(always)]
     fn execute(&self, wave: &mut Wave, context: &mut Context<'_>) -> Outcome {
         let Typed { transfer, register, coherent, .. } = self.0;
+        if context.is_observed() {
+            context.observe(
+                wave,
+                if coherent { Operation::CoherentLoad } else { Operation::Load },
+                E::BYTES,
+                None,
+            );
+        }
         for (half, active) in active_halves(context.lanes) {
             let mut pattern = classify(wave, context, (half, active), E::BYTES, Access::Read);
             if coherent && matches!(pattern, Pattern::Contiguous(_) | Pattern::Scattered(_)) {
@@ -363,7 +373,7 @@ fn load_lane_by_lane(
             // The compiler loads four components for an aligned vector of three.
             let may_be_widened = size >= 4 && size.is_power_of_two() && address.is_multiple_of(size as u64);
             if !may_be_widened || context.read(wave, lane, address, &mut bytes[..size / 4 * 3]).is_err() {
-                return Err(fault);
+                context.tolerate(wave, Err(fault))?;
             }
         }
         for (dwords, dword) in context.data.iter_mut().zip(bytes.as_chunks().0) {
@@ -377,6 +387,10 @@ impl<E: Element> Execute for Store<E> {
     #[inline(always)]
     fn execute(&self, wave: &mut Wave, context: &mut Context<'_>) -> Outcome {
         let Typed { transfer, register, .. } = self.0;
+        if context.is_observed() {
+            let first_byte = if E::BYTES < 4 && transfer.part == Part::High { 2 } else { 0 };
+            context.observe(wave, Operation::Store, E::BYTES, Some(Stored { register, first_byte }));
+        }
         for (half, active) in active_halves(context.lanes) {
             let pattern = classify(wave, context, (half, active), E::BYTES, Access::Write);
             let (data, addresses) = (&mut context.data, context.addresses.half(half));
@@ -444,7 +458,8 @@ fn store_lane_by_lane(
 ) -> Outcome {
     for lane in lanes_of(u64::from(active) << (HALF_LANES * half)) {
         let dwords = context.data.each_ref().map(|dwords| dwords[lane % HALF_LANES].to_le_bytes());
-        context.write(wave, lane, context.addresses[lane], &dwords.as_flattened()[..size])?;
+        let outcome = context.write(wave, lane, context.addresses[lane], &dwords.as_flattened()[..size]);
+        context.tolerate(wave, outcome)?;
     }
     Ok(())
 }

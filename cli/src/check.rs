@@ -1,0 +1,128 @@
+//! `urhip run --virtual --check`: stays beside the program, to sum up what all its processes have found.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::{mem, ptr};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use tempfile::TempDir;
+use urhip_check::{Check, SESSION_VARIABLE, Session, Suppressions};
+
+/// As ThreadSanitizer's.
+const MISTAKES_FOUND: u8 = 66;
+const MAX_SUPPRESSION_BYTES: u64 = 1 << 20;
+/// The signals that are passed on to the program.
+const FORWARDED: [i32; 6] =
+    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
+
+/// One argument's value. Clap would take a bare `Vec` for several arguments.
+type CheckList = Vec<Check>;
+
+#[derive(clap::Args)]
+#[group(id = "checks")]
+pub struct Options {
+    /// Report the program's mistakes, and exit with 66 if there are any. LIST chooses among order, race, uninit,
+    /// barrier, bounds and leak
+    #[arg(long, value_name = "LIST", requires = "virtual_gpu", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "all", value_parser = Check::parse_list)]
+    check: Option<CheckList>,
+    /// Silence the reports that match a line of FILE, such as race:library::*
+    #[arg(long, value_name = "FILE", requires = "check")]
+    suppress: Option<PathBuf>,
+    /// Write what the checks have found to FILE, as JSON
+    #[arg(long, value_name = "FILE", requires = "check")]
+    report: Option<PathBuf>,
+}
+
+/// A run that is about to start.
+pub struct CheckedRun {
+    session: Session,
+    report: Option<(PathBuf, File)>,
+    _folder: TempDir,
+}
+
+impl CheckedRun {
+    /// Sets `program` up for the checks, if any are asked for. `virtual_gpu` is the library that does them.
+    pub fn prepare(options: &Options, program: &mut Command, virtual_gpu: &Path) -> Result<Option<Self>> {
+        let Some(checks) = options.check.clone() else { return Ok(None) };
+        let suppressions =
+            options.suppress.as_deref().map(read_suppressions).transpose()?.unwrap_or_default();
+        let create = |path: &PathBuf| {
+            let file = File::create(path).with_context(|| cannot_write(path))?;
+            anyhow::Ok((path.clone(), file))
+        };
+        let report = options.report.as_ref().map(create).transpose()?;
+        let folder = TempDir::with_prefix("urhip-check-").context("cannot make a temporary folder")?;
+        let path = fs::canonicalize(folder.path())?;
+        let session = Session::create(&path, checks, suppressions)?;
+        program.env(SESSION_VARIABLE, path).env("URHIP_OBSERVER", virtual_gpu);
+        Ok(Some(Self { session, report, _folder: folder }))
+    }
+
+    /// Prints the summary and writes the report of a program that has ended with `status`.
+    pub fn finish(self, status: ExitStatus) -> Result<ExitCode> {
+        let summary = self.session.summary().context("cannot read what the checks have found")?;
+        eprintln!("{summary}");
+        if let Some(signal) = status.signal() {
+            eprintln!("urhip check: signal {signal} ended the program");
+        }
+        if let Some((path, mut file)) = self.report {
+            let json = serde_json::to_string_pretty(&summary)? + "\n";
+            io::Write::write_all(&mut file, json.as_bytes()).with_context(|| cannot_write(&path))?;
+        }
+        let own = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()) as u8;
+        Ok(if summary.is_clean() { own } else { MISTAKES_FOUND }.into())
+    }
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write the --report file {}", path.display())
+}
+
+fn read_suppressions(path: &Path) -> Result<Suppressions> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_SUPPRESSION_BYTES + 1).read_to_end(&mut bytes));
+    let size = read.with_context(|| format!("cannot read the --suppress file {}", path.display()))?;
+    ensure!(size as u64 <= MAX_SUPPRESSION_BYTES, "the --suppress file {} is over 1 MiB", path.display());
+    Suppressions::parse(&bytes).map_err(|cause| anyhow!("the --suppress file {}, {cause}", path.display()))
+}
+
+/// Runs `program` to its end. Whatever would stop this process stops the program instead, so that a summary follows.
+pub fn supervise(program: &mut Command) -> io::Result<ExitStatus> {
+    // SAFETY: the calls write only the sets that they are given. Those of the child are safe after a fork.
+    let awaited = unsafe {
+        let (mut awaited, mut before) = (mem::zeroed(), mem::zeroed());
+        libc::sigemptyset(&mut awaited);
+        FORWARDED
+            .into_iter()
+            .chain([libc::SIGCHLD])
+            .for_each(|signal| _ = libc::sigaddset(&mut awaited, signal));
+        // If our parent ignores this signal, the program's status would be lost.
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        libc::sigprocmask(libc::SIG_BLOCK, &awaited, &mut before);
+        program.pre_exec(move || {
+            libc::sigprocmask(libc::SIG_SETMASK, &before, ptr::null_mut());
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+        awaited
+    };
+    let mut child = program.spawn()?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        // SAFETY: the first call fills `info` in. The child has not been reaped, so its number is still its own.
+        unsafe {
+            let mut info: libc::siginfo_t = mem::zeroed();
+            let signal = libc::sigwaitinfo(&awaited, &mut info);
+            // The terminal's signals have reached the program too.
+            if FORWARDED.contains(&signal) && info.si_code != libc::SI_KERNEL {
+                libc::kill(child.id() as i32, signal);
+            }
+        }
+    }
+}

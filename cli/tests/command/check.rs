@@ -1,0 +1,291 @@
+//! `urhip run --virtual --check`, on the programs of `conformance/sycl/check` and on the project's correct ones.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use serde_json::Value;
+use urhip_conformance::{compile, paths};
+
+use crate::support::{Checked, Ended, Sandbox, assert_contains, wave};
+
+/// What `programs.cpp` returns.
+const OWN_STATUS: i32 = 3;
+
+/// A planted mistake: its check, a word of each side's name, the marks of lines in its report, and its count.
+type Mistake = (&'static str, &'static [&'static str], &'static [&'static str], u64);
+
+const PLANTED: [Mistake; 18] = [
+    ("order", &["Produce", "SameQueue"], &["produce", "consume", "allocation"], 3),
+    ("order", &["OtherQueue", "fill"], &["consume", "fill"], 1),
+    ("order", &["Downloaded", "copy"], &["consume", "download"], 1),
+    ("order", &["Produce", "InGraph"], &["produce", "consume"], 2),
+    ("order", &["fill", "Count"], &["reset", "count"], 2),
+    ("race", &["Reverse"], &["local write", "local read"], 1),
+    ("race", &["Histogram"], &["histogram update", "histogram read"], 1),
+    ("race", &["Sum"], &["sum"], 1),
+    ("race", &["Bytes"], &["bytes"], 1),
+    ("race", &["Message"], &["message write", "message read"], 1),
+    ("uninit", &["Unwritten"], &["consume", "allocation"], 1),
+    ("uninit", &["Accumulate"], &["accumulate"], 1),
+    ("uninit", &["Half"], &["unwritten"], 1),
+    ("barrier", &["SomeWaves"], &["barrier"], 1),
+    ("barrier", &["SomeLanes"], &["barrier"], 1),
+    ("bounds", &["Neighbour"], &["past local"], 1),
+    ("bounds", &["Overrun"], &["consume"], 1),
+    ("leak", &[], &["leak"], 2),
+];
+
+fn source(name: &str) -> PathBuf {
+    paths::root().join("conformance/sycl/check").join(name)
+}
+
+fn native_program() -> PathBuf {
+    compile::sycl(&source("programs.cpp"), &["-g"])
+}
+
+fn spirv_program() -> PathBuf {
+    compile::sycl(&source("programs.cpp"), &["--targets=spirv", "-g"])
+}
+
+/// The line of `planted.hpp` that a comment marks.
+fn marked_line(mark: &str) -> String {
+    let (text, comment) = (fs::read_to_string(source("planted.hpp")).unwrap(), format!("// line: {mark}"));
+    format!("planted.hpp:{}", 1 + text.lines().position(|line| line.ends_with(&comment)).expect(mark))
+}
+
+/// Every source line in a part of the JSON report, as `FILE:LINE` without the folder.
+fn lines_in(value: &Value) -> Vec<String> {
+    match value {
+        Value::Object(members) if members.contains_key("file") => {
+            vec![format!("{}:{}", value["file"].as_str().unwrap().rsplit('/').next().unwrap(), value["line"])]
+        }
+        Value::Object(members) => members.values().flat_map(lines_in).collect(),
+        Value::Array(items) => items.iter().flat_map(lines_in).collect(),
+        _ => Vec::new(),
+    }
+}
+
+struct CheckedRun {
+    ended: Ended,
+    report: Value,
+}
+
+impl CheckedRun {
+    fn new(sandbox: &Sandbox, options: &[&str], program: &Path, arguments: &[&str]) -> Self {
+        let mut run = sandbox.urhip(&["run", "--virtual", "--report", "report.json"]);
+        // The runs share their compiled SPIR-V kernels.
+        run.env("XDG_CACHE_HOME", paths::cache().join("check")).env("ONEAPI_DEVICE_SELECTOR", "hip:*");
+        let ended = run.args(options).arg("--").arg(program).args(arguments).ends();
+        let report = fs::read(sandbox.path("report.json")).unwrap();
+        Self { report: serde_json::from_slice(&report).unwrap_or_else(|_| panic!("{ended:?}")), ended }
+    }
+
+    fn findings(&self) -> &[Value] {
+        self.report["findings"].as_array().unwrap()
+    }
+
+    fn checks_found(&self) -> Vec<&str> {
+        self.findings().iter().map(|finding| finding["check"].as_str().unwrap()).collect()
+    }
+
+    #[track_caller]
+    fn assert_clean(&self, status: i32) {
+        assert_eq!(self.ended.status.code(), Some(status), "{}\n{}", self.ended.stdout, self.ended.stderr);
+        assert_contains(&self.ended.stderr, "urhip check: no mistakes found");
+    }
+
+    #[track_caller]
+    fn assert_found_exactly_what_was_planted(&self) {
+        let printed = &self.ended.stderr;
+        assert_eq!((self.ended.status.code(), &*self.ended.stdout), (Some(66), "ended\n"), "{printed}");
+        for (check, names, marks, count) in PLANTED {
+            let has_side = |finding: &Value, name: &str| {
+                let is_named = |side: &Value| {
+                    side["kernel"].as_str().map_or(side["command"] == name, |kernel| kernel.contains(name))
+                };
+                finding["sides"].as_array().unwrap().iter().any(is_named)
+            };
+            let is_it = |it: &&Value| it["check"] == check && names.iter().all(|name| has_side(it, name));
+            let found = self.findings().iter().find(is_it);
+            let found = found.unwrap_or_else(|| panic!("no {check} of {names:?} in:\n{printed}"));
+            assert_eq!(found["count"], count, "{found:#}");
+            for line in marks.iter().map(|mark| marked_line(mark)) {
+                assert!(lines_in(found).contains(&line), "no {line} in {found:#}");
+            }
+        }
+        assert_eq!(self.findings().len(), PLANTED.len(), "{printed}");
+        assert_eq!(printed.matches("\n  cure:").count(), PLANTED.len(), "{printed}");
+        assert_contains(printed, &format!("urhip check: {} mistakes found\n", PLANTED.len()));
+    }
+}
+
+fn assert_only_the_wrong_programs_are_reported(program: &Path, options: &[&str]) {
+    let (sandbox, options) = (Sandbox::new(), [&["--check"], options].concat());
+    CheckedRun::new(&sandbox, &options, program, &["wrong"]).assert_found_exactly_what_was_planted();
+    CheckedRun::new(&sandbox, &options, program, &["correct"]).assert_clean(OWN_STATUS);
+}
+
+#[test]
+fn planted_mistakes_are_reported_in_native_code_and_their_corrections_are_not() {
+    assert_only_the_wrong_programs_are_reported(&native_program(), &[]);
+}
+
+#[test]
+fn a_seed_changes_no_finding() {
+    for seed in ["1", "2"] {
+        assert_only_the_wrong_programs_are_reported(&native_program(), &["--seed", seed]);
+    }
+}
+
+#[test]
+fn planted_mistakes_are_reported_in_spirv_on_every_architecture() {
+    for architecture in ["gfx90a", "gfx942", "gfx1100"] {
+        assert_only_the_wrong_programs_are_reported(&spirv_program(), &["--arch", architecture]);
+    }
+}
+
+#[test]
+fn a_random_graph_is_reported_exactly_when_an_edge_that_mattered_is_taken_out() {
+    let (sandbox, mut verdicts) = (Sandbox::new(), String::new());
+    for (seed, schedule) in [("1", &[][..]), ("2", &[]), ("3", &["--seed", "3"])] {
+        let options = [&["--check"], schedule].concat();
+        let run = CheckedRun::new(&sandbox, &options, &native_program(), &["graphs", seed, "100"]);
+        assert!(run.checks_found().iter().all(|check| *check == "order"), "{}", run.ended.stderr);
+        verdicts += run.ended.stdout.strip_suffix("ended\n").expect("the program's end");
+    }
+    let counts = ["whole clean", "cut clean", "wrong reported"].map(|it| verdicts.matches(it).count());
+    assert!(counts.iter().sum::<usize>() == 300 && counts.iter().all(|count| *count >= 50), "{verdicts}");
+}
+
+#[test]
+fn a_report_names_both_sides_the_memory_and_the_cure() {
+    let run = CheckedRun::new(&Sandbox::new(), &["--check=order"], &native_program(), &["wrong"]);
+    let [produce, consume] = ["produce", "consume"].map(marked_line);
+    let phrases = [
+        "urhip check: order: a kernel reads what another kernel writes, and nothing orders them\n",
+        "  first:  write by kernel planted::Produce on queue 1, submitted at ",
+        "work-item [",
+        &produce,
+        "  second: read by kernel planted::Consume<",
+        "work-item [",
+        &consume,
+        "  memory: offset ",
+        " of the device allocation of 2048 bytes at 0x",
+        "  cure:   make the second depend on the first's event",
+        "urhip check: 5 mistakes found\n  order, 3 times: kernel planted::Produce at ",
+    ];
+    let after = |rest: &'_ str, phrase: &str| rest.split_once(phrase).map(|(_, rest)| rest.to_owned());
+    let rest = phrases.iter().try_fold(run.ended.stderr.clone(), |rest, phrase| after(&rest, phrase));
+    assert!(rest.is_some(), "{}", run.ended.stderr);
+}
+
+#[test]
+fn each_check_works_alone() {
+    // Without `bounds`, a bad address is a fault as ever. So that mistake is planted last.
+    for check in ["order", "race", "uninit", "barrier", "bounds", "leak"] {
+        let run =
+            CheckedRun::new(&Sandbox::new(), &[&format!("--check={check}")], &native_program(), &["wrong"]);
+        let planted = Vec::from_iter(PLANTED.iter().map(|it| it.0).filter(|it| *it == check));
+        assert_eq!(
+            (run.checks_found(), run.ended.status.code()),
+            (planted, Some(66)),
+            "{}",
+            run.ended.stderr
+        );
+    }
+}
+
+#[test]
+fn a_suppression_silences_its_own_mistake_and_no_other() {
+    let sandbox = Sandbox::new();
+    let run = |rules: &str| {
+        sandbox.write("known.txt", rules);
+        CheckedRun::new(&sandbox, &["--check", "--suppress", "known.txt"], &native_program(), &["wrong"])
+    };
+    let some = run("\u{feff}# Harmless.\r\nRace: *Reverse\r\norder:*Half\r\nleak:*/planted.hpp\r\n");
+    assert_eq!((some.findings().len(), &some.report["suppressed"]), (PLANTED.len() - 2, &2.into()));
+    assert!(!some.ended.stderr.contains("Reverse") && some.ended.stderr.contains("Half"));
+    assert_eq!(some.ended.status.code(), Some(66));
+    run("*:*").assert_clean(OWN_STATUS);
+}
+
+#[test]
+fn bad_options_are_refused_before_the_start_and_an_old_report_is_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.write("known.txt", "race:a\n\nraces:b\n");
+    sandbox.write("long.txt", &"#".repeat((1 << 20) + 1));
+    sandbox.write("old.json", "{}");
+    for (options, status, message) in [
+        (
+            &["--virtual", "--check=order,races"][..],
+            2,
+            "\"races\" is not a check; the checks are order, race",
+        ),
+        (&["--check"], 2, "--virtual"),
+        (&["--virtual", "--report", "old.json"], 2, "--check"),
+        (
+            &["--virtual", "--check", "--report", "old.json", "--suppress", "known.txt"],
+            125,
+            "known.txt, line 3",
+        ),
+        (&["--virtual", "--check", "--suppress", "long.txt"], 125, "long.txt is over 1 MiB"),
+        (&["--virtual", "--check", "--suppress", "absent.txt"], 125, "absent.txt"),
+        (&["--virtual", "--check", "--report", "absent/report.json"], 125, "absent/report.json"),
+    ] {
+        sandbox.urhip(&["run"]).args(options).args(["--", "touch", "started"]).fails_with(status, message);
+    }
+    assert!(!sandbox.path("started").exists());
+    assert_eq!(fs::read_to_string(sandbox.path("old.json")).unwrap(), "{}");
+}
+
+#[test]
+fn the_findings_of_several_processes_are_summed_up() {
+    let program = native_program();
+    let arguments = ["-c", "\"$0\" overrun; \"$0\" overrun; exit 0", program.to_str().unwrap()];
+    let run = CheckedRun::new(&Sandbox::new(), &["--check"], Path::new("sh"), &arguments);
+    assert_eq!((run.checks_found(), run.ended.status.code()), (vec!["bounds"], Some(66)));
+    assert!(run.report["processes"] == 2 && run.findings()[0]["count"] == 2, "{:#}", run.report);
+}
+
+#[test]
+fn a_run_that_never_reaches_the_gpu_says_so_and_keeps_its_status() {
+    let sandbox = Sandbox::new();
+    let run = || sandbox.urhip(&["run", "--virtual", "--check", "--"]);
+    run().args(["sh", "-c", "exit 7"]).fails_with(7, "no kernel or copy ran");
+    run().arg("./absent").fails_with(127, "cannot run ./absent");
+}
+
+#[test]
+fn a_signal_reaches_the_program_and_the_summary_still_follows() {
+    let sandbox = Sandbox::new();
+    let mut run = sandbox.urhip(&["run", "--virtual", "--check", "--", "sh", "-c", "echo; exec sleep 60"]);
+    let mut run = run.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(run.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+    // SAFETY: the process is our child, and has not been reaped.
+    unsafe { libc::kill(run.id() as i32, libc::SIGTERM) };
+    let output = run.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(128 + libc::SIGTERM));
+    assert_contains(&String::from_utf8_lossy(&output.stderr), "signal 15 ended the program");
+}
+
+#[test]
+fn a_fault_has_a_short_name_and_a_line_without_any_check() {
+    let ended = Sandbox::new().urhip(&["run", "--virtual", "--"]).arg(native_program()).arg("overrun").ends();
+    assert_eq!(ended.status.code(), Some(134), "{ended:?}");
+    assert_contains(&ended.stderr, "  kernel:    planted::Consume<");
+    assert_contains(&ended.stderr, &format!("{}\n  address:", marked_line("consume")));
+}
+
+#[test]
+fn the_demo_and_the_sycl_tests_are_clean() {
+    let sandbox = Sandbox::new();
+    let check = |program: PathBuf, arguments: &[&str]| {
+        CheckedRun::new(&sandbox, &["--check"], &program, arguments).assert_clean(0);
+    };
+    check(wave(), &[]);
+    ["core", "extensions", "links"].into_iter().for_each(|name| check(compile::sycl_program(name), &[]));
+    check(compile::sycl_program("random_graphs"), &["1", "20"]);
+    check(compile::sycl(&paths::root().join("conformance/sycl/interpreter/everything.cpp"), &["-O2"]), &[]);
+}

@@ -1,0 +1,43 @@
+// Usage: programs wrong | correct | overrun | graphs SEED COUNT
+#include "graphs.hpp"
+#include "planted.hpp"
+
+#include <cstdio>
+#include <filesystem>
+
+// The checks' log grows with each mistake that they find, even one that they have printed before.
+std::uintmax_t log_size() {
+  return std::filesystem::file_size(std::string(std::getenv("URHIP_VIRTUAL_SESSION")) + "/log.jsonl");
+}
+
+// Prints a line for each graph.
+void run_graphs(sycl::queue& queue, int seed, int count) {
+  std::mt19937 random(seed);
+  sycl::device gpu = queue.get_device();
+  sycl::property::queue::in_order in_order;
+  std::vector<sycl::queue> queues{queue, sycl::queue(gpu), sycl::queue(gpu, in_order),
+                                  sycl::queue(gpu, in_order)};
+  for (int index = 0; index < count; ++index) {
+    RandomGraph graph(queues, random);
+    auto before = log_size();
+    bool is_cut = index % 4 != 0, is_wrong = graph.run(is_cut);
+    std::printf("%s %s\n",
+                is_wrong ? "wrong"
+                : is_cut ? "cut"
+                         : "whole",
+                log_size() > before ? "reported" : "clean");
+  }
+}
+
+int main(int, char** arguments) {
+  sycl::queue queue{sycl::gpu_selector_v};
+  std::string what = arguments[1];
+  if (what == "graphs")
+    run_graphs(queue, std::stoi(arguments[2]), std::stoi(arguments[3]));
+  else if (what == "overrun")
+    planted::overrun(queue, false);
+  else
+    planted::run_all(queue, what == "correct");
+  std::puts("ended");
+  return 3;
+}

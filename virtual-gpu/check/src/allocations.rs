@@ -1,0 +1,218 @@
+//! The memory that is checked, with what is known of its bytes.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::finding::Memory;
+use crate::history::{Conflict, Entry, History, Kind, Relation, Stamp};
+use crate::pieces::{BLOCK_BYTES, Piece};
+use crate::stack::Stack;
+use crate::task::Task;
+use crate::written::Written;
+
+/// The histories of so many blocks are made together, and share a lock.
+const BLOCKS_PER_PAGE: usize = 64;
+const PAGE_BYTES: u64 = BLOCK_BYTES * BLOCKS_PER_PAGE as u64;
+/// How many allocations a thread remembers.
+const RECENT: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum MemoryKind {
+    /// The only kind that nothing can write without our seeing it.
+    Device,
+    Shared,
+    Host,
+    /// Mapped virtual memory, or another process's allocation.
+    Mapped,
+    /// A code object, for its variables.
+    Code,
+}
+
+type Page = Mutex<[History; BLOCKS_PER_PAGE]>;
+
+pub struct Allocation {
+    pub range: Range<u64>,
+    pub kind: MemoryKind,
+    /// Where the program asked for it.
+    pub stack: Stack,
+    /// Commands with a lower number were submitted for whatever had these addresses before.
+    first_command: u64,
+    written: Written,
+    /// Whether another process has it too.
+    is_exported: AtomicBool,
+    pages: Box<[OnceLock<Box<Page>>]>,
+}
+
+impl Allocation {
+    pub fn new(range: Range<u64>, kind: MemoryKind, stack: Stack, first_command: u64) -> Self {
+        let size = range.end - range.start + range.start % BLOCK_BYTES;
+        Self {
+            written: Written::new(if kind == MemoryKind::Device { size } else { 0 }),
+            pages: (0..size.div_ceil(PAGE_BYTES)).map(|_| OnceLock::new()).collect(),
+            is_exported: false.into(),
+            range,
+            kind,
+            stack,
+            first_command,
+        }
+    }
+
+    /// The address of the first block.
+    #[inline(always)]
+    pub fn base(&self) -> u64 {
+        self.range.start - self.range.start % BLOCK_BYTES
+    }
+
+    pub fn size(&self) -> u64 {
+        self.range.end - self.range.start
+    }
+
+    /// Which bytes have been written, if that is known.
+    #[inline(always)]
+    pub fn written(&self) -> Option<&Written> {
+        (self.kind == MemoryKind::Device && !self.is_exported.load(Relaxed)).then_some(&self.written)
+    }
+
+    pub fn export(&self) {
+        self.is_exported.store(true, Relaxed);
+    }
+
+    /// Adds pieces of this allocation to its history.
+    #[inline(always)]
+    pub fn record(
+        &self,
+        pieces: &[Piece],
+        (stamp, kind): (Stamp, Kind),
+        mut relation: impl FnMut(Stamp) -> Relation,
+        conflicts: &mut Vec<Conflict>,
+    ) {
+        let page_of = |piece: &Piece| ((piece.block - self.base()) / PAGE_BYTES) as usize;
+        for pieces in pieces.chunk_by(|a, b| page_of(a) == page_of(b)) {
+            let mut page = self.pages[page_of(&pieces[0])].get_or_init(new_page).lock();
+            for piece in pieces {
+                let history =
+                    &mut page[((piece.block - self.base()) / BLOCK_BYTES) as usize % BLOCKS_PER_PAGE];
+                history.record(piece.block, Entry::new(piece, stamp, kind), &mut relation, conflicts);
+            }
+        }
+    }
+
+    /// For a report about the byte at `address`, or about the whole.
+    pub fn describe(&self, address: Option<u64>) -> Memory {
+        let noun = match self.kind {
+            MemoryKind::Device => "device allocation",
+            MemoryKind::Shared => "shared allocation",
+            MemoryKind::Host => "host allocation",
+            MemoryKind::Mapped => "mapping",
+            MemoryKind::Code => "code object",
+        };
+        let (start, size) = (self.range.start, self.size());
+        let offset = address.map(|address| address.saturating_sub(start));
+        let place = offset.map(|offset| format!("offset {offset} of ")).unwrap_or_default();
+        Memory {
+            description: format!("{place}the {noun} of {size} bytes at {start:#x}"),
+            address: Some(start),
+            size: Some(size),
+            offset,
+            allocated_at: self.stack.line(),
+        }
+    }
+}
+
+#[cold]
+fn new_page() -> Box<Page> {
+    Box::new(Mutex::new(std::array::from_fn(|_| History::default())))
+}
+
+/// For a report about this offset of a work-group's local memory, which has `size` bytes.
+pub fn describe_local(offset: u64, size: u32) -> Memory {
+    Memory {
+        description: format!("offset {offset} of the work-group's {size} bytes of local memory"),
+        address: None,
+        size: Some(size.into()),
+        offset: Some(offset),
+        allocated_at: None,
+    }
+}
+
+/// By the address of the first block.
+#[derive(Default)]
+pub struct Allocations(RwLock<BTreeMap<u64, Arc<Allocation>>>);
+
+impl Allocations {
+    /// It takes the place of any that it overlaps.
+    pub fn insert(&self, allocation: Allocation) -> Arc<Allocation> {
+        let allocation = Arc::new(allocation);
+        self.remove(allocation.range.clone());
+        self.0.write().insert(allocation.base(), Arc::clone(&allocation));
+        allocation
+    }
+
+    pub fn remove(&self, range: Range<u64>) {
+        let mut table = self.0.write();
+        let overlapping = table.range(..range.end).rev().take_while(|(_, it)| it.range.end > range.start);
+        let starts = Vec::from_iter(overlapping.map(|(start, _)| *start));
+        let _removed = Vec::from_iter(starts.iter().map(|start| table.remove(start)));
+        // Their pages are freed with the lock released.
+        drop(table);
+    }
+
+    /// The addresses around `address` that are one allocation, or that lie between two.
+    pub fn around(&self, address: u64) -> (Range<u64>, Option<Arc<Allocation>>) {
+        let table = self.0.read();
+        match table.range(..=address).next_back().map(|(_, allocation)| allocation) {
+            Some(it) if address < it.range.end => (it.base()..it.range.end, Some(Arc::clone(it))),
+            before => {
+                let end = table.range(address..).next().map_or(u64::MAX, |(start, _)| *start);
+                (before.map_or(0, |it| it.range.end)..end, None)
+            }
+        }
+    }
+}
+
+/// The allocations that one thread has met during one task.
+pub struct RecentAllocations {
+    all: &'static Allocations,
+    command: u64,
+    recent: Vec<(Range<u64>, Option<Arc<Allocation>>)>,
+}
+
+impl RecentAllocations {
+    pub fn new(all: &'static Allocations, task: &Task) -> Self {
+        Self { all, command: task.command.as_ref().map_or(u64::MAX, |it| it.number), recent: Vec::new() }
+    }
+
+    /// As [`Allocations::around`].
+    #[inline(always)]
+    pub fn around(&mut self, address: u64) -> (&Range<u64>, Option<&Allocation>) {
+        let place = self.recent.iter().position(|(range, _)| range.contains(&address));
+        let place = place.unwrap_or_else(|| self.look_up(address));
+        let (range, allocation) = &self.recent[place];
+        (range, allocation.as_deref())
+    }
+
+    #[cold]
+    fn look_up(&mut self, address: u64) -> usize {
+        let (range, allocation) = self.all.around(address);
+        self.recent.truncate(RECENT - 1);
+        self.recent.insert(0, (range, allocation.filter(|it| it.first_command <= self.command)));
+        0
+    }
+
+    /// Calls `visit` for each run of `pieces` that lies in one allocation.
+    #[inline(always)]
+    pub fn for_each(&mut self, mut pieces: &[Piece], mut visit: impl FnMut(&Allocation, &[Piece])) {
+        while let Some((first, rest)) = pieces.split_first() {
+            let (range, allocation) = self.around(first.block);
+            let count = 1 + rest.iter().take_while(|piece| range.contains(&piece.block)).count();
+            if let Some(allocation) = allocation {
+                visit(allocation, &pieces[..count]);
+            }
+            pieces = &pieces[count..];
+        }
+    }
+}

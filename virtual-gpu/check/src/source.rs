@@ -1,0 +1,63 @@
+//! Source lines, from the debug information in an ELF file.
+
+use std::fmt;
+use std::sync::Arc;
+
+use gimli::{Dwarf, EndianArcSlice, LittleEndian};
+use object::{Object, ObjectSection};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+/// The headers of SYCL, HIP and C++, whose lines tell a reader less than the line that uses them.
+const STANDARD_HEADERS: [&str; 5] =
+    ["/include/sycl/", "/include/CL/", "/include/c++/", "/include/hip/", "/lib/clang/"];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SourceLine {
+    pub file: String,
+    /// Zero for code that the compiler has merged from several lines.
+    pub line: u32,
+}
+
+impl SourceLine {
+    pub(crate) fn is_in_standard_header(&self) -> bool {
+        STANDARD_HEADERS.iter().any(|folder| self.file.contains(folder))
+    }
+}
+
+impl fmt::Display for SourceLine {
+    /// A file under the current folder is named from there.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (path, here) = (std::path::Path::new(&self.file), std::env::current_dir().unwrap_or_default());
+        write!(f, "{}:{}", path.strip_prefix(here).unwrap_or(path).display(), self.line)
+    }
+}
+
+pub struct DebugInfo(Mutex<addr2line::Context<EndianArcSlice<LittleEndian>>>);
+
+impl DebugInfo {
+    /// `None` if `elf` is malformed. A compressed section counts as missing.
+    pub fn read(elf: &[u8]) -> Option<Self> {
+        let file = object::File::parse(elf).ok()?;
+        let section = |id: gimli::SectionId| {
+            let bytes = file.section_by_name(id.name()).and_then(|section| section.uncompressed_data().ok());
+            Ok::<_, ()>(EndianArcSlice::new(Arc::from(bytes.unwrap_or_default()), LittleEndian))
+        };
+        addr2line::Context::from_dwarf(Dwarf::load(section).ok()?).ok().map(Mutex::new).map(Self)
+    }
+
+    /// The line of the instruction at `address`, and then of each inlined call around it.
+    pub fn lines(&self, address: u64) -> Vec<SourceLine> {
+        let context = self.0.lock();
+        let Ok(mut frames) = context.find_frames(address).skip_all_loads() else { return Vec::new() };
+        let locations = std::iter::from_fn(|| frames.next().ok()?).filter_map(|frame| frame.location);
+        locations
+            .filter_map(|it| Some(SourceLine { file: it.file?.to_owned(), line: it.line.unwrap_or(0) }))
+            .collect()
+    }
+}
+
+/// The innermost of `lines` that the program's author wrote.
+pub fn own_line(lines: &[SourceLine]) -> Option<SourceLine> {
+    lines.iter().find(|line| line.line != 0 && !line.is_in_standard_header()).cloned()
+}

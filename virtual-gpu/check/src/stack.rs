@@ -1,0 +1,69 @@
+//! The host's calls that led to a command or an allocation.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char, c_void};
+
+use parking_lot::Mutex;
+
+use crate::source::{DebugInfo, SourceLine, own_line};
+
+/// Enough to get through the adapter, the loader and libsycl, and some way into an unoptimised program.
+const MAX_FRAMES: usize = 48;
+/// How the names begin of the libraries between a program and us.
+const RUNTIME_LIBRARIES: [&str; 6] = ["liburhip", "libur_", "libsycl", "libc.so", "libstdc++", "ld-linux"];
+/// The request of `dladdr1` for a link map.
+const RTLD_DL_LINKMAP: i32 = 2;
+
+/// The start of the dynamic linker's `struct link_map`.
+#[repr(C)]
+struct LinkMap {
+    load_bias: usize,
+    /// Empty for the program itself.
+    path: *const c_char,
+}
+
+/// Return addresses, innermost first. They become lines only if a report needs them.
+#[derive(Clone, Default)]
+pub struct Stack(Box<[usize]>);
+
+impl Stack {
+    pub fn capture() -> Self {
+        let mut frames = [std::ptr::null_mut(); MAX_FRAMES];
+        // SAFETY: the call writes at most so many addresses.
+        let count = unsafe { libc::backtrace(frames.as_mut_ptr(), MAX_FRAMES as i32) };
+        Self(frames[..count as usize].iter().map(|frame| frame.addr()).collect())
+    }
+
+    /// The calls that the program and its own libraries made, each as a file and an address in it.
+    pub fn calls(&self) -> impl Iterator<Item = (String, u64)> {
+        // The byte before a return address belongs to the call.
+        let calls = self.0.iter().filter_map(|address| locate(address.wrapping_sub(1)));
+        calls.filter(|(path, _)| {
+            let name = path.rsplit('/').next().unwrap_or_default();
+            !RUNTIME_LIBRARIES.iter().any(|library| name.starts_with(library))
+        })
+    }
+
+    /// The innermost call that the program's author wrote.
+    pub fn line(&self) -> Option<SourceLine> {
+        static FILES: Mutex<BTreeMap<String, Option<DebugInfo>>> = Mutex::new(BTreeMap::new());
+        self.calls().find_map(|(path, address)| {
+            let mut files = FILES.lock();
+            let info =
+                files.entry(path).or_insert_with_key(|path| DebugInfo::read(&std::fs::read(path).ok()?));
+            own_line(&info.as_ref()?.lines(address))
+        })
+    }
+}
+
+fn locate(address: usize) -> Option<(String, u64)> {
+    // SAFETY: `Dl_info` is plain data. On success the linker gives a link map, whose path is a C string.
+    let (load_bias, path) = unsafe {
+        let (mut info, mut map) = (std::mem::zeroed(), std::ptr::null_mut::<c_void>());
+        let found = libc::dladdr1(address as *const c_void, &mut info, &mut map, RTLD_DL_LINKMAP) != 0;
+        let map = map.cast::<LinkMap>().as_ref().filter(|_| found)?;
+        (map.load_bias, CStr::from_ptr(map.path).to_string_lossy())
+    };
+    let path = if path.is_empty() { "/proc/self/exe".to_owned() } else { path.into_owned() };
+    Some((path, address.wrapping_sub(load_bias) as u64))
+}

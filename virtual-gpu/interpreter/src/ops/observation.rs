@@ -1,0 +1,88 @@
+//! Shows accesses and faults to the work-group's observer, if it has one.
+
+use super::context::Context;
+use crate::fault::{FaultKind, Outcome};
+use crate::observer::{Instruction, MemoryAccess, Operation};
+use crate::wave::Wave;
+
+/// Where the bytes of a store are: from this register on, and in it from this byte on.
+#[derive(Clone, Copy)]
+pub struct Stored {
+    pub register: u16,
+    pub first_byte: usize,
+}
+
+impl Context<'_> {
+    #[inline(always)]
+    pub fn is_observed(&self) -> bool {
+        self.observer.is_some()
+    }
+
+    /// Shows the access of `size` bytes that `self.lanes` are about to make at `self.addresses`.
+    #[cold]
+    #[inline(never)]
+    pub fn observe(&mut self, wave: &mut Wave, operation: Operation, size: u32, stored: Option<Stored>) {
+        let Some(mut observer) = self.observer.take() else { return };
+        let (at, lanes, addresses) = (self.instruction(wave), self.lanes, self.addresses);
+        let mut changes = |lane: usize| {
+            stored.is_none_or(|stored| self.would_change(wave, lane, addresses[lane], size as usize, stored))
+        };
+        let access = MemoryAccess { at, operation, size, lanes, addresses: &addresses, is_scalar: false };
+        observer.access(&access, &mut changes);
+        (self.observer, self.has_accessed) = (Some(observer), true);
+    }
+
+    /// Shows an access that one lane is about to make, or without a `lane` the wave as a whole.
+    #[cold]
+    #[inline(never)]
+    pub fn observe_one(
+        &mut self,
+        wave: &Wave,
+        operation: Operation,
+        lane: Option<usize>,
+        (address, size): (u64, u32),
+    ) {
+        let (at, is_scalar, lane) =
+            (self.instruction(wave), lane.is_none(), lane.unwrap_or(wave.first_active_lane()));
+        let Some(observer) = &mut self.observer else { return };
+        self.addresses[lane] = address;
+        let access =
+            MemoryAccess { at, operation, size, lanes: 1 << lane, addresses: &self.addresses, is_scalar };
+        observer.access(&access, &mut |_| true);
+        self.has_accessed = true;
+    }
+
+    /// Passes on the outcome of an access, unless that is a bad address which the observer tolerates.
+    #[inline(always)]
+    pub fn tolerate(&mut self, wave: &Wave, outcome: Outcome) -> Outcome {
+        match outcome {
+            Err(fault) if self.is_tolerated(wave, &fault.kind, fault.lane) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    #[cold]
+    fn is_tolerated(&mut self, wave: &Wave, fault: &FaultKind, lane: Option<usize>) -> bool {
+        let (at, lane) = (self.instruction(wave), lane.unwrap_or(wave.first_active_lane()));
+        self.observer.as_mut().is_some_and(|observer| observer.tolerates(fault, at, lane))
+    }
+
+    fn instruction(&self, wave: &Wave) -> Instruction {
+        Instruction { pc: self.pc, wave: wave.index }
+    }
+
+    fn would_change(
+        &mut self,
+        wave: &mut Wave,
+        lane: usize,
+        address: u64,
+        size: usize,
+        from: Stored,
+    ) -> bool {
+        let new: [_; 4] =
+            std::array::from_fn(|dword| wave.row(from.register + dword as u16)[lane].to_le_bytes());
+        let mut old = [0; 16];
+        self.read(wave, lane, address, &mut old[..size]).is_err()
+            || old[..size] != new.as_flattened()[from.first_byte..][..size]
+    }
+}
