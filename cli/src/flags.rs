@@ -14,6 +14,7 @@ pub const SPIRV: &str = "spirv";
 pub const COMPILER_CURE: &str = "use icpx 2025.3, or compile to SPIR-V with plain `icpx -fsycl`";
 
 const AMD_TRIPLE: &str = "amdgcn-amd-amdhsa";
+const TARGET_FLAGS: [&str; 3] = ["-fsycl-targets=", "-Xsycl-target-backend=", "--offload-arch="];
 const HEADER: &str = "urhip/icpx_amd.hpp";
 
 #[derive(clap::Args)]
@@ -21,6 +22,9 @@ pub struct Options {
     /// Architectures such as gfx90a,gfx1100; `spirv` adds SPIR-V, for any other GPU [default: the GPUs present]
     #[arg(long, value_name = "LIST", value_parser = parse_list)]
     arch: Vec<List>,
+    /// Leave the targets out, for a project that names them to icpx itself, as Kokkos and oneMath do
+    #[arg(long)]
+    no_targets: bool,
 }
 
 #[derive(Clone)]
@@ -61,7 +65,13 @@ pub fn run(options: &Options) -> Result<String> {
     if let Some(cause) = oneapi::icpx_without_amd().filter(|_| names != [SPIRV]) {
         eprintln!("urhip: {cause}; {COMPILER_CURE}");
     }
-    for_targets(&names, &product)
+    let flags = for_targets(&names, &product)?;
+    if !options.no_targets {
+        return Ok(flags);
+    }
+    // icpx fails if it is given an architecture twice.
+    let is_target = |flag: &&str| TARGET_FLAGS.iter().any(|start| flag.starts_with(start));
+    Ok(Vec::from_iter(flags.split(' ').filter(|flag| !is_target(flag))).join(" "))
 }
 
 fn present(product: &Product) -> Result<Vec<String>> {

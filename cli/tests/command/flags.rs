@@ -31,6 +31,16 @@ fn a_list_may_be_typed_in_any_usual_way() {
 }
 
 #[test]
+fn a_project_that_names_its_own_target_can_take_the_other_flags() {
+    let sandbox = with_device_libraries("urhip");
+    let flags = sandbox.urhip(&["flags", "--arch", "gfx90a", "--no-targets"]).succeeds();
+    assert_contains(&flags, "icpx_amd.hpp");
+    let mut icpx = sandbox.command(paths::installed("oneapi/bin/icpx"));
+    icpx.args(["-fsycl-targets=amdgcn-amd-amdhsa", "-Xsycl-target-backend", "--offload-arch=gfx90a"]);
+    icpx.args(flags.split_whitespace()).arg("-c").arg(sandbox.write("empty.cpp", "")).succeeds();
+}
+
+#[test]
 fn a_bad_list_is_named() {
     let sandbox = with_device_libraries("urhip");
     for (list, status, message) in [

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use urhip_conformance::paths;
+use urhip_conformance::{compile, paths};
 
 use crate::support::{ADAPTER, Checked, Sandbox, assert_contains, wave};
 
@@ -71,6 +71,50 @@ fn beside_oneapis_wheel_the_loader_finds_the_adapter_unaided() {
 
     pip(&sandbox).args(["uninstall", "--yes", "urhip"]).succeeds();
     assert!(BINARIES.iter().all(|file| !sandbox.path("venv").join(file).exists()));
+}
+
+#[test]
+fn with_only_the_wheel_setup_fetches_a_hip_and_ctest_runs_a_project_on_the_virtual_gpu() {
+    let sandbox = Sandbox::new();
+    pip(&sandbox).arg("install").arg(package("manylinux_2_28_x86_64.whl")).succeeds();
+    // It keeps this process's settings for the network.
+    let mut setup = Command::new(sandbox.path("venv/bin/urhip"));
+    setup.arg("setup").env("XDG_CACHE_HOME", sandbox.path(".cache")).succeeds();
+
+    let folders = [sandbox.path("venv/bin"), "/usr/bin".into(), paths::installed("oneapi/bin")];
+    let cmake = |program: &str, arguments: &[&str]| {
+        let mut command = sandbox.command(program);
+        command.env_remove("ROCM_PATH").env("PATH", std::env::join_paths(&folders).unwrap());
+        command.args(arguments).succeeds()
+    };
+    Command::new("cp")
+        .arg("-R")
+        .arg(paths::root().join("examples/cmake"))
+        .arg(sandbox.path("sum"))
+        .succeeds();
+    let options = ["-DCMAKE_CXX_COMPILER=icpx", "-DURHIP_VIRTUAL=ON", "-DURHIP_RUN_OPTIONS=--check"];
+    let configured = cmake("cmake", &[&["-S", "sum", "-B", "build"][..], &options].concat());
+    assert_contains(&configured, &format!("--offload-arch={}", compile::architecture()));
+    cmake("cmake", &["--build", "build"]);
+    let tested = cmake("ctest", &["--test-dir", "build", "--verbose"]);
+    assert_contains(&tested, "PASS: 5000050000 on urhip virtual GPU");
+    assert_eq!(tested.matches("urhip check: no mistakes found").count(), 2, "{tested}");
+}
+
+#[test]
+fn pkg_config_finds_the_headers_and_the_command_wherever_the_tarball_is_unpacked() {
+    let sandbox = Sandbox::new();
+    let unpacked = unpack_tarball(&sandbox);
+    let ask = |option: &str| {
+        let mut command = sandbox.command("pkg-config");
+        command.env("PKG_CONFIG_PATH", unpacked.join("lib/pkgconfig")).args([option, "urhip"]).succeeds()
+    };
+    let flags = ask("--cflags");
+    let headers = flags.split_whitespace().find_map(|flag| flag.strip_prefix("-I")).expect(&flags);
+    assert!(Path::new(headers).join("ur/hip_prefetch.h").exists());
+    assert!(flags.contains("-fsycl") && ask("--libs").contains("-fsycl"), "{flags}");
+    let mut urhip = sandbox.command(ask("--variable=urhip").trim());
+    assert_eq!(urhip.args(["flags", "--arch", "spirv"]).succeeds(), "-fsycl\n");
 }
 
 #[test]

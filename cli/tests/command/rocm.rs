@@ -5,9 +5,9 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use urhip_conformance::paths;
+use urhip_conformance::{compile, paths};
 
-use crate::support::{Checked, Sandbox, assert_contains};
+use crate::support::{Checked, Sandbox, assert_contains, wave};
 
 /// What `urhip setup` leaves.
 fn own_hip(sandbox: &Sandbox) -> PathBuf {
@@ -76,6 +76,17 @@ fn the_doctor_says_which_it_took_and_what_it_passed_over() {
     }
     sandbox.write("conda/lib/libamdhip64.so.6", "");
     assert_contains(&doctor(&paths::rocm()), "conda/lib/libamdhip64.so.6 comes later in the search");
+}
+
+#[test]
+fn the_oldest_hip_runs_spirv_and_code_that_is_built_with_our_flags() {
+    let (sandbox, oldest) = (Sandbox::new(), paths::installed("releases/hip-6.1.0"));
+    assert_adapter_takes(run(&sandbox).env("ROCM_PATH", &oldest), &oldest);
+    for program in [wave(), compile::sycl(&paths::root().join("examples/cmake/sum.cpp"), &[])] {
+        let mut run = run(&sandbox);
+        run.arg(program).env("ROCM_PATH", &oldest).env("ONEAPI_DEVICE_SELECTOR", "hip:*");
+        assert_contains(&run.succeeds(), "PASS");
+    }
 }
 
 #[test]
