@@ -88,15 +88,19 @@ impl Detector {
 
     /// Ends the sequence. Returns its pattern, if all of it was expected.
     pub fn end(&mut self) -> Option<usize> {
-        let matched =
-            members(self.candidates).find(|index| self.patterns[*index].keys.len() == self.length());
+        let is_long_enough = self.length() >= self.policy.shortest;
+        let search = || self.patterns.iter().position(|pattern| *pattern.keys == *self.sequence);
+        let known = members(self.candidates)
+            .find(|index| self.patterns[*index].keys.len() == self.length())
+            .or_else(|| is_long_enough.then(search)?);
+        // A pattern that is the beginning of the expected one has let nobody down.
+        let matched = known.filter(|_| self.candidates != 0);
         if matched.is_none() {
             self.give_up();
         }
-        if self.length() >= self.policy.shortest {
+        if is_long_enough {
             self.sequences += 1;
-            let known = || self.patterns.iter().position(|pattern| *pattern.keys == *self.sequence);
-            if let Some(index) = matched.or_else(known).or_else(|| self.learn()) {
+            if let Some(index) = known.or_else(|| self.learn()) {
                 self.patterns[index].last_seen = self.sequences;
                 self.trusted |= 1 << index;
             }
@@ -177,14 +181,14 @@ mod tests {
     #[test]
     fn a_long_pattern_that_was_given_up_is_not_replaced_by_its_own_beginning() {
         let detector = &mut Detector::new(POLICY);
-        assert_eq!([(); 3].map(|()| run(detector, [7; 13]))[2], [5, 5, 3]);
+        assert_eq!([(); 4].map(|()| run(detector, [7; 13]))[3], [5, 5, 3]);
         for _ in 0..4 {
             detector.expects(7);
             detector.push(7);
         }
         detector.give_up();
         detector.end();
-        assert_eq!([(); 3].map(|()| run(detector, [7; 13]))[2], [5, 5, 3]);
+        assert_eq!([(); 4].map(|()| run(detector, [7; 13]))[3], [5, 5, 3]);
     }
 
     #[test]
