@@ -104,7 +104,7 @@ struct Chain {
 void warm_up(Chain& chain) {
   *chain.cells = {1, 0, 0, 0};
   chain.stand_by();
-  chain.queue.submit([&](sycl::handler& group) { chain.produce(group); });
+  chain.queue.submit([&](sycl::handler& group) { chain.produce(group); }).wait();
   chain.queue.submit([&](sycl::handler& group) { chain.consume(group); });
   for (auto& [name, link] : chain.links(16))
     chain.queue.submit(link).wait();

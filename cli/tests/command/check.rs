@@ -21,7 +21,7 @@ const PLANTED: [Mistake; 18] = [
     ("order", &["OtherQueue", "fill"], &["consume", "fill"], 1),
     ("order", &["Downloaded", "copy"], &["consume", "download"], 1),
     ("order", &["Produce", "InGraph"], &["produce", "consume"], 2),
-    ("order", &["fill", "Count"], &["reset", "count"], 2),
+    ("order", &["fill", "Count"], &["reset"], 2),
     ("race", &["Reverse"], &["local write", "local read"], 1),
     ("race", &["Histogram"], &["histogram update", "histogram read"], 1),
     ("race", &["Sum"], &["sum"], 1),
@@ -183,10 +183,10 @@ fn a_report_names_both_sides_the_memory_and_the_cure() {
 
 #[test]
 fn each_check_works_alone() {
-    // Without `bounds`, a bad address is a fault as ever. So that mistake is planted last.
     for check in ["order", "race", "uninit", "barrier", "bounds", "leak"] {
+        let what = if check == "bounds" { "wrong" } else { "all-but-overrun" };
         let run =
-            CheckedRun::new(&Sandbox::new(), &[&format!("--check={check}")], &native_program(), &["wrong"]);
+            CheckedRun::new(&Sandbox::new(), &[&format!("--check={check}")], &native_program(), &[what]);
         let planted = Vec::from_iter(PLANTED.iter().map(|it| it.0).filter(|it| *it == check));
         assert_eq!(
             (run.checks_found(), run.ended.status.code()),

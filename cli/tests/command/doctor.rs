@@ -89,11 +89,14 @@ fn a_healthy_chain_passes_with_work_on_each_gpu() {
 #[test]
 fn it_recommends_no_device_libraries_that_icpx_cannot_use() {
     let sandbox = Sandbox::new();
-    let newer = sandbox.device_libraries("newer", "oclc_daz_opt_off.bc");
-    let text = virtual_doctor(&sandbox).env("HIP_DEVICE_LIB_PATH", newer).succeeds();
-    for part in
-        ["note    ahead of time", "newer lacks oclc_daz_opt_off.bc", "urhip setup", "icpx -O2 -fsycl app.cpp"]
-    {
+    sandbox.device_libraries("newer/amdgcn/bitcode", "oclc_daz_opt_off.bc");
+    let text = virtual_doctor(&sandbox).env("ROCM_HOME", sandbox.path("newer")).succeeds();
+    for part in [
+        "note    ahead of time",
+        "bitcode lacks oclc_daz_opt_off.bc",
+        "urhip setup",
+        "icpx -O2 -fsycl app.cpp",
+    ] {
         assert_contains(&text, part);
     }
 }

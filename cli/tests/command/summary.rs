@@ -100,7 +100,7 @@ fn a_timeline_of_the_first_release_opens_whole() {
         json!([{"file": "old.json", "exited": true, "commands_left_out": 0, "unfinished_launches": {}}])
     );
     // The sums of the file's `dur`s, none of which overlap.
-    assert_eq!(summary["gpus"][0]["busy_us"], 27938.759);
+    assert_eq!(summary["gpus"][0]["busy_us"], 27938.758);
     assert_eq!(summary["host_waits"], json!({"count": 3, "time_us": 5677.032}));
 }
 

@@ -107,5 +107,5 @@ private:
   std::vector<Command> commands;
   Set seen_by_host;
   // For each queue, what its next command follows without saying so.
-  std::vector<Set> behind_barrier{queues.size()};
+  std::vector<Set> behind_barrier = std::vector<Set>(queues.size());
 };

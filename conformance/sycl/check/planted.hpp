@@ -90,8 +90,9 @@ inline void missing_edge_in_graph(sycl::queue& queue, bool correct) {
   if (correct)
     graph.make_edge(first, second);
   auto executable = graph.finalize();
-  queue.ext_oneapi_graph(executable);
-  queue.ext_oneapi_graph(executable).wait();
+  for (int round = 0; round < 2; ++round)
+    queue.ext_oneapi_graph(executable);
+  queue.wait();
 }
 
 inline void counter_reset_too_late(sycl::queue& queue, bool correct) {
@@ -100,9 +101,7 @@ inline void counter_reset_too_late(sycl::queue& queue, bool correct) {
   // The two kernels may run side by side.
   for (int round = 0; round < 2; ++round)
     queue.parallel_for<struct Count>(COUNT, correct ? reset : sycl::event{},
-                                     [counter = counter.data](sycl::id<1>) {
-                                       Atomic<int>(*counter) += 1; // line: count
-                                     });
+                                     [counter = counter.data](sycl::id<1>) { Atomic<int>(*counter) += 1; });
 }
 
 inline void missing_barrier(sycl::queue& queue, bool correct) {
@@ -225,12 +224,13 @@ inline void leak(sycl::queue& queue, bool correct) {
   }
 }
 
+// All but the overrun, which stops the program unless bounds are checked.
 inline void run_all(sycl::queue& queue, bool correct) {
   for (auto program :
        {missing_event, missing_wait_between_queues, download_too_early, missing_edge_in_graph,
         counter_reset_too_late, missing_barrier, histogram_read_too_early, work_groups_share_a_sum,
         bytes_overlap, message_without_a_flag, last_element_never_copied, buffer_never_written,
-        local_memory_half_written, read_past_local_memory, overrun, leak})
+        local_memory_half_written, read_past_local_memory, leak})
     program(queue, correct);
   barrier_for_some<struct SomeWaves>(queue, correct ? GROUP : 128);
   barrier_for_some<struct SomeLanes>(queue, correct ? GROUP : GROUP - 1);

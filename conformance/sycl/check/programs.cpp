@@ -1,4 +1,4 @@
-// Usage: programs wrong | correct | overrun | graphs SEED COUNT
+// Usage: programs wrong | correct | overrun | all-but-overrun | graphs SEED COUNT
 #include "graphs.hpp"
 #include "planted.hpp"
 
@@ -34,10 +34,10 @@ int main(int, char** arguments) {
   std::string what = arguments[1];
   if (what == "graphs")
     run_graphs(queue, std::stoi(arguments[2]), std::stoi(arguments[3]));
-  else if (what == "overrun")
-    planted::overrun(queue, false);
-  else
+  if (what == "wrong" || what == "correct" || what == "all-but-overrun")
     planted::run_all(queue, what == "correct");
+  if (what == "wrong" || what == "correct" || what == "overrun")
+    planted::overrun(queue, what == "correct");
   std::puts("ended");
   return 3;
 }

@@ -143,6 +143,8 @@ impl Side {
         };
         let place = match &self.source {
             Some(line) => line.to_string(),
+            // The program has debug information, but icpx's built-in functions have none.
+            None if self.submitted_at.is_some() => format!("{offset:#x} in its code object"),
             None => format!("{offset:#x} in its code object (-g gives the line)"),
         };
         vec![first, format!("work-item {item:?} of work-group {group:?}, at {place}")]

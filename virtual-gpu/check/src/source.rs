@@ -8,9 +8,9 @@ use object::{Object, ObjectSection};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-/// The headers of SYCL, HIP and C++, whose lines tell a reader less than the line that uses them.
-const STANDARD_HEADERS: [&str; 5] =
-    ["/include/sycl/", "/include/CL/", "/include/c++/", "/include/hip/", "/lib/clang/"];
+/// The headers of SYCL, HIP, C++ and urhip, whose lines tell a reader less than the line that uses them.
+const STANDARD_HEADERS: [&str; 6] =
+    ["/include/sycl/", "/include/CL/", "/include/c++/", "/include/hip/", "/lib/clang/", "/icpx_amd.hpp"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SourceLine {

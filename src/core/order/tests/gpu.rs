@@ -42,7 +42,7 @@ pub struct Machine {
     pub waits: usize,
     pub records: usize,
     pub replays: usize,
-    /// The first launch that was sent twice, or ahead of work that it must follow.
+    /// The first launch that was sent twice, ahead of work that it must follow, or behind later work.
     pub fault: Option<String>,
 }
 
@@ -61,11 +61,15 @@ impl Machine {
         node
     }
 
-    fn launch(&mut self, stream: usize, launch: &Launch) {
+    /// Work is numbered in the order of its submission, unless there are threads.
+    fn launch(&mut self, stream: usize, launch: &Launch, has_threads: bool) {
         let is_repeated = self.nodes.iter().any(|node| node.work == Some(launch.work));
         let node = self.push(stream, None, Some(launch.work));
         if is_repeated || !launch.follows.is_subset(&self.work_before(node)) {
             self.fault.get_or_insert(format!("launch {} is repeated or early", launch.work));
+        }
+        if !has_threads && self.work_in(&self.history(Some(node), true)).last() != Some(&launch.work) {
+            self.fault.get_or_insert(format!("launch {} is stuck behind later work", launch.work));
         }
     }
 
@@ -207,7 +211,7 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
     }
 
     fn launch(&(gpu, stream): &Self::Stream, launch: &Launch) -> Result {
-        gpu.call().launch(stream, launch);
+        gpu.call().launch(stream, launch, THREADED);
         Ok(())
     }
 
@@ -235,7 +239,7 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
         );
         let mut machine = gpu.call();
         if machine.mutation != Some(Mutation::Replay(machine.replays)) {
-            launches.iter().for_each(|launch| machine.launch(stream, launch));
+            launches.iter().for_each(|launch| machine.launch(stream, launch, THREADED));
         }
         machine.replays += 1;
         Ok(true)
