@@ -22,7 +22,7 @@ pub struct Options {
     /// Architectures such as gfx90a,gfx1100; `spirv` adds SPIR-V, for any other GPU [default: the GPUs present]
     #[arg(long, value_name = "LIST", value_parser = parse_list)]
     arch: Vec<List>,
-    /// Leave the targets out, for a project that names them to icpx itself, as Kokkos and oneMath do
+    /// Leave the targets out, for a project that names them to icpx itself, as oneMath does
     #[arg(long)]
     no_targets: bool,
 }

@@ -1,7 +1,9 @@
 //! The memory that is checked, with what is known of its bytes.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -17,6 +19,8 @@ use crate::written::Written;
 /// The histories of so many blocks are made together, and share a lock.
 const BLOCKS_PER_PAGE: usize = 64;
 const PAGE_BYTES: u64 = BLOCK_BYTES * BLOCKS_PER_PAGE as u64;
+/// An access of so many pieces is taken to be scattered.
+const SCATTERED: usize = 20;
 /// How many allocations a thread remembers.
 const RECENT: usize = 16;
 
@@ -90,14 +94,40 @@ impl Allocation {
         mut relation: impl FnMut(Stamp) -> Relation,
         conflicts: &mut Vec<Conflict>,
     ) {
-        let page_of = |piece: &Piece| ((piece.block - self.base()) / PAGE_BYTES) as usize;
-        for pieces in pieces.chunk_by(|a, b| page_of(a) == page_of(b)) {
-            let mut page = self.pages[page_of(&pieces[0])].get_or_init(new_page).lock();
+        if pieces.len() >= SCATTERED {
+            self.prefetch(pieces);
+        }
+        for pieces in pieces.chunk_by(|a, b| self.place(a).0 == self.place(b).0) {
+            let mut page = self.pages[self.place(&pieces[0]).0].get_or_init(new_page).lock();
             for piece in pieces {
-                let history =
-                    &mut page[((piece.block - self.base()) / BLOCK_BYTES) as usize % BLOCKS_PER_PAGE];
+                let history = &mut page[self.place(piece).1];
                 history.record(piece.block, Entry::new(piece, stamp, kind), &mut relation, conflicts);
             }
+        }
+    }
+
+    /// The index of a piece's page, and that of its history in the page.
+    #[inline(always)]
+    fn place(&self, piece: &Piece) -> (usize, usize) {
+        let block = ((piece.block - self.base()) / BLOCK_BYTES) as usize;
+        (block / BLOCKS_PER_PAGE, block % BLOCKS_PER_PAGE)
+    }
+
+    /// Lets the cache misses of scattered pieces overlap, where the locks would make each wait for the one before.
+    #[inline(never)]
+    fn prefetch(&self, pieces: &[Piece]) {
+        let places = || pieces.iter().map(|piece| self.place(piece));
+        let histories = || places().filter_map(|(page, index)| Some((&**self.pages[page].get()?, index)));
+        for word in pieces.iter().filter_map(|piece| self.written.word(piece.block - self.base())) {
+            prefetch(ptr::from_ref(word), 1);
+        }
+        for (page, index) in histories() {
+            prefetch(ptr::from_ref(page), 1);
+            prefetch(page.data_ptr().cast::<History>().wrapping_add(index), size_of::<History>());
+        }
+        for (page, index) in histories() {
+            let entries = page.try_lock().map(|page| ptr::from_ref(page[index].entries()));
+            entries.into_iter().for_each(|entries| prefetch(entries, entries.len() * size_of::<Entry>()));
         }
     }
 
@@ -120,6 +150,17 @@ impl Allocation {
             offset,
             allocated_at: self.stack.line(),
         }
+    }
+}
+
+#[inline(always)]
+fn prefetch<T: ?Sized>(start: *const T, bytes: usize) {
+    const CACHE_LINE: usize = 64;
+    let before = start.addr() % CACHE_LINE;
+    let first = start.cast::<i8>().wrapping_sub(before);
+    for offset in (0..before + bytes).step_by(CACHE_LINE) {
+        // SAFETY: every x86-64 processor has the instruction, and it accepts any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(first.wrapping_add(offset)) };
     }
 }
 

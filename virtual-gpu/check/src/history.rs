@@ -125,6 +125,10 @@ impl History {
         self.0.is_empty()
     }
 
+    pub fn entries(&self) -> &[Entry] {
+        &self.0
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
     }
@@ -138,8 +142,8 @@ impl History {
         mut relation: impl FnMut(Stamp) -> Relation,
         conflicts: &mut Vec<Conflict>,
     ) {
-        let (mut kept, mut readers, mut has_empty) = (new.mask, 0, false);
-        for old in self.0.iter_mut().filter(|old| old.mask & new.mask != 0) {
+        let (mut kept, mut readers, mut emptied, mut last_emptied) = (new.mask, 0, 0, 0);
+        for (index, old) in self.0.iter_mut().enumerate().filter(|(_, old)| old.mask & new.mask != 0) {
             let relation = relation(old.stamp);
             let is_unordered = matches!(relation, Relation::UnorderedWave | Relation::UnorderedCommand);
             if is_unordered && old.kind.conflicts_with(new.kind) {
@@ -147,7 +151,9 @@ impl History {
             }
             if new.kind == Kind::Write || old.kind == new.kind && relation == Relation::Before {
                 old.mask &= !new.mask;
-                has_empty |= old.mask == 0;
+                if old.mask == 0 {
+                    (emptied, last_emptied) = (emptied + 1, index);
+                }
             } else if old.kind == new.kind && relation == Relation::UnorderedCommand {
                 readers += 1;
             } else if old.kind == new.kind {
@@ -156,7 +162,11 @@ impl History {
             }
         }
         let new = Some(Entry { mask: kept, ..new }).filter(|_| kept != 0 && readers < MAX_UNORDERED_READERS);
-        if has_empty {
+        if let Some(new) = new.filter(|_| emptied == 1) {
+            self.0[last_emptied] = new;
+            return;
+        }
+        if emptied > 0 {
             self.0.retain(|old| old.mask != 0);
         }
         if let Some(new) = new {

@@ -90,6 +90,7 @@ impl Run {
 /// The pieces of an access in which each of `lanes` touches `size` bytes, at most 64.
 ///
 /// Lanes that repeat the addresses of those before them may be left out.
+#[inline(always)]
 pub fn cut_lanes(addresses: &[u64; 64], lanes: u64, size: u64, pieces: &mut Vec<Piece>) {
     pieces.clear();
     let (mut remaining, mut previous) = (lanes, None);
@@ -117,17 +118,15 @@ pub fn cut_lanes(addresses: &[u64; 64], lanes: u64, size: u64, pieces: &mut Vec<
 #[inline(always)]
 fn length_of_run(addresses: &[u64], stride: u64) -> u64 {
     const CHUNK: usize = 8;
-    let strays = |index: usize, address: u64| address.wrapping_sub(index as u64 * stride) ^ addresses[0];
-    // Whole chunks first, which the compiler vectorises.
-    let mut length = 0;
-    for chunk in addresses.as_chunks::<CHUNK>().0 {
-        if (0..CHUNK).fold(0, |all, index| all | strays(length + index, chunk[index])) != 0 {
-            break;
-        }
-        length += CHUNK;
+    let strays = |pair: &[u64]| pair[1].wrapping_sub(pair[0]) ^ stride;
+    // Whole chunks first, which the compiler vectorises. Each ends with the first address of the next.
+    let mut last = 0;
+    while let Some(chunk) = addresses[last..].first_chunk::<{ CHUNK + 1 }>()
+        && chunk.windows(2).fold(0, |all, pair| all | strays(pair)) == 0
+    {
+        last += CHUNK;
     }
-    (length..addresses.len()).find(|&index| strays(index, addresses[index]) != 0).unwrap_or(addresses.len())
-        as u64
+    (last + 1 + addresses[last..].windows(2).take_while(|pair| strays(pair) == 0).count()) as u64
 }
 
 /// The pieces of `size` bytes at `address`, which no lanes touch.

@@ -1,5 +1,6 @@
 //! Watches the work-groups of a launch, and hands what it sees to the checks.
 
+use std::is_x86_feature_detected as has;
 use std::sync::Arc;
 
 use urhip_interpreter::{
@@ -46,6 +47,7 @@ impl Observer for LaunchObserver {
                 barrier: wants(Check::Barrier) && task.is_kernel,
                 bounds: wants(Check::Bounds),
             },
+            has_avx2: has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt"),
             number: 0,
             first_wave: 0,
             allocations: RecentAllocations::new(&shared.allocations, task),
@@ -93,6 +95,7 @@ struct WorkGroup {
     task: Arc<Task>,
     gpu: usize,
     wants: Wants,
+    has_avx2: bool,
     number: u64,
     /// The number of its first wave in the grid.
     first_wave: u32,
@@ -115,6 +118,49 @@ impl WorkGroup {
     fn site(&self, at: Instruction, lane: usize) -> Site {
         let offset = (at.pc - launch_of(&self.task).code.load_address) as u32;
         Site { wave: self.first_wave.wrapping_add(at.wave), lane: lane as u32, offset }
+    }
+
+    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
+    fn note_access_with_avx2(&mut self, access: &MemoryAccess<'_>, changes: &mut dyn FnMut(usize) -> bool) {
+        self.note_access(access, changes);
+    }
+
+    #[inline(always)]
+    fn note_access(&mut self, access: &MemoryAccess<'_>, changes: &mut dyn FnMut(usize) -> bool) {
+        let &MemoryAccess { at, operation, .. } = access;
+        let site = self.site(at, 0);
+        let stamp =
+            Stamp { task: self.task.number, wave: site.wave, time: self.race.time(), offset: site.offset };
+        let mut pieces = std::mem::take(&mut self.pieces);
+        cut_lanes(access.addresses, access.lanes, access.size.into(), &mut pieces);
+        self.race.set_storing(operation == Operation::Store);
+
+        // The lanes of a flat access may lie in different kinds of memory.
+        let (mut reads_missing, mut is_local) = (false, true);
+        let space = |piece: &Piece| piece.block.max(LOCAL_APERTURE - 1) >> 32;
+        for pieces in pieces.chunk_by(|a, b| space(a) == space(b)) {
+            if local_offset(pieces[0].block).is_some() {
+                reads_missing |= self.access_local(pieces, access, stamp);
+            } else if pieces[0].block < LOCAL_APERTURE {
+                reads_missing |= self.access_global(pieces, operation, stamp);
+                is_local = false;
+            }
+        }
+        self.pieces = pieces;
+
+        if matches!(operation, Operation::CoherentLoad | Operation::Update { returns: true })
+            && access.lanes != 0
+        {
+            self.acquiring = Some((at.wave, is_local));
+        }
+        if !self.conflicts.is_empty() {
+            self.judge_conflicts(at.wave, changes);
+        }
+        if !self.task.is_kernel && self.wants.uninit {
+            self.uninit.carry(access, reads_missing, &mut self.allocations);
+        } else if reads_missing {
+            self.uninit.judge(self.shared, (&self.task, site), access, &mut self.allocations);
+        }
     }
 
     /// Notes pieces of global memory. Returns whether they read a byte that is not written.
@@ -183,39 +229,11 @@ impl GroupObserver for WorkGroup {
     }
 
     fn access(&mut self, access: &MemoryAccess<'_>, changes: &mut dyn FnMut(usize) -> bool) {
-        let &MemoryAccess { at, operation, .. } = access;
-        let site = self.site(at, 0);
-        let stamp =
-            Stamp { task: self.task.number, wave: site.wave, time: self.race.time(), offset: site.offset };
-        let mut pieces = std::mem::take(&mut self.pieces);
-        cut_lanes(access.addresses, access.lanes, access.size.into(), &mut pieces);
-        self.race.set_storing(operation == Operation::Store);
-
-        // The lanes of a flat access may lie in different kinds of memory.
-        let (mut reads_missing, mut is_local) = (false, true);
-        let space = |piece: &Piece| piece.block.max(LOCAL_APERTURE - 1) >> 32;
-        for pieces in pieces.chunk_by(|a, b| space(a) == space(b)) {
-            if local_offset(pieces[0].block).is_some() {
-                reads_missing |= self.access_local(pieces, access, stamp);
-            } else if pieces[0].block < LOCAL_APERTURE {
-                reads_missing |= self.access_global(pieces, operation, stamp);
-                is_local = false;
-            }
-        }
-        self.pieces = pieces;
-
-        if matches!(operation, Operation::CoherentLoad | Operation::Update { returns: true })
-            && access.lanes != 0
-        {
-            self.acquiring = Some((at.wave, is_local));
-        }
-        if !self.conflicts.is_empty() {
-            self.judge_conflicts(at.wave, changes);
-        }
-        if !self.task.is_kernel && self.wants.uninit {
-            self.uninit.carry(access, reads_missing, &mut self.allocations);
-        } else if reads_missing {
-            self.uninit.judge(self.shared, (&self.task, site), access, &mut self.allocations);
+        if self.has_avx2 {
+            // SAFETY: the host has these features.
+            unsafe { self.note_access_with_avx2(access, changes) }
+        } else {
+            self.note_access(access, changes);
         }
     }
 

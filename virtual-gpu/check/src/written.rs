@@ -27,15 +27,20 @@ impl Written {
         }
     }
 
+    /// The bits of the block at `offset`, if its page has been made.
+    #[inline(always)]
+    pub fn word(&self, offset: u64) -> Option<&AtomicU64> {
+        let block = (offset / BLOCK_BYTES) as usize;
+        Some(&self.pages.get(block / BLOCKS_PER_PAGE)?.get()?[block % BLOCKS_PER_PAGE])
+    }
+
     /// A bit for each byte of the block at `offset` that nothing has written.
     #[inline(always)]
     pub fn missing_in_block(&self, offset: u64) -> u64 {
         if offset >= self.size {
             return 0;
         }
-        let block = (offset / BLOCK_BYTES) as usize;
-        let page = self.pages[block / BLOCKS_PER_PAGE].get();
-        !page.map_or(0, |page| page[block % BLOCKS_PER_PAGE].load(Relaxed))
+        !self.word(offset).map_or(0, |word| word.load(Relaxed))
             & low_bits((self.size - offset).min(BLOCK_BYTES))
     }
 

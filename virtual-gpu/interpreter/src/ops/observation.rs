@@ -23,12 +23,16 @@ impl Context<'_> {
     #[inline(never)]
     pub fn observe(&mut self, wave: &mut Wave, operation: Operation, size: u32, stored: Option<Stored>) {
         let Some(mut observer) = self.observer.take() else { return };
-        let (at, lanes, addresses) = (self.instruction(wave), self.lanes, self.addresses);
-        let mut changes = |lane: usize| {
-            stored.is_none_or(|stored| self.would_change(wave, lane, addresses[lane], size as usize, stored))
-        };
-        let access = MemoryAccess { at, operation, size, lanes, addresses: &addresses, is_scalar: false };
-        observer.access(&access, &mut changes);
+        let (at, lanes) = (self.instruction(wave), self.lanes);
+        let access = |addresses| MemoryAccess { at, operation, size, lanes, addresses, is_scalar: false };
+        if let Some(stored) = stored {
+            let addresses = self.addresses;
+            let mut changes =
+                |lane: usize| self.would_change(wave, lane, addresses[lane], size as usize, stored);
+            observer.access(&access(&addresses), &mut changes);
+        } else {
+            observer.access(&access(&self.addresses), &mut |_| true);
+        }
         (self.observer, self.has_accessed) = (Some(observer), true);
     }
 

@@ -93,8 +93,7 @@ struct Dwords<const N: usize, const IS_LOAD: bool> {
 }
 
 impl<const N: usize, const IS_LOAD: bool> Dwords<N, IS_LOAD> {
-    #[cold]
-    #[inline(never)]
+    #[inline(always)]
     fn observe(&self, wave: &mut Wave, context: &mut Context<'_>) {
         let dwords_each = N / self.slow_path.accesses.len();
         for &(offset, register) in self.dwords.iter().step_by(dwords_each) {
