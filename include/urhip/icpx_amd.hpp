@@ -6,6 +6,11 @@
 #if defined(__SYCL_DEVICE_ONLY__) && defined(__AMDGCN__)
 #pragma clang system_header
 
+// With -fno-sycl-rdc, icpx leaves this undefined, though its own <cmath> for AMD needs it.
+#ifndef SYCL_EXTERNAL
+#define SYCL_EXTERNAL __attribute__((sycl_device))
+#endif
+
 // ROCm's device library.
 extern "C" {
 __attribute__((sycl_device)) void __ockl_grid_sync();

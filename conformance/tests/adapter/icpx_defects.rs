@@ -14,7 +14,8 @@ mod on_virtual_gpu {
 
     #[test]
     fn barriers_printf_and_joint_matrix_are_right() {
-        let program = compile::sycl(&source(), &[TARGET, "-O1"]);
+        // Kokkos compiles so, and icpx's own headers then fail to.
+        let program = compile::sycl(&source(), &[TARGET, "-O1", "-fno-sycl-rdc"]);
         let outcome = Run::new().architecture("gfx90a").program(program, &[]).succeeded();
         let expected = "passed a_sub_group_barrier_holds_only_its_sub_group\n\
                         passed a_root_group_barrier_holds_every_work_group\n\
