@@ -44,7 +44,7 @@ fn the_demo_matches_the_host_however_its_queues_interleave() {
 fn four_mpi_ranks_with_a_gpu_each_match_one_gpu() {
     let mpi = paths::installed("mpi");
     let sandbox = Sandbox::new();
-    let mut job = sandbox.urhip(&["run", "--virtual", "--gpus", "4", "--"]);
+    let mut job = sandbox.urhip(&["run", "--virtual", "--gpus", "4", "--check", "--"]);
     job.arg(mpi.join("bin/mpirun")).args([
         "-launcher",
         "fork",
@@ -72,4 +72,20 @@ fn hip_and_sycl_take_turns_in_order() {
         assert!(ended.status.success() && ended.stderr.is_empty(), "{ended:?}");
         assert_contains(&ended.stdout, "PASS: the turns ran in the order 123456");
     }
+    sandbox.urhip(&["run", "--virtual", "--check", "--"]).arg(&program).succeeds();
+}
+
+#[test]
+fn the_readmes_report_is_what_the_checks_say_of_the_example() {
+    let folder = paths::root().join("examples/check");
+    let program = compile::sycl(&folder.join("missing_event.cpp"), &["--targets=spirv", "-g"]);
+    let sandbox = Sandbox::new();
+    let ended = sandbox.urhip(&["run", "--virtual", "--check", "--"]).arg(program).current_dir(folder).ends();
+    let readme = fs::read_to_string(paths::root().join("README.md")).unwrap();
+    assert_eq!(ended.status.code(), Some(66), "{ended:?}");
+    // Which work-item and address come first differs from run to run.
+    for line in ended.stderr.lines().filter(|line| line.contains("submitted at") || line.contains("cure:")) {
+        assert_contains(&readme, line);
+    }
+    assert_contains(&ended.stderr, "urhip check: 1 mistake found");
 }
