@@ -11,7 +11,7 @@ class Add;
 class Scale;
 class Stray;
 class Tile;
-}  // namespace solver
+} // namespace solver
 
 static void step(sycl::queue& queue, int* cells) {
   queue.single_task<solver::Add>([=] { cells[0] += 1; });

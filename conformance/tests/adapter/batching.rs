@@ -152,7 +152,7 @@ fn launches_are_batched_across_events_that_are_released_in_time() {
     for (flags, barriers) in
         [(IN_ORDER, false), (OUT_OF_ORDER, false), (IN_ORDER, true), (OUT_OF_ORDER, true)]
     {
-        let outcome = logged("always").isolated_case(&format!("{flags} {barriers}"), |case| {
+        let outcome = logged("always").isolated_case(format!("{flags} {barriers}"), |case| {
             let (gpu, (flags, barriers)) = (Gpu::open(), case.split_once(' ').unwrap());
             let (sequence, mut last) = (Sequence::new(&gpu, flags.parse().unwrap()), None);
             for _ in 0..8 {
