@@ -3,6 +3,7 @@
 use std::is_x86_feature_detected as has;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use urhip_interpreter::{
     Arrival, FaultKind, GroupObserver, Instruction, LOCAL_APERTURE, MemoryAccess, Observer, Operation,
 };
@@ -58,6 +59,7 @@ impl Observer for LaunchObserver {
             pieces: Vec::new(),
             conflicts: Vec::new(),
             acquiring: None,
+            has_line: FxHashMap::default(),
             order: Order::default(),
             race: Race::new(Arc::clone(&self.race), launch.waves_per_group()),
             uninit: Uninit::new(launch),
@@ -106,6 +108,8 @@ struct WorkGroup {
     conflicts: Vec<Conflict>,
     /// The wave whose current access reads an atomic, and whether that is in local memory.
     acquiring: Option<(u32, bool)>,
+    /// Whether the instruction at an address has a source line, for those that were looked up.
+    has_line: FxHashMap<u64, bool>,
     order: Order,
     race: Race,
     uninit: Uninit,
@@ -120,6 +124,15 @@ impl WorkGroup {
         Site { wave: self.first_wave.wrapping_add(at.wave), lane: lane as u32, offset }
     }
 
+    /// icpx's library of atomic operations has no debug information, so its caller stands for it in a report.
+    #[cold]
+    fn nearest_with_line(&mut self, at: Instruction, call: u64) -> Instruction {
+        let code = &launch_of(&self.task).code;
+        let mut has_line =
+            |pc: u64| *self.has_line.entry(pc).or_insert_with(|| code.line(pc - code.load_address).is_some());
+        if !has_line(at.pc) && has_line(call) { Instruction { pc: call, ..at } } else { at }
+    }
+
     #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
     fn note_access_with_avx2(&mut self, access: &MemoryAccess<'_>, changes: &mut dyn FnMut(usize) -> bool) {
         self.note_access(access, changes);
@@ -128,6 +141,12 @@ impl WorkGroup {
     #[inline(always)]
     fn note_access(&mut self, access: &MemoryAccess<'_>, changes: &mut dyn FnMut(usize) -> bool) {
         let &MemoryAccess { at, operation, .. } = access;
+        let at = match at.call {
+            Some(call) if !matches!(operation, Operation::Load | Operation::Store) => {
+                self.nearest_with_line(at, call)
+            }
+            _ => at,
+        };
         let site = self.site(at, 0);
         let stamp =
             Stamp { task: self.task.number, wave: site.wave, time: self.race.time(), offset: site.offset };

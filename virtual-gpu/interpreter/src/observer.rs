@@ -34,6 +34,8 @@ pub trait GroupObserver: Send {
 #[derive(Clone, Copy)]
 pub struct Instruction {
     pub pc: u64,
+    /// The address of the call that led here, in a function that has made no call of its own.
+    pub call: Option<u64>,
     /// The wave's position in its work-group.
     pub wave: u32,
 }

@@ -103,6 +103,8 @@ pub struct Wave {
     pub scc: bool,
     /// While a block executes, the address after its last instruction.
     pub pc: u64,
+    /// The address of the call that entered the current function, until that function calls or returns.
+    pub call: Option<u64>,
     pub mode: Mode,
     pub state: State,
     /// Private memory: a row for each dword. It grows on first use.
@@ -121,6 +123,7 @@ impl Wave {
             is_wave32: false,
             scc: false,
             pc: 0,
+            call: None,
             mode: Mode::default(),
             state: State::Ended,
             private: Vec::new(),

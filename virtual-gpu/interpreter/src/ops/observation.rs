@@ -72,7 +72,7 @@ impl Context<'_> {
     }
 
     fn instruction(&self, wave: &Wave) -> Instruction {
-        Instruction { pc: self.pc, wave: wave.index }
+        Instruction { pc: self.pc, call: wave.call, wave: wave.index }
     }
 
     fn would_change(

@@ -193,7 +193,10 @@ impl Group {
 
 /// A barrier is one word long, and ends its block.
 fn arrival(wave: &Wave) -> Arrival {
-    Arrival { at: Instruction { pc: wave.pc.wrapping_sub(4), wave: wave.index }, lanes: wave.exec() }
+    Arrival {
+        at: Instruction { pc: wave.pc.wrapping_sub(4), call: wave.call, wave: wave.index },
+        lanes: wave.exec(),
+    }
 }
 
 fn is_waiting(wave: &Wave, executed: usize) -> bool {

@@ -225,7 +225,7 @@ impl<'a> Launch<'a> {
         wave.mode = self.descriptor.mode();
         wave.state = State::Running;
         wave.index = index;
-        wave.polling = Polling::default();
+        (wave.polling, wave.call) = (Polling::default(), None);
         wave.private.clear();
     }
 

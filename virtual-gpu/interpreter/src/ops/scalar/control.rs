@@ -87,6 +87,7 @@ fn call(target: Scalar, link: Option<u8>) -> Action {
         if let Some(link) = link {
             wave.set_pair(link, wave.pc);
         }
+        wave.call = link.map(|_| wave.pc - 4);
         wave.pc = target;
     })
 }
