@@ -21,8 +21,10 @@ public:
   // since a queue or another path may order them all the same.
   bool run(bool take_an_edge_out) {
     int careless = take_an_edge_out ? 1 + pick(COMMANDS - 1) : -1;
+    // A host task's wait comes at no fixed time, and may order commands that are submitted after it.
+    bool with_host_tasks = !take_an_edge_out && pick(2);
     for (int index = 0; index < COMMANDS; ++index)
-      add(index == careless, !take_an_edge_out);
+      add(index == careless, with_host_tasks);
     for (auto& queue : queues)
       queue.wait();
     for (size_t later = 0; later < commands.size(); ++later)
@@ -49,7 +51,7 @@ private:
     return (a.to != NONE && (a.to == b.to || a.to == b.from)) || (b.to != NONE && b.to == a.from);
   }
 
-  void add(bool is_careless, bool may_use_host_task) {
+  void add(bool is_careless, bool with_host_tasks) {
     int place = pick(queues.size()), kind = pick(5), to = pick(CELLS),
         from = (to + 1 + pick(CELLS - 1)) % CELLS;
     sycl::queue& queue = queues[place];
@@ -73,16 +75,18 @@ private:
       seen_by_host |= needed;
       break;
     case 1:
-      queue.ext_oneapi_submit_barrier(std::exchange(events, {}));
-      behind_barrier[place] |= needed;
-      break;
     case 2:
-      // Its wait comes at no fixed time, and may order commands that are submitted after it.
-      if (may_use_host_task)
+      // No graph has both. libsycl 2025.3 may submit a barrier from its only thread for host tasks,
+      // and then deadlocks if the barrier's list leads to a host task that has yet to run.
+      if (with_host_tasks) {
         events = {queues[0].submit([&](sycl::handler& group) {
           group.depends_on(events);
           group.host_task([] {});
         })};
+      } else {
+        queue.ext_oneapi_submit_barrier(std::exchange(events, {}));
+        behind_barrier[place] |= needed;
+      }
     }
     command.follows = (needed | seen_by_host | behind_barrier[place]).set(commands.size());
     if (queue.is_in_order())
