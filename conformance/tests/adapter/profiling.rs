@@ -182,8 +182,9 @@ mod on_virtual_gpu {
                 _ => None,
             });
             (0..COMMANDS).for_each(|_| queue.marker().submit());
-            // Up to 1,024 more wait for the trace's thread to look at them.
-            assert!(spy::counts().of("hipEventCreate") < KEPT + 2000);
+            // The trace's thread may be looking at 1,024 more, while as many again wait for it.
+            let created = spy::counts().of("hipEventCreate");
+            assert!(created < KEPT + 2 * 1024 + 64, "{created}");
         });
         let trace: serde_json::Value = serde_json::from_reader(std::io::BufReader::new(&file)).unwrap();
         assert_eq!(trace.as_array().unwrap().last().unwrap()["args"]["commands_left_out"], COMMANDS);

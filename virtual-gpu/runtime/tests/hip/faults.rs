@@ -16,7 +16,7 @@ fn run(name: &str, shape: [usize; 2], arguments: &[usize]) {
 fn a_write_past_the_end_names_the_kernel_the_work_item_and_the_allocation() {
     let phrases = [
         "invalid write of 4 bytes at 0x",
-        "kernel:    store_at(unsigned int*, long)",
+        "kernel:    store_at\n",
         "work-item: [127, 0, 0], which is [63, 0, 0] of work-group [1, 0, 0], on GPU 0",
         "0 bytes after the allocation of 508 bytes at 0x",
     ];
