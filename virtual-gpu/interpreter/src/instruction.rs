@@ -183,6 +183,8 @@ pub struct LocalOperands {
     pub destination: u16,
     /// A permutation stays within groups of so many lanes.
     pub permute_width: usize,
+    /// Whether a load of half a register clears the other half.
+    pub clears_other_half: bool,
 }
 
 /// The registers and cache policy of a vector access to memory.
@@ -198,6 +200,8 @@ pub struct Data {
     pub returns: bool,
     /// Whether a load goes to local memory instead of a register.
     pub to_local: bool,
+    /// Whether a load of half a register clears the other half.
+    pub clears_other_half: bool,
 }
 
 #[derive(Clone, Copy)]

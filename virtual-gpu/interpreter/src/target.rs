@@ -142,4 +142,9 @@ impl Target {
     pub fn named(name: &str) -> Option<&'static Self> {
         TARGETS.into_iter().find(|target| target.name == name)
     }
+
+    /// With ECC, hardware writes only whole registers. So a load of half a register clears the other half.
+    pub(crate) fn has_sram_ecc(&self) -> bool {
+        self.features.contains("sramecc+")
+    }
 }

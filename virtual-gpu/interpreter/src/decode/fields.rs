@@ -273,6 +273,7 @@ impl Fields {
             data,
             destination: file + self.register(56),
             permute_width,
+            clears_other_half: self.target.has_sram_ecc(),
         };
         (2, (!is_global || opcode.operation.starts_with("gws_")).then_some(Operands::Local(operands)))
     }

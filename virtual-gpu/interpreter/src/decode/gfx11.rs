@@ -176,7 +176,14 @@ fn scalar_memory(fields: Fields, opcode: Opcode) -> Operands {
 
 fn data(fields: Fields, destination: u16) -> Data {
     let coherent = fields.flag(14);
-    Data { source: fields.register(40), destination, coherent, returns: coherent, to_local: false }
+    Data {
+        source: fields.register(40),
+        destination,
+        coherent,
+        returns: coherent,
+        to_local: false,
+        clears_other_half: fields.target.has_sram_ecc(),
+    }
 }
 
 fn flat(fields: Fields, opcode: Opcode) -> Operands {

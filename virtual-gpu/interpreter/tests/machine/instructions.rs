@@ -1,7 +1,7 @@
 //! Instructions and modes that SYCL source does not reliably reach, with results worked out from their definitions.
 
 use crate::kernel::DEFAULT_FLOAT_MODES;
-use crate::wave::{CDNA2, load};
+use crate::wave::{CDNA2, CDNA3, RDNA3_32, load};
 
 #[test]
 fn each_precision_rounds_as_the_descriptor_or_the_mode_register_says() {
@@ -206,8 +206,22 @@ fn local_memory_gives_each_lane_its_own_dwords_whatever_the_pattern_of_addresses
 }
 
 #[test]
-fn a_load_of_half_a_register_from_beyond_a_buffer_leaves_the_other_half() {
-    let empty = "s_mov_b64 s[8:9], s[4:5]; s_mov_b64 s[10:11], 0; v_mov_b32 v1, -1";
-    CDNA2.assert_lanes(&format!("{empty}; buffer_load_short_d16_hi v1, off, s[8:11], 0"), |_| 0xffff);
-    CDNA2.assert_lanes(&format!("{empty}; buffer_load_short_d16 v1, off, s[8:11], 0"), |_| 0xffff_0000);
+fn a_load_of_half_a_register_clears_the_other_half_only_under_ecc() {
+    let stores = "v_mov_b32 v3, 0; global_store_dword v3, v2, s[4:5]; ds_write_b32 v3, v2";
+    let empty_buffer = "s_mov_b64 s[8:9], s[4:5]; s_mov_b64 s[10:11], 0";
+    let start = format!("{}{stores}; {empty_buffer}", load(&[0xabcd_ef80]));
+    for (instruction, cleared, kept) in [
+        ("global_load_short_d16 v1, v3, s[4:5]", 0xef80, 0x1234_ef80),
+        ("global_load_short_d16_hi v1, v3, s[4:5]", 0xef80_0000, 0xef80_5678),
+        ("global_load_sbyte_d16 v1, v3, s[4:5]", 0xff80, 0x1234_ff80),
+        ("ds_read_u16_d16 v1, v3", 0xef80, 0x1234_ef80),
+        ("ds_read_u8_d16_hi v1, v3", 0x80_0000, 0x80_5678),
+        ("buffer_load_short_d16 v1, off, s[8:11], 0", 0, 0x1234_0000),
+        ("buffer_load_short_d16_hi v1, off, s[8:11], 0", 0, 0x5678),
+    ] {
+        let source = format!("{start}; v_mov_b32 v1, 0x12345678; {instruction}");
+        CDNA2.assert_lanes(&source, |_| cleared);
+        CDNA3.assert_lanes(&source, |_| cleared);
+        RDNA3_32.assert_lanes(&source, |_| kept);
+    }
 }

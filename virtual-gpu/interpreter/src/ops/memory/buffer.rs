@@ -144,7 +144,7 @@ fn transfer_part(transfer: Transfer, data: Data, dword: u16) -> Part {
     Part {
         offset: 4 * u64::from(dword),
         bytes: transfer.bytes(),
-        kept: transfer.kept_bits(),
+        kept: transfer.clearing_other_half(data.clears_other_half).kept_bits(),
         written,
         then: transfer.handler_for(data),
     }

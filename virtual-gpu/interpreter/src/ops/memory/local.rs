@@ -270,7 +270,7 @@ fn access(name: &str, operands: LocalOperands) -> Option<Handler> {
     if let Some(transfer) = Transfer::named(&name) {
         let place = |(offset, taken, given)| (offset, if transfer.is_load() { given } else { taken });
         return Some(transfers(
-            transfer,
+            transfer.clearing_other_half(operands.clears_other_half),
             address,
             &Vec::from_iter(places(transfer.bytes()).into_iter().map(place)),
         ));

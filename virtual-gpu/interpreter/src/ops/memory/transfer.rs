@@ -20,6 +20,17 @@ enum Part {
     High,
 }
 
+impl Part {
+    #[inline(always)]
+    fn bits(self) -> u32 {
+        match self {
+            Self::Whole => u32::MAX,
+            Self::Low => 0xffff,
+            Self::High => 0xffff_0000,
+        }
+    }
+}
+
 /// A load or a store.
 #[derive(Clone, Copy)]
 pub struct Transfer {
@@ -27,6 +38,7 @@ pub struct Transfer {
     bytes: u32,
     signed: bool,
     part: Part,
+    clears_other_half: bool,
 }
 
 impl Transfer {
@@ -42,7 +54,11 @@ impl Transfer {
             _ => return None,
         };
         let bits: u32 = kind.strip_prefix(['b', 'i', 'u'])?.parse().ok()?;
-        Some(Self { access, bytes: bits / 8, signed: kind.starts_with('i'), part })
+        Some(Self { access, bytes: bits / 8, signed: kind.starts_with('i'), part, clears_other_half: false })
+    }
+
+    pub fn clearing_other_half(self, clears_other_half: bool) -> Self {
+        Self { clears_other_half, ..self }
     }
 
     pub fn of_one_dword(self) -> Self {
@@ -52,11 +68,7 @@ impl Transfer {
     /// The bits of its register that a load leaves alone.
     #[inline(always)]
     pub fn kept_bits(self) -> u32 {
-        match self.part {
-            Part::Whole => 0,
-            Part::Low => 0xffff_0000,
-            Part::High => 0xffff,
-        }
+        if self.clears_other_half { 0 } else { !self.part.bits() }
     }
 
     pub fn is_load(self) -> bool {
@@ -78,7 +90,8 @@ impl Transfer {
     }
 
     pub fn handler_for(self, data: Data) -> Handler {
-        self.handler(if self.is_load() { data.destination } else { data.source }, data.coherent)
+        let register = if self.is_load() { data.destination } else { data.source };
+        self.clearing_other_half(data.clears_other_half).handler(register, data.coherent)
     }
 
     /// The second stage for data in `register`. A `coherent` load is an atomic or volatile one.
@@ -355,7 +368,7 @@ fn extend(loaded: &mut HalfRow, old: &HalfRow, transfer: Transfer) {
     let (shift, kept) = (if transfer.part == Part::High { 16 } else { 0 }, transfer.kept_bits());
     for lane in 0..HALF_LANES {
         let value = ((loaded[lane] << spare) as i32 >> spare) as u32 & unsigned;
-        loaded[lane] = value << shift & !kept | old[lane] & kept;
+        loaded[lane] = value << shift & transfer.part.bits() | old[lane] & kept;
     }
 }
 
