@@ -89,6 +89,20 @@ impl<'a> Context<'a> {
         pointer.ok_or_else(|| self.out_of_bounds(address, size, access).in_lane(lane))
     }
 
+    /// For an access that no one region holds. Virtual memory mappings may lie end to end, and an access may span two.
+    #[cold]
+    fn byte_pointers(
+        &mut self,
+        address: u64,
+        size: u32,
+        access: Access,
+        lane: usize,
+    ) -> Outcome<Vec<*mut u8>> {
+        let pointers =
+            (0..size.into()).map(|offset| self.pointer(address.wrapping_add(offset), 1, access, lane).ok());
+        pointers.collect::<Option<_>>().ok_or_else(|| self.out_of_bounds(address, size, access).in_lane(lane))
+    }
+
     #[cold]
     fn out_of_bounds(&self, address: u64, size: u32, access: Access) -> FaultKind {
         let offset = address as u32;
@@ -135,7 +149,15 @@ impl<'a> Context<'a> {
             }
         }
         let size = bytes.len() as u32;
-        let source = self.pointer(address, size, Access::Read, lane)?;
+        let Ok(source) = self.pointer(address, size, Access::Read, lane) else {
+            for (pointer, byte) in
+                self.byte_pointers(address, size, Access::Read, lane)?.into_iter().zip(bytes)
+            {
+                // SAFETY: each pointer is valid for one byte.
+                *byte = unsafe { pointer.read() };
+            }
+            return Ok(());
+        };
         // SAFETY: `source` is valid for `size` bytes. An aligned value is read whole, as it may be an atomic.
         unsafe {
             match size {
@@ -166,7 +188,15 @@ impl<'a> Context<'a> {
             }
             return Ok(());
         }
-        let target = self.pointer(address, size, Access::Write, lane)?;
+        let Ok(target) = self.pointer(address, size, Access::Write, lane) else {
+            for (pointer, byte) in
+                self.byte_pointers(address, size, Access::Write, lane)?.into_iter().zip(bytes)
+            {
+                // SAFETY: each pointer is writable for one byte.
+                unsafe { pointer.write(*byte) };
+            }
+            return Ok(());
+        };
         // SAFETY: `target` is writable for `size` bytes. An aligned value is written whole, as it may be an atomic.
         unsafe {
             match *bytes {

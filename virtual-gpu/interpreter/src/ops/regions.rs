@@ -66,6 +66,11 @@ impl<'a> GlobalMemory<'a> {
         }
         // SAFETY: `source` is valid for `present` bytes, and `dwords` has at least as many.
         unsafe { source.copy_to_nonoverlapping(dwords.as_mut_ptr().cast(), present as usize) };
+        // A virtual memory mapping may begin where this one ends.
+        let next = address + u64::from(present);
+        if present < size && present.is_multiple_of(4) && self.window(next, Access::Read).is_some() {
+            return self.read_dwords(next, &mut dwords[present as usize / 4..]);
+        }
         Ok(())
     }
 }

@@ -30,6 +30,11 @@ __global__ void copy(unsigned* to, const unsigned* from) {
   to[global_id()] = from[global_id()];
 }
 
+// Every lane reads the same pair, so the compiler makes one scalar load of it.
+__global__ void add_pair(unsigned* __restrict__ sum, const unsigned* __restrict__ pair) {
+  *sum = pair[0] + pair[1];
+}
+
 __global__ void add_float(float* cell) {
   unsafeAtomicAdd(cell, 1.0f);
 }

@@ -169,6 +169,24 @@ fn physical_memory_keeps_its_contents_wherever_it_is_mapped() {
 }
 
 #[test]
+fn one_access_may_span_two_mappings_that_lie_end_to_end() {
+    passes(|| {
+        let (module, both) = (Module::load(), make!(hipMemAddressReserve(2 * MIB, 0, 0, 0)));
+        map(both, MIB, physical(MIB), READ_WRITE);
+        map(both + MIB, MIB, physical(MIB), READ_WRITE);
+        let (spanning, result) = (both + MIB - 2, upload(&[0_u32]));
+        module.launch("copy", [1, 1], 0, &[spanning, upload(&[0x1234_5678_u32])]);
+        module.launch("copy", [1, 1], 0, &[result, spanning]);
+        assert_eq!(download::<u32>(result, 1), [0x1234_5678]);
+        assert_eq!(download::<u16>(both + MIB, 1), [0x1234]);
+
+        module.launch("multiply_add", [1, 2], 0, &[both + MIB - 4, 0, 5]);
+        module.launch("add_pair", [1, 1], 0, &[result, both + MIB - 4]);
+        assert_eq!(download::<u32>(result, 1), [10]);
+    });
+}
+
+#[test]
 fn a_read_only_mapping_refuses_writes() {
     faults(&[], &["invalid write", "virtual memory mapping", "may only read"], || {
         let (module, address) = (Module::load(), make!(hipMemAddressReserve(MIB, 0, 0, 0)));
