@@ -26,6 +26,14 @@ const STACK_BYTES: usize = 8 << 20;
 /// A host function of the program's may never return.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// A thread inherits the float modes of its creator, and icpx by default makes a program flush denormals. The
+/// interpreter computes with the host's floats, and needs IEEE's defaults. Its own threads inherit them from here.
+fn reset_float_modes() {
+    const DEFAULT_MXCSR: u32 = 0x1f80;
+    // SAFETY: these are the modes that compiled code assumes.
+    unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &DEFAULT_MXCSR, options(nostack, readonly)) };
+}
+
 /// Starts a thread. A panic in it ends the program, which would otherwise wait for it for ever.
 fn spawn(
     system: &'static System,
@@ -34,6 +42,7 @@ fn spawn(
 ) -> Result<JoinHandle<()>> {
     let thread = std::thread::Builder::new().name(engine.to_string()).stack_size(STACK_BYTES);
     let guarded = move || {
+        reset_float_modes();
         if std::panic::catch_unwind(AssertUnwindSafe(body)).is_err() {
             fault::stop(system, &format!("internal error in the thread {engine}"));
         }

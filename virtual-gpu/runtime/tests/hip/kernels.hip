@@ -35,6 +35,10 @@ __global__ void add_pair(unsigned* __restrict__ sum, const unsigned* __restrict_
   *sum = pair[0] + pair[1];
 }
 
+__global__ void triple(float* cells) {
+  cells[global_id()] *= 3;
+}
+
 __global__ void add_float(float* cell) {
   unsafeAtomicAdd(cell, 1.0f);
 }

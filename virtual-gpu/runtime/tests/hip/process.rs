@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::child::{library, output_of, passes, passes_with};
-use crate::hip::{Module, invoke, record, rocm_library, stream, upload};
+use crate::hip::{Module, download, invoke, record, rocm_library, stream, upload};
 
 fn scratch_file(name: &str) -> String {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -42,6 +42,19 @@ fn a_mistyped_setting_gets_a_warning_and_the_gpu_works() {
     assert!(output.status.success());
     let message = "urhip virtual GPU: ignoring URHIP_VIRTUAL_SEDE: did you mean URHIP_VIRTUAL_SEED?\n";
     assert_eq!(String::from_utf8_lossy(&output.stderr), message);
+}
+
+#[test]
+fn the_programs_own_float_modes_do_not_reach_its_kernels() {
+    const FLUSH_DENORMALS_AND_ROUND_TOWARDS_ZERO: u32 = 0xffc0;
+    passes(|| {
+        // SAFETY: this thread goes on with no floats of its own.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &FLUSH_DENORMALS_AND_ROUND_TOWARDS_ZERO) };
+        // The least denormal, and the float after 1. There are enough of them to keep several threads busy.
+        let cells = upload(&[1_u32, 0x3f80_0001].repeat(1 << 16));
+        Module::load().launch("triple", [512, 256], 0, &[cells]);
+        assert!(download::<u32>(cells, 2 << 16) == [3, 0x4040_0002].repeat(1 << 16));
+    });
 }
 
 #[test]
