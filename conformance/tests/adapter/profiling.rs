@@ -170,7 +170,7 @@ mod on_virtual_gpu {
     #[test]
     fn a_trace_keeps_a_bounded_number_of_unfinished_commands_and_counts_the_rest() {
         const KEPT: usize = 65_536;
-        const COMMANDS: usize = KEPT + 5000;
+        const COMMANDS: usize = KEPT + 10_000;
         let file = tempfile::NamedTempFile::new().unwrap();
         Run::new().spied().env("URHIP_TRACE", file.path()).isolated(|| {
             let gpu = Gpu::open();
@@ -182,9 +182,10 @@ mod on_virtual_gpu {
                 _ => None,
             });
             (0..COMMANDS).for_each(|_| queue.marker().submit());
-            // The trace's thread may be looking at 1,024 more, while as many again wait for it.
-            let created = spy::counts().of("hipEventCreate");
-            assert!(created < KEPT + 2 * 1024 + 64, "{created}");
+            // The trace's thread may be looking at 1,024 more, while as many again wait for it. The stream keeps up
+            // to 2,048 events for reuse.
+            let [_, events, _] = spy::counts().alive();
+            assert!(events < (KEPT + 2 * 1024 + 2048 + 64) as isize, "{events}");
         });
         let trace: serde_json::Value = serde_json::from_reader(std::io::BufReader::new(&file)).unwrap();
         assert_eq!(trace.as_array().unwrap().last().unwrap()["args"]["commands_left_out"], COMMANDS);
