@@ -16,9 +16,10 @@ const OWN_STATUS: i32 = 3;
 /// A planted mistake: its check, a word of each side's name, the marks of lines in its report, and its count.
 type Mistake = (&'static str, &'static [&'static str], &'static [&'static str], u64);
 
-const PLANTED: [Mistake; 18] = [
+const PLANTED: [Mistake; 19] = [
     ("order", &["Produce", "SameQueue"], &["produce", "consume", "allocation"], 3),
     ("order", &["OtherQueue", "fill"], &["consume", "fill"], 1),
+    ("order", &["Produce", "NeverSeen"], &["produce", "consume"], 1),
     ("order", &["Downloaded", "copy"], &["consume", "download"], 1),
     ("order", &["Produce", "InGraph"], &["produce", "consume"], 2),
     ("order", &["fill", "Count"], &["reset"], 2),
@@ -174,7 +175,7 @@ fn a_report_names_both_sides_the_memory_and_the_cure() {
         "  memory: offset ",
         " of the device allocation of 2048 bytes at 0x",
         "  cure:   make the second depend on the first's event",
-        "urhip check: 5 mistakes found\n  order, 3 times: kernel planted::Produce at ",
+        "urhip check: 6 mistakes found\n  order, 3 times: kernel planted::Produce at ",
     ];
     let after = |rest: &'_ str, phrase: &str| rest.split_once(phrase).map(|(_, rest)| rest.to_owned());
     let rest = phrases.iter().try_fold(run.ended.stderr.clone(), |rest, phrase| after(&rest, phrase));

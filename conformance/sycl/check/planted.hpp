@@ -3,6 +3,7 @@
 #pragma once
 #include <sycl/sycl.hpp>
 
+#include <thread>
 #include <vector>
 
 namespace planted {
@@ -69,6 +70,22 @@ inline void missing_wait_between_queues(sycl::queue& queue, bool correct) {
   if (correct)
     other.wait();
   queue.fill(a.data + 7, 1, 1); // line: fill
+  other.wait();
+}
+
+// Before the fill, libsycl asks whether its dependency has ended. Only the program's own query orders the
+// last kernel.
+inline void ended_but_never_seen(sycl::queue& queue, bool correct) {
+  Array a(queue), b(queue), c(queue);
+  sycl::queue other(queue.get_device(), sycl::property::queue::in_order{});
+  auto produced = other.parallel_for(COUNT, Produce{a.data});
+  other.memset(b.data, 0, sizeof(int));
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  while (correct && produced.get_info<sycl::info::event::command_execution_status>() !=
+                        sycl::info::event_command_status::complete)
+    ;
+  queue.fill(b.data + 1, 1, 1, produced);
+  queue.parallel_for(COUNT, Consume<struct NeverSeen>{c.data, a.data});
   other.wait();
 }
 
@@ -227,10 +244,10 @@ inline void leak(sycl::queue& queue, bool correct) {
 // All but the overrun, which stops the program unless bounds are checked.
 inline void run_all(sycl::queue& queue, bool correct) {
   for (auto program :
-       {missing_event, missing_wait_between_queues, download_too_early, missing_edge_in_graph,
-        counter_reset_too_late, missing_barrier, histogram_read_too_early, work_groups_share_a_sum,
-        bytes_overlap, message_without_a_flag, last_element_never_copied, buffer_never_written,
-        local_memory_half_written, read_past_local_memory, leak})
+       {missing_event, missing_wait_between_queues, ended_but_never_seen, download_too_early,
+        missing_edge_in_graph, counter_reset_too_late, missing_barrier, histogram_read_too_early,
+        work_groups_share_a_sum, bytes_overlap, message_without_a_flag, last_element_never_copied,
+        buffer_never_written, local_memory_half_written, read_past_local_memory, leak})
     program(queue, correct);
   barrier_for_some<struct SomeWaves>(queue, correct ? GROUP : 128);
   barrier_for_some<struct SomeLanes>(queue, correct ? GROUP : GROUP - 1);

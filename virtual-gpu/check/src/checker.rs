@@ -13,6 +13,7 @@ use crate::checks::leak::Leaks;
 use crate::checks::order::Order;
 use crate::checks::{Shared, bounds, uninit};
 use crate::commands::{Command, CommandKind, Commands, Submission};
+use crate::ended::Ended;
 use crate::finding::Check;
 use crate::history::{Kind, Relation, Stamp};
 use crate::pieces::cut_range;
@@ -28,6 +29,8 @@ const PIECES_AT_ONCE: usize = 256;
 pub struct Checker {
     shared: Shared,
     commands: Mutex<Commands>,
+    /// Locked after `commands`, where both are.
+    ended: Mutex<Ended>,
     leaks: Leaks,
 }
 
@@ -39,23 +42,34 @@ impl Checker {
     pub fn open(folder: &Path, explain: fn(usize, u64, u64) -> String) -> io::Result<Self> {
         let (allocations, tasks) = (Allocations::default(), Tasks::default());
         let shared = Shared { reporter: Reporter::join(folder)?, allocations, tasks, explain };
-        Ok(Self { shared, commands: Mutex::default(), leaks: Leaks::default() })
+        Ok(Self { shared, commands: Mutex::default(), ended: Mutex::default(), leaks: Leaks::default() })
     }
 
     /// The program is submitting a command on this thread. Returns the command's number.
     pub fn submit(&self, submission: Submission<'_>) -> u64 {
-        let stack = if submission.kind == CommandKind::Marker { Stack::default() } else { Stack::capture() };
-        self.commands.lock().submit(submission, stack)
+        let seen_here = self.ended.lock().seen_here(submission.after);
+        let needs_stack = submission.kind != CommandKind::Marker || !seen_here.is_empty();
+        let stack = if needs_stack { Stack::capture() } else { Stack::default() };
+        // This takes the dynamic linker's lock, so none of ours is held.
+        let in_this_call = seen_here.iter().filter(|(_, seen)| seen.shares_libsycl_call_with(&stack));
+        let seen_by_libsycl = Vec::from_iter(in_this_call.map(|(command, _)| *command));
+
+        let mut commands = self.commands.lock();
+        self.ended.lock().take(&seen_by_libsycl).for_each(|number| commands.note_ended(number));
+        commands.submit(submission, stack)
     }
 
-    /// The command with this number, unless the host has seen it end.
+    /// The command with this number, unless the host had seen it end before the latest submission.
     pub fn command(&self, number: u64) -> Option<Arc<Command>> {
         self.commands.lock().get(number)
     }
 
     /// The host has seen the command with this number end.
     pub fn note_ended(&self, number: u64) {
-        self.commands.lock().note_ended(number);
+        if self.command(number).is_some() {
+            let stack = Stack::capture();
+            self.ended.lock().note(number, stack);
+        }
     }
 
     /// These addresses are new memory.

@@ -12,6 +12,7 @@ mod source;
 mod stack;
 
 // What is found, and who is told.
+mod ended;
 mod finding;
 
 mod suppressions;

@@ -38,10 +38,24 @@ impl Stack {
     pub fn calls(&self) -> impl Iterator<Item = (String, u64)> {
         // The byte before a return address belongs to the call.
         let calls = self.0.iter().filter_map(|address| locate(address.wrapping_sub(1)));
-        calls.filter(|(path, _)| {
-            let name = path.rsplit('/').next().unwrap_or_default();
-            !RUNTIME_LIBRARIES.iter().any(|library| name.starts_with(library))
-        })
+        calls.filter(|(path, _)| !is_one_of(&RUNTIME_LIBRARIES, path))
+    }
+
+    /// Whether both come from the same place where the program calls libsycl.
+    pub fn shares_libsycl_call_with(&self, other: &Self) -> bool {
+        // Deep stacks are cut off, each at another frame.
+        let callers = self.callers_of_libsycl().zip(other.callers_of_libsycl());
+        callers.is_some_and(|(own, other)| own.iter().zip(other).all(|(own, other)| own == other))
+    }
+
+    /// The frames from the program's innermost one outwards, if that one calls libsycl.
+    fn callers_of_libsycl(&self) -> Option<&[usize]> {
+        let is_in = |libraries: &[&str], address: &usize| {
+            locate(address.wrapping_sub(1)).is_some_and(|(path, _)| is_one_of(libraries, &path))
+        };
+        let (runtime, program) =
+            self.0.split_at(self.0.iter().position(|it| !is_in(&RUNTIME_LIBRARIES, it))?);
+        is_in(&["libsycl"], runtime.last()?).then_some(program)
     }
 
     /// The innermost call that the program's author wrote.
@@ -54,6 +68,11 @@ impl Stack {
             own_line(&info.as_ref()?.lines(address))
         })
     }
+}
+
+fn is_one_of(libraries: &[&str], path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    libraries.iter().any(|library| name.starts_with(library))
 }
 
 fn locate(address: usize) -> Option<(String, u64)> {
