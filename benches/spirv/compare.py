@@ -6,11 +6,12 @@ import math
 import os
 import re
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -81,10 +82,15 @@ class Bench:
         return their_output, our_output
 
 
-def best_ratio(first: Callable[[], float], second: Callable[[], float], rounds: int) -> str:
-    """The two take turns. Other work on the machine only ever adds time, so the least of each counts."""
+def ratio_in_turns(
+    first: Callable[[], float],
+    second: Callable[[], float],
+    rounds: int = 10,
+    typical: Callable[[Sequence[float]], float] = min,
+) -> str:
+    """The two take turns. Other work on the machine only ever adds time, so by default the least of each counts."""
     pairs = [(first(), second()) for _ in range(rounds)]
-    ours, theirs = (min(side) for side in zip(*pairs, strict=True))
+    ours, theirs = (typical(side) for side in zip(*pairs, strict=True))
     return f"{ours / theirs:.2f} ({ours:.4g} to {theirs:.4g})"
 
 
@@ -133,14 +139,14 @@ def main() -> None:
         print(
             f"\ntranslation over comgr, in ms: {ours / comgrs:.3f} ({ours:.1f} to {comgrs:.0f}); at worst {worst:.3f}"
         )
-        start = best_ratio(seconds(options.spirv, "triad"), seconds(options.ahead, "triad"), 10)
+        start = ratio_in_turns(seconds(options.spirv, "triad"), seconds(options.ahead, "triad"))
         print(f"a start with a warm cache over one ahead of time, in s: {start}")
-        print(
-            f"a launch over one ahead of time, in ns: {best_ratio(launch(options.spirv), launch(options.ahead), 10)}"
-        )
+        # Each process already gives its quickest run. Now and then one is far quicker than the rest, on either side.
+        ratio = ratio_in_turns(launch(options.spirv), launch(options.ahead), 40, statistics.median)
+        print(f"a launch over one ahead of time, in ns: {ratio}")
         if options.python:
             command = (options.python, "-c", "import dpnp")
-            ratio = best_ratio(seconds(*command), seconds(*command, URHIP_SPIRV="0"), 10)
+            ratio = ratio_in_turns(seconds(*command), seconds(*command, URHIP_SPIRV="0"))
             print(f"import dpnp over the same with URHIP_SPIRV=0, in s: {ratio}")
 
 
