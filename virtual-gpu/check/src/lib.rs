@@ -12,7 +12,6 @@ mod source;
 mod stack;
 
 // What is found, and who is told.
-mod ended;
 mod finding;
 
 mod suppressions;
@@ -23,6 +22,8 @@ mod reporter;
 
 // What runs, and in which order.
 mod commands;
+
+mod ended;
 
 mod task;
 
