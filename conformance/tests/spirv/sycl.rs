@@ -58,8 +58,23 @@ macro_rules! at_each_level {
 
 at_each_level!(unoptimised: "-O0", optimised: "-O2");
 
+fn run_from_source(run: Run) -> Outcome {
+    run.env("HIP_DEVICE_LIB_PATH", paths::installed("device-libs/lib/amdgcn/bitcode"))
+        .program(program("spirv/from_source", "-O1"), &[])
+}
+
 #[test]
 fn source_that_libsycl_compiles_at_run_time_is_linked_and_runs() {
-    let run = Run::new().env("HIP_DEVICE_LIB_PATH", paths::installed("device-libs/lib/amdgcn/bitcode"));
-    assert_eq!(run.program(program("spirv/from_source", "-O1"), &[]).succeeded().stdout, "4\n");
+    let run = Run::new().env("SYCL_JIT_AMDGCN_PTX_TARGET_CPU", compile::architecture());
+    assert_eq!(run_from_source(run).succeeded().stdout, "4\n");
+}
+
+#[test]
+fn source_that_libsycl_compiles_for_another_gpu_is_refused_with_the_setting_to_use() {
+    let outcome = run_from_source(Run::new().architecture("gfx1100"));
+    assert!(!outcome.status.success());
+    for words in ["built for gfx90a, but the GPU is a gfx1100", "set SYCL_JIT_AMDGCN_PTX_TARGET_CPU=gfx1100"]
+    {
+        assert!(outcome.stderr.contains(words), "{}", outcome.stderr);
+    }
 }

@@ -48,15 +48,20 @@ impl Binary {
         let (vendor, processor) = (device.gpu.vendor(), device.processor()?);
         let mut code = CodeObject::read(vendor, &bytes, &processor)?;
         // libsycl compiles SYCL source at run time only this far.
-        if code.needs_linking {
+        let is_from_source = code.needs_linking;
+        if is_from_source {
             bytes = compiler::link(device, &bytes)?;
             code = CodeObject::read(vendor, &bytes, &processor)?;
         }
         let misfit = (!code.may_run_on(&processor)).then(|| {
+            let cure = if is_from_source {
+                "for source that is compiled at run time, set SYCL_JIT_AMDGCN_PTX_TARGET_CPU"
+            } else {
+                "compile it with -Xsycl-target-backend --offload-arch"
+            };
             error!(
                 UR_RESULT_ERROR_ADAPTER_SPECIFIC,
-                "the program was built for {}, but the GPU is a {processor}: \
-                 compile it with -Xsycl-target-backend --offload-arch={processor}",
+                "the program was built for {}, but the GPU is a {processor}: {cure}={processor}",
                 code.processors.join(" and ")
             )
         });
