@@ -1,6 +1,7 @@
 //! The memory that a wave can reach: global, local and private, all by flat address.
 
 use super::regions::{GlobalMemory, Window};
+use super::untorn;
 use crate::fault::{Access, FaultKind, Outcome};
 use crate::lanes::{HALF_LANES, HalfRow, PerLane, Row};
 use crate::memory::Memory;
@@ -158,21 +159,8 @@ impl<'a> Context<'a> {
             }
             return Ok(());
         };
-        // SAFETY: `source` is valid for `size` bytes. An aligned value is read whole, as it may be an atomic.
-        unsafe {
-            match size {
-                2 if source.cast::<u16>().is_aligned() => {
-                    bytes.copy_from_slice(&source.cast::<u16>().read_volatile().to_ne_bytes());
-                }
-                4 if source.cast::<u32>().is_aligned() => {
-                    bytes.copy_from_slice(&source.cast::<u32>().read_volatile().to_ne_bytes());
-                }
-                8 if source.cast::<u64>().is_aligned() => {
-                    bytes.copy_from_slice(&source.cast::<u64>().read_volatile().to_ne_bytes());
-                }
-                _ => source.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()),
-            }
-        }
+        // SAFETY: `source` is valid for `size` bytes.
+        unsafe { untorn::load(source, bytes.as_mut_ptr(), bytes.len()) };
         Ok(())
     }
 
@@ -197,21 +185,8 @@ impl<'a> Context<'a> {
             }
             return Ok(());
         };
-        // SAFETY: `target` is writable for `size` bytes. An aligned value is written whole, as it may be an atomic.
-        unsafe {
-            match *bytes {
-                [a, b] if target.cast::<u16>().is_aligned() => {
-                    target.cast::<u16>().write_volatile(u16::from_ne_bytes([a, b]));
-                }
-                [a, b, c, d] if target.cast::<u32>().is_aligned() => {
-                    target.cast::<u32>().write_volatile(u32::from_ne_bytes([a, b, c, d]));
-                }
-                [a, b, c, d, e, f, g, h] if target.cast::<u64>().is_aligned() => {
-                    target.cast::<u64>().write_volatile(u64::from_ne_bytes([a, b, c, d, e, f, g, h]));
-                }
-                _ => target.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
-            }
-        }
+        // SAFETY: `target` is writable for `size` bytes.
+        unsafe { untorn::store(bytes.as_ptr(), target, bytes.len()) };
         Ok(())
     }
 

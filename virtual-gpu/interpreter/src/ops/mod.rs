@@ -7,6 +7,7 @@ mod observation;
 mod operand;
 mod regions;
 mod scalar;
+mod untorn;
 mod vector;
 
 use std::sync::atomic::{Ordering, fence};

@@ -22,7 +22,7 @@ pub const DEFAULT_FLOAT_MODES: u32 = 0xf0;
 const GUARD: u32 = 0x5afe_5afe;
 
 /// The array, in host memory between two guards of its own size.
-#[repr(align(8))]
+#[repr(align(16))]
 pub struct Data([[AtomicU32; DATA_WORDS]; 3]);
 
 impl Data {

@@ -12,3 +12,4 @@ mod gfx942;
 mod instructions;
 mod layers;
 mod progress;
+mod tearing;

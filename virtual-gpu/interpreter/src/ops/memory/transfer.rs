@@ -9,6 +9,7 @@ use crate::observer::Operation;
 use crate::ops::action::{Execute, Handler, prefetch, vectorised};
 use crate::ops::context::{Context, Space};
 use crate::ops::observation::Stored;
+use crate::ops::untorn;
 use crate::target::PRIVATE_APERTURE;
 use crate::wave::Wave;
 
@@ -146,6 +147,15 @@ trait Element: Copy + Send + Sync + 'static {
     const DWORDS: usize = size_of::<Self>().div_ceil(4);
     fn gather(rows: &[HalfRow], lane: usize) -> Self;
     fn scatter(self, rows: &mut [HalfRow; 4], lane: usize);
+
+    /// # Safety
+    ///
+    /// `target` must be writable for an element.
+    #[inline(always)]
+    unsafe fn store(&self, target: *mut u8) {
+        // SAFETY: the caller vouches for `target`.
+        unsafe { untorn::store((&raw const *self).cast(), target, size_of::<Self>()) }
+    }
 }
 
 macro_rules! single_row_elements {
@@ -421,14 +431,22 @@ impl<E: Element> Execute for Store<E> {
                     for (lane, element) in elements.iter_mut().enumerate() {
                         *element = E::gather(data, lane);
                     }
-                    // SAFETY: `classify` found a writable element for every lane there.
-                    unsafe { pointer.cast::<[E; HALF_LANES]>().write_unaligned(elements) };
+                    if E::BYTES == 16 {
+                        // A copy of the block need not keep such wide elements whole.
+                        for (lane, element) in elements.iter().enumerate() {
+                            // SAFETY: `classify` found a writable element for every lane there.
+                            unsafe { element.store(pointer.add(16 * lane)) };
+                        }
+                    } else {
+                        // SAFETY: as above.
+                        unsafe { pointer.cast::<[E; HALF_LANES]>().write_unaligned(elements) };
+                    }
                 }
                 Pattern::Scattered(shift) => {
                     for lane in lanes_of(active.into()).map(|lane| lane % HALF_LANES) {
-                        let pointer = addresses[lane].wrapping_add(shift) as *mut E;
+                        let pointer = addresses[lane].wrapping_add(shift) as *mut u8;
                         // SAFETY: `classify` found a writable element at every lane's address.
-                        unsafe { pointer.write_unaligned(E::gather(data, lane)) };
+                        unsafe { E::gather(data, lane).store(pointer) };
                     }
                 }
                 Pattern::PrivateRows(offset) => {
