@@ -333,6 +333,11 @@ impl<E: Element> Execute for Load<E> {
                             prefetch(address.wrapping_add(shift) as *const u8, 64);
                         }
                     }
+                    // In the rows of a tile, 64 lanes further on is what the next waves will want.
+                    let ahead = addresses[16].wrapping_sub(addresses[0]).wrapping_mul(4).wrapping_add(shift);
+                    for address in addresses.iter().step_by(16) {
+                        prefetch(address.wrapping_add(ahead) as *const u8, 64);
+                    }
                     for (lane, address) in addresses.iter().enumerate() {
                         // SAFETY: `classify` found an element at every lane's address.
                         unsafe { (address.wrapping_add(shift) as *const E).read_unaligned() }
