@@ -160,7 +160,7 @@ impl<'a> Context<'a> {
             return Ok(());
         };
         // SAFETY: `source` is valid for `size` bytes.
-        unsafe { untorn::load(source, bytes.as_mut_ptr(), bytes.len()) };
+        unsafe { untorn::copy(Access::Read, source, bytes.as_mut_ptr(), bytes.len()) };
         Ok(())
     }
 
@@ -186,7 +186,7 @@ impl<'a> Context<'a> {
             return Ok(());
         };
         // SAFETY: `target` is writable for `size` bytes.
-        unsafe { untorn::store(bytes.as_ptr(), target, bytes.len()) };
+        unsafe { untorn::copy(Access::Write, bytes.as_ptr(), target, bytes.len()) };
         Ok(())
     }
 

@@ -154,7 +154,7 @@ trait Element: Copy + Send + Sync + 'static {
     #[inline(always)]
     unsafe fn store(&self, target: *mut u8) {
         // SAFETY: the caller vouches for `target`.
-        unsafe { untorn::store((&raw const *self).cast(), target, size_of::<Self>()) }
+        unsafe { untorn::copy(Access::Write, (&raw const *self).cast(), target, size_of::<Self>()) }
     }
 }
 
@@ -431,21 +431,20 @@ impl<E: Element> Execute for Store<E> {
                 wave.polling.made_progress();
             }
             match pattern {
+                // A copy of the block need not keep such wide elements whole.
+                Pattern::Contiguous(pointer) if E::BYTES == 16 => {
+                    for lane in 0..HALF_LANES {
+                        // SAFETY: `classify` found a writable element for every lane there.
+                        unsafe { E::gather(data, lane).store(pointer.add(16 * lane)) };
+                    }
+                }
                 Pattern::Contiguous(pointer) => {
                     let mut elements = [E::gather(data, 0); HALF_LANES];
                     for (lane, element) in elements.iter_mut().enumerate() {
                         *element = E::gather(data, lane);
                     }
-                    if E::BYTES == 16 {
-                        // A copy of the block need not keep such wide elements whole.
-                        for (lane, element) in elements.iter().enumerate() {
-                            // SAFETY: `classify` found a writable element for every lane there.
-                            unsafe { element.store(pointer.add(16 * lane)) };
-                        }
-                    } else {
-                        // SAFETY: as above.
-                        unsafe { pointer.cast::<[E; HALF_LANES]>().write_unaligned(elements) };
-                    }
+                    // SAFETY: `classify` found a writable element for every lane there.
+                    unsafe { pointer.cast::<[E; HALF_LANES]>().write_unaligned(elements) };
                 }
                 Pattern::Scattered(shift) => {
                     for lane in lanes_of(active.into()).map(|lane| lane % HALF_LANES) {
