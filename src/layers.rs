@@ -1,4 +1,4 @@
-//! Holds the source to the layers that `docs/architecture.md` describes.
+//! Holds the source to the layers that `docs/maintainers/architecture.md` describes.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! The library that `URHIP_OBSERVER` names, which is told of the program's commands, waits and allocations.
 //!
-//! `docs/observer.md` describes its functions.
+//! `docs/reference/observer.md` describes its functions.
 
 use std::path::Path;
 

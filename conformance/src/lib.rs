@@ -6,7 +6,7 @@
 //! - [`Gpu`] and the rest of [`ur`] wrap the loader's C calls, and [`Gate`] holds work back.
 //! - [`native`] calls the driver directly, and [`spy`] counts or fails the adapter's HIP calls.
 //!
-//! `docs/conformance.md` lists the settings.
+//! `docs/maintainers/testing.md` lists the settings.
 
 pub mod compile;
 mod gate;

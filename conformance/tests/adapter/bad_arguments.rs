@@ -293,7 +293,7 @@ mod on_virtual_gpu {
             }
             assert!(wrong.is_empty(), "{}", wrong.join("\n"));
             assert!(refused > 450, "only {refused} rules were tried");
-            let (table, page) = (table_of(&supported), paths::root().join("docs/conformance.md"));
+            let (table, page) = (table_of(&supported), paths::root().join("docs/reference/entry-points.md"));
             assert!(
                 std::fs::read_to_string(page).unwrap().contains(&table),
                 "the page should hold:\n{table}"

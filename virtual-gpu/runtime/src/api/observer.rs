@@ -1,4 +1,4 @@
-//! The functions of an observer of the adapter, as `docs/observer.md` describes them. They feed the checks.
+//! The functions of an observer of the adapter, as `docs/reference/observer.md` describes them. They feed the checks.
 
 use urhip_check::{Checker, CommandKind, MemoryKind, Submission};
 
