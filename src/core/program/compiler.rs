@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 use urhip_compiler::{BuildOptions, Cache, Compiler};
 use urhip_spirv::Target;
 
-use super::il::build_failure;
 use crate::core::device::{Device, DeviceRef};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::hip::{Attribute, Driver};
 use crate::log::{self, Level};
 use crate::settings;
@@ -46,6 +45,10 @@ fn cache() -> Option<&'static Cache> {
         Cache::open(folder.clone(), settings.cache_bytes as u64).inspect_err(complain).ok()
     };
     CACHE.get_or_init(open).as_ref()
+}
+
+pub fn build_failure(cause: impl std::fmt::Display) -> Error {
+    error!(UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE, "{cause}")
 }
 
 pub fn takes_spirv(driver: &Driver) -> bool {

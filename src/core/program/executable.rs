@@ -12,8 +12,8 @@ use urhip_compiler::BuildOptions;
 use urhip_spirv::{ADDRESS_TABLE, Module, OFFSET_SUFFIX, Options};
 
 use super::binary::{Binary, Origin};
-use super::compiler;
-use super::il::{Part, build_failure};
+use super::compiler::{self, build_failure};
+use super::part::Part;
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
 use crate::error::{Result, error};

@@ -5,19 +5,12 @@ use std::sync::Arc;
 use urhip_compiler::BuildOptions;
 use urhip_spirv::{Module, Source, Specialization, is_spirv};
 
+use super::compiler::build_failure;
 use super::executable::Executable;
+use super::part::Part;
 use super::saved;
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Result, ensure, error};
 use crate::log::{self, Level};
-
-/// One SPIR-V binary, with all that has been said about it.
-#[derive(Clone, PartialEq)]
-pub struct Part {
-    pub spirv: Arc<[u8]>,
-    pub constants: Specialization,
-    /// Those that it was compiled with.
-    pub options: String,
-}
 
 #[derive(Clone)]
 pub struct Il {
@@ -42,10 +35,6 @@ fn read(parts: &[Part]) -> std::result::Result<Module, urhip_spirv::Error> {
     Module::link(&Vec::from_iter(
         parts.iter().map(|part| Source { binary: &part.spirv, specialization: &part.constants }),
     ))
-}
-
-pub fn build_failure(cause: impl std::fmt::Display) -> Error {
-    error!(UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE, "{cause}")
 }
 
 impl Il {

@@ -4,6 +4,7 @@ mod binary;
 mod compiler;
 mod executable;
 mod il;
+mod part;
 mod saved;
 
 use std::collections::HashMap;

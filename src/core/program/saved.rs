@@ -4,7 +4,7 @@
 
 use rmpv::Value;
 
-use super::il::Part;
+use super::part::Part;
 
 pub const MAGIC: &[u8] = b"urhip SPIR-V program 1\n";
 const MAX_DEPTH: usize = 16;
