@@ -89,7 +89,7 @@ fn assert_layered(parent: &[&str], order: &[&str]) {
 
 #[test]
 fn a_call_goes_one_way_from_api_through_core_to_hip() {
-    assert_layered(&[], &["hip", "core", "api"]);
+    assert_layered(&[], &["loaded", "hip", "core", "api"]);
 }
 
 #[test]

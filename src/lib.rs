@@ -9,6 +9,7 @@ mod error;
 mod hip;
 #[cfg(test)]
 mod layers;
+mod loaded;
 mod log;
 mod observer;
 mod rare;

@@ -30,7 +30,7 @@ pub fn get_info(
         UR_CONTEXT_INFO_REFERENCE_COUNT => info.give(handle.reference_count()?),
         UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT => info.give(true),
         // libsycl would pass the pitch and the width in elements, where the spec has bytes. Told no, it uses a kernel.
-        UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => info.give(!crate::hip::has_libsycl()),
+        UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => info.give(!crate::loaded::has_libsycl()),
         _ => info.unknown(name),
     }
 }

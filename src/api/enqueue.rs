@@ -16,7 +16,6 @@ use crate::core::operation::Operation;
 use crate::core::queue::Queue;
 use crate::core::submit::{Request, Submitter};
 use crate::error::{Error, Result, error};
-use crate::hip;
 use crate::rare::out_of_line;
 
 pub type WaitList<'call> = In<'call, Handle<'call, Event>>;
@@ -56,7 +55,7 @@ impl<'call> WaitList<'call> {
 /// Whether a command with these sizes does nothing but pass its dependencies on. UR's spec refuses a size of zero, but
 /// SYCL allows one, and libsycl hands it to the adapter.
 pub fn is_allowed_empty(sizes: &[usize]) -> bool {
-    sizes.contains(&0) && hip::has_libsycl()
+    sizes.contains(&0) && crate::loaded::has_libsycl()
 }
 
 /// The work that `describe` makes, unless [`is_allowed_empty`].

@@ -2,19 +2,7 @@
 //!
 //! Every release passes the same version number, so the layouts are told apart by where the tables lie.
 
-use std::sync::OnceLock;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Release {
-    V2025_2,
-    V2025_3,
-    V2026_0,
-    V2026_1,
-    V2026_2,
-}
-
-/// The release of the first loader that was recognised. Handles have one table pointer, so no other is served.
-pub static SERVED: OnceLock<Release> = OnceLock::new();
+pub use crate::loaded::Release;
 
 pub struct Table {
     pub name: &'static str,
@@ -24,12 +12,6 @@ pub struct Table {
 }
 
 impl Release {
-    pub const ALL: [Self; 5] = [Self::V2025_2, Self::V2025_3, Self::V2026_0, Self::V2026_1, Self::V2026_2];
-
-    pub fn served() -> Self {
-        SERVED.get().copied().unwrap_or(Self::V2025_3)
-    }
-
     /// In the order that the loader asks for them.
     pub fn tables(self) -> impl Iterator<Item = Table> {
         let text = match self {

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use super::libsycl::{self, COPY_TARGET};
 use super::prelude::*;
 use crate::core::program::{self, Origin};
-use crate::hip::{CodeObject, has_libsycl};
+use crate::hip::CodeObject;
+use crate::loaded::{self, has_libsycl};
 
 /// From 2025.3, what a candidate binary's `pNext` may point to.
 #[repr(C)]
@@ -36,7 +37,7 @@ thread_local! {
 pub fn origin_of(image: usize) -> Origin {
     // libsycl asks about all of a bundle's images first, and builds them afterwards.
     if LAST_CHOICE.get() == Some(Candidate::Unseen) && has_libsycl() {
-        Origin::KernelBundle { library: libsycl::owner_of(image) }
+        Origin::KernelBundle { library: loaded::owner_of(image).map(|object| object.segments[0].start) }
     } else {
         Origin::Chosen
     }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use ur_sys::{ur_api_version_t, ur_result_t};
 
 use super::argument::Out;
-use super::layout::{Release, SERVED, Table};
+use super::layout::{Release, Table};
 use super::{call, entries};
 use crate::core::object::TABLES;
 use crate::error::{Result, ensure, error};
@@ -61,9 +61,7 @@ fn fill(name: &'static str, version: ur_api_version_t, out: Out<usize>, address:
     };
     let mut candidates =
         Release::ALL.into_iter().filter(|release| loader.release.is_none_or(|known| known == *release));
-    let found = candidates
-        .find_map(fitting)
-        .filter(|(release, _)| SERVED.get_or_init(|| publish(*release)) == release);
+    let found = candidates.find_map(fitting).filter(|(release, _)| release.serve(publish));
     if let Some((release, table)) = found {
         if loader.release.replace(release).is_none() {
             DECLINED.store(false, Ordering::Relaxed);
@@ -90,14 +88,13 @@ fn addresses(release: Release, table: &Table) -> impl Iterator<Item = usize> {
 }
 
 /// Fills the tables that every handle points to.
-fn publish(release: Release) -> Release {
+fn publish(release: Release) {
     for table in release.tables() {
         for (slot, address) in TABLES[table.offset..].iter().zip(addresses(release, &table)) {
             slot.store(address, Ordering::Relaxed);
         }
     }
     log::write(Level::Info, format_args!("the loader has the layout {release:?}"));
-    release
 }
 
 macro_rules! getters {

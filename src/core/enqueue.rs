@@ -294,7 +294,7 @@ pub struct Advice;
 impl Command<'_> for Advice {
     fn submit(self, queue: &Submitter, request: Request) -> Result<Option<Completion>> {
         let mut earlier = Points::default();
-        if crate::hip::has_libsycl() {
+        if crate::loaded::has_libsycl() {
             queue.context.devices().try_for_each(|device| device.streams.add_ends(&mut earlier))?;
         }
         queue.mark(Request { after: &earlier, ..request })

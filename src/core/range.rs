@@ -89,7 +89,7 @@ impl NdRange {
                 "the range {global:?} is too large: the device takes {groups:?} work-groups, and {items} work-items a dimension"
             );
             // To explain that code, libsycl divides by the work-group size, which is 0 if the program gave none.
-            let crashes = self.local.is_none() && crate::hip::has_libsycl();
+            let crashes = self.local.is_none() && crate::loaded::has_libsycl();
             return if crashes {
                 refusal.with_code(ur_sys::UR_RESULT_ERROR_ADAPTER_SPECIFIC)
             } else {

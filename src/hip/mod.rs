@@ -14,7 +14,6 @@ mod fill;
 mod gpu;
 mod graph;
 mod launch;
-mod library;
 mod memory;
 mod module;
 mod process;
@@ -39,7 +38,6 @@ pub use fill::Fill;
 pub use gpu::{Entered, Gpu};
 pub use graph::{Executable, Graph, Node};
 pub use launch::{HostTask, Launch};
-pub use library::has_libsycl;
 pub use memory::{Advice, Allocation, IpcMapping, MemoryKind};
 pub use module::{Function, FunctionAttribute, Module};
 pub use process::{Unsent, at_exit, host_nanoseconds, is_live, thread_processor_time, without_sigpipe};
@@ -94,7 +92,7 @@ impl Driver {
 
     /// The adapter's own file, by a path that holds if the program changes its folder.
     pub fn adapter_path(&self) -> Result<PathBuf> {
-        let path = library::own_path().and_then(|path| path.canonicalize().ok());
+        let path = crate::loaded::own_path().and_then(|path| path.canonicalize().ok());
         path.ok_or_else(|| error!(UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE, "the adapter's own file is gone"))
     }
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::ops::Range;
 use std::{mem, slice};
 
-use super::objects::LoadedObject;
+use crate::loaded::{Libsycl, Object};
 
 const LIST_VERSION: u16 = 1;
 const SYCL_KIND: u8 = 4;
@@ -25,7 +25,7 @@ impl<T> List<T> {
         self.1.addr().wrapping_sub(self.0.addr())
     }
 
-    fn is_within(&self, object: &LoadedObject) -> bool {
+    fn is_within(&self, object: &Object) -> bool {
         self.bytes() == 0 || self.0.is_aligned() && object.holds(self.0.addr(), self.bytes())
     }
 
@@ -87,6 +87,14 @@ pub struct Property {
     size: u64,
 }
 
+/// The version of the descriptors that a libsycl reads.
+pub fn version_for(libsycl: Libsycl) -> u16 {
+    match libsycl {
+        Libsycl::V8 => 2,
+        Libsycl::V9 => 3,
+    }
+}
+
 fn unused_words(version: u16) -> Option<usize> {
     match version {
         2 => Some(2),
@@ -105,10 +113,10 @@ impl ImageList {
     ///
     /// # Safety
     /// The object must be loaded and relocated.
-    pub unsafe fn find_all(object: &LoadedObject) -> Vec<usize> {
+    pub unsafe fn find_all(object: &Object) -> Vec<usize> {
         let last = |segment: &Range<usize>| segment.end.saturating_sub(size_of::<Self>() - 1);
         let places = object
-            .data
+            .data()
             .iter()
             .flat_map(|segment| (segment.start.next_multiple_of(8)..last(segment)).step_by(8));
         let is_list = |address: &usize| {
@@ -151,7 +159,7 @@ impl ImageList {
 }
 
 impl Image {
-    fn is_within(&self, object: &LoadedObject) -> bool {
+    fn is_within(&self, object: &Object) -> bool {
         self.kind == SYCL_KIND
             && object.holds(self.target.addr(), 1)
             && self.code.bytes() > 0

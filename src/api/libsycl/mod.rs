@@ -6,25 +6,23 @@
 
 mod copies;
 mod descriptor;
-mod objects;
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Once};
 
 pub use copies::COPY_TARGET;
-use libloading::os::unix::{Library, RTLD_LAZY};
-pub use objects::owner_of;
+use libloading::os::unix::Library;
 use parking_lot::{Mutex, RwLock};
 
 use self::copies::Copies;
 use self::descriptor::{Image, ImageList};
-use self::objects::LoadedObject;
 use super::call::guard;
 use crate::core::platform::{Adapter, Platform};
 use crate::core::program;
 use crate::hip::CodeObject;
+use crate::loaded::{self, Libsycl, Object, Pinned};
 use crate::log::{self, Level};
 
 /// `__sycl_register_lib` or `__sycl_unregister_lib`.
@@ -75,7 +73,7 @@ pub fn offer_images() {
     let Some(platform) = Platform::get().ok().filter(|platform| program::takes_spirv(platform.driver)) else {
         return;
     };
-    let count = objects::load_count();
+    let count = loaded::generation().loads;
     if LOAD_COUNT.load(Relaxed) == count {
         return;
     }
@@ -93,43 +91,43 @@ pub fn offer_images() {
     let mut state = STATE.lock();
     state.processors = Vec::from_iter(processors);
     state.offer_pending();
-    let mut unsearched = objects::loaded();
-    unsearched.retain(|object| object.libsycl.is_some() && !state.searched.contains_key(&object.start()));
+    let mut unsearched = loaded::objects().to_vec();
+    unsearched.retain(|object| {
+        object.needed.iter().any(|name| Libsycl::from_name(name).is_some())
+            && !state.searched.contains_key(&object.segments[0].start)
+    });
     drop(state);
-    unsearched.iter().for_each(|object| drop(search(object)));
+    for object in unsearched {
+        search(&object);
+    }
     LOAD_COUNT.store(count, Relaxed);
 }
 
 /// Offers the images of an object that the preloaded library has not told of.
-fn search(object: &LoadedObject) -> Result<(), libloading::Error> {
-    let open = |name: &CStr| {
-        let name = Some(name.to_string_lossy()).filter(|name| !name.is_empty());
-        // SAFETY: a library that is already loaded runs no initialiser.
-        unsafe { Library::open(name.as_deref(), RTLD_LAZY | libc::RTLD_NOLOAD) }
-    };
+fn search(object: &Object) -> Option<()> {
     // This waits for a thread that is still loading the object.
-    let (library, libsycl) = (open(&object.path)?, open(object.libsycl.as_deref().unwrap_or_default())?);
+    let library = Pinned::new(object)?;
+    let name = object.needed.iter().find(|name| Libsycl::from_name(name).is_some())?;
+    let libsycl = Pinned::new(loaded::objects().iter().find(|found| found.name() == name)?)?;
+    let register = libsycl.symbol(c"__sycl_register_lib")?.as_ptr();
     // SAFETY: this is the function's type.
-    let register = *unsafe { libsycl.get::<Register>(c"__sycl_register_lib") }?;
-    // It may have been closed and opened again meanwhile, at another address.
-    let Some(object) = objects::loaded().into_iter().find(|found| found.path == object.path) else {
-        return Ok(());
-    };
+    let register = unsafe { std::mem::transmute::<*mut std::ffi::c_void, Register>(register) };
+    let object = library.object.clone();
     let mut state = STATE.lock();
     // SAFETY: `library` keeps the object loaded.
     let mut lists = unsafe { ImageList::find_all(&object) };
     lists.retain(|list| !state.offered.contains_key(list));
     state.pending.extend(lists.iter().map(|list| (*list, register)));
     state.offer_pending();
-    state.searched.entry(object.start()).or_default();
+    state.searched.entry(object.segments[0].start).or_default();
     let has_copies =
         lists.iter().any(|list| state.offered.get(list).is_some_and(|copies| !copies.is_empty()));
     drop(state);
     if has_copies {
         // Nothing would tell us to withdraw the copies, which point into the object.
-        library.into_raw();
+        library.keep_for_good();
     }
-    Ok(())
+    Some(())
 }
 
 /// The preloaded library calls this after a list is registered, and before it is unregistered, with libsycl's
@@ -164,7 +162,7 @@ impl State {
         if self.processors.is_empty() || self.pending.is_empty() {
             return;
         }
-        let objects = objects::loaded();
+        let objects = loaded::objects();
         for (list, register) in std::mem::take(&mut self.pending) {
             if !self.offered.contains_key(&list) {
                 let copies = self.copy_list(list, register, &objects).unwrap_or_default();
@@ -178,20 +176,17 @@ impl State {
     }
 
     /// None for a libsycl or a descriptor that we do not know, which is left as it is.
-    fn copy_list(
-        &mut self,
-        list: usize,
-        register: Register,
-        objects: &[LoadedObject],
-    ) -> Option<Vec<Copies>> {
+    fn copy_list(&mut self, list: usize, register: Register, objects: &[Arc<Object>]) -> Option<Vec<Copies>> {
         let owner = |address| objects.iter().find(|object| object.holds(address, 1));
         let libsycl = owner(register as usize)?;
-        let version = objects::descriptor_version(&libsycl.path)?;
+        let version = descriptor::version_for(Libsycl::from_name(libsycl.name())?);
         // SAFETY: the list is registered, and its library cannot finish closing while we hold the state.
         let images = unsafe { (*(list as *const ImageList)).images(|_, _| true) }?;
         let object = owner(images.first().filter(|image| image.version() == version)?.address())?;
-        let amd_kernels =
-            self.searched.entry(object.start()).or_insert_with(|| amd_kernels(object, &self.processors));
+        let amd_kernels = self
+            .searched
+            .entry(object.segments[0].start)
+            .or_insert_with(|| amd_kernels(object, &self.processors));
 
         let (mut all, mut summary) = (Vec::<Copies>::new(), SUMMARY.write());
         summary.have_amd_code.extend(amd_kernels.values().flatten().cloned());
@@ -227,17 +222,16 @@ impl State {
 }
 
 /// libsycl has a name for each architecture that it knows, and calls every other `unknown`.
-fn architecture(libsycl: &LoadedObject, processor: &str) -> Arc<[u8]> {
+fn architecture(libsycl: &Object, processor: &str) -> Arc<[u8]> {
     let name = format!("amd_gpu_{processor}");
-    // SAFETY: libsycl is loaded while its images are.
-    let is_known = CString::new(&*name).is_ok_and(|name| unsafe { libsycl.has_string(&name) });
+    let is_known = CString::new(&*name).is_ok_and(|name| libsycl.has_string(&name));
     let name = if is_known { &name } else { "unknown" };
     log::write(Level::Info, format_args!("offering SPIR-V to {processor}, which libsycl calls {name}"));
     copies::compile_target(name)
 }
 
 /// An object registers each target's images by itself, in any order, so they are all looked for at once.
-fn amd_kernels(object: &LoadedObject, processors: &[String]) -> AmdKernels {
+fn amd_kernels(object: &Object, processors: &[String]) -> AmdKernels {
     // SAFETY: the object has registered images, so it is loaded and relocated, and these are its lists.
     let images = unsafe {
         let lists = ImageList::find_all(object).into_iter();
