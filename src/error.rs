@@ -17,6 +17,7 @@ struct Cause {
     native: i32,
     /// The driver gives this error for a lack of memory too.
     may_hide_lack_of_memory: bool,
+    is_temporary: bool,
     message: String,
 }
 
@@ -28,7 +29,22 @@ impl Error {
 
     #[cold]
     pub fn from_driver(code: ur_result_t, native: i32, message: impl fmt::Display) -> Self {
-        Self(Box::new(Cause { code, native, may_hide_lack_of_memory: false, message: message.to_string() }))
+        Self(Box::new(Cause {
+            code,
+            native,
+            may_hide_lack_of_memory: false,
+            is_temporary: false,
+            message: message.to_string(),
+        }))
+    }
+
+    /// A code that tells of no new failure, and so is neither logged nor kept as the last error.
+    pub fn bare(code: ur_result_t) -> Self {
+        Self::new(code, "")
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.0.message.is_empty()
     }
 
     pub fn code(&self) -> ur_result_t {
@@ -52,6 +68,16 @@ impl Error {
 
     pub fn hiding_lack_of_memory(mut self) -> Self {
         self.0.may_hide_lack_of_memory = true;
+        self
+    }
+
+    /// Whether the same call may succeed later, when the machine has more to spare.
+    pub fn is_temporary(&self) -> bool {
+        self.0.is_temporary || self.may_lack_memory()
+    }
+
+    pub fn temporary(mut self) -> Self {
+        self.0.is_temporary = true;
         self
     }
 

@@ -57,6 +57,7 @@ pub fn write(level: Level, message: impl fmt::Display) {
     if !to_output && !to_callback {
         return;
     }
+    let message = urhip_names::with_short_names(&message.to_string());
     let line = format!("<HIP>[{}]: {message}\n", format!("{level:?}").to_uppercase());
     if to_output {
         // A log that cannot be written must not fail the call that it describes.

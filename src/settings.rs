@@ -3,21 +3,23 @@
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
+
+use urhip_settings::{EXPECTED_GPU_VARIABLE, TRACE_VARIABLE as TRACE, duration, file, switch};
 
 use crate::log::Level;
 
 const BATCH: &str = "URHIP_BATCH";
 const CACHE: &str = "URHIP_CACHE_MB";
-const TRACE: &str = "URHIP_TRACE";
 const OBSERVER: &str = "URHIP_OBSERVER";
 const SPIRV: &str = "URHIP_SPIRV";
 const KERNEL_CACHE: &str = "URHIP_KERNEL_CACHE_MB";
 const COMPILE_LIMIT: &str = "URHIP_COMPILE_SECONDS";
 const COMGR: &str = "URHIP_COMGR";
 const LOG: &str = "UR_LOG_HIP";
+const NAMES: &[&str] = &[BATCH, CACHE, TRACE, OBSERVER, SPIRV, KERNEL_CACHE, COMPILE_LIMIT, COMGR];
 const DEFAULT_CACHE_BYTES: usize = 512 << 20;
 const DEFAULT_KERNEL_CACHE_BYTES: usize = 1 << 30;
 const DEFAULT_COMPILE_LIMIT: Duration = Duration::from_secs(600);
@@ -29,6 +31,8 @@ pub struct Settings {
     pub cache_bytes: usize,
     pub trace: Option<PathBuf>,
     pub observer: Option<PathBuf>,
+    /// The maker of the GPU that `urhip run` expects.
+    pub expected_gpu: Option<String>,
     pub log: Log,
     pub spirv: Spirv,
 }
@@ -36,8 +40,8 @@ pub struct Settings {
 #[derive(Debug, PartialEq)]
 pub struct Spirv {
     pub is_enabled: bool,
-    /// The folder of all the user's caches.
-    pub cache_home: Option<PathBuf>,
+    /// urhip's folder among the user's caches.
+    pub cache_folder: Option<PathBuf>,
     /// How much of the disk compiled kernels may take.
     pub cache_bytes: usize,
     /// How long the compiler may take for one kernel.
@@ -86,10 +90,11 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
         cache_bytes: DEFAULT_CACHE_BYTES,
         trace: None,
         observer: None,
+        expected_gpu: None,
         log: Log { level: Level::Quiet, output: Output::Stderr },
         spirv: Spirv {
             is_enabled: true,
-            cache_home: None,
+            cache_folder: urhip_settings::cache_folder(|name| env::var_os(name)),
             cache_bytes: DEFAULT_KERNEL_CACHE_BYTES,
             time_limit: DEFAULT_COMPILE_LIMIT,
             comgr: None,
@@ -97,34 +102,21 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
     };
     let mut faults = Vec::new();
     for (name, value) in variables {
-        let (name, text) = (name.to_string_lossy(), value.to_string_lossy());
-        let text = text.trim().trim_matches(['"', '\'']);
+        let (name, Some(text)) = (name.to_string_lossy(), &urhip_settings::text(&value)) else { continue };
         let outcome = match &*name {
-            _ if text.is_empty() => Ok(()),
             BATCH => batching(text).map(|batching| settings.batching = batching),
-            CACHE => mebibytes(text).map(|bytes| settings.cache_bytes = bytes),
+            CACHE => bytes(text).map(|bytes| settings.cache_bytes = bytes),
             LOG => log(text).map(|log| settings.log = log),
             SPIRV => switch(text).map(|is_on| settings.spirv.is_enabled = is_on),
-            KERNEL_CACHE => mebibytes(text).map(|bytes| settings.spirv.cache_bytes = bytes),
-            COMPILE_LIMIT => seconds(text).map(|limit| settings.spirv.time_limit = limit),
-            COMGR => std::path::absolute(text)
-                .map(|path| settings.spirv.comgr = Some(path))
-                .map_err(|cause| cause.to_string()),
-            // The XDG specification ignores a relative path.
-            "XDG_CACHE_HOME" if Path::new(&value).is_absolute() => {
-                settings.spirv.cache_home = Some(PathBuf::from(&value));
-                Ok(())
-            }
-            "HOME" => {
-                settings.spirv.cache_home.get_or_insert(Path::new(&value).join(".cache"));
-                Ok(())
-            }
-            TRACE => {
-                settings.trace = Some(PathBuf::from(&value));
-                Ok(())
-            }
-            OBSERVER => {
-                settings.observer = Some(PathBuf::from(&value));
+            KERNEL_CACHE => bytes(text).map(|bytes| settings.spirv.cache_bytes = bytes),
+            COMPILE_LIMIT => duration(text).map(|limit| settings.spirv.time_limit = limit),
+            // The program may change its folder before the first compile.
+            COMGR => file(&value)
+                .map(|path| settings.spirv.comgr = path.and_then(|path| std::path::absolute(path).ok())),
+            TRACE => file(&value).map(|path| settings.trace = path),
+            OBSERVER => file(&value).map(|path| settings.observer = path),
+            EXPECTED_GPU_VARIABLE => {
+                settings.expected_gpu = Some(text.clone());
                 Ok(())
             }
             other => likely_meant(other).map_or(Ok(()), |known| Err(format!("did you mean {known}?"))),
@@ -140,38 +132,13 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
     (settings, faults)
 }
 
+/// A name such as `HIP_TRACE` is close to one of ours, but may be another library's.
 fn likely_meant(name: &str) -> Option<&'static str> {
-    let name = name.to_uppercase();
-    if !name.starts_with("URHIP") && !name.starts_with("UR_HIP") {
-        return None;
-    }
-    [BATCH, CACHE, TRACE, OBSERVER, SPIRV, KERNEL_CACHE, COMPILE_LIMIT, COMGR]
-        .into_iter()
-        .filter(|known| name.starts_with(known) || strsim::levenshtein(&name, known) <= 3)
-        .min_by_key(|known| (!known.starts_with(&name), strsim::levenshtein(&name, known)))
+    urhip_settings::likely_meant(name, NAMES).filter(|_| name.to_uppercase().starts_with('U'))
 }
 
-fn mebibytes(text: &str) -> Result<usize, String> {
-    let text = text.to_lowercase();
-    let number = ["mib", "mb", "m"].iter().find_map(|unit| text.strip_suffix(unit)).unwrap_or(&text);
-    match number.trim().parse::<usize>() {
-        Ok(count) => Ok(count.saturating_mul(1 << 20)),
-        Err(_) if text == "off" => Ok(0),
-        Err(_) => Err("expected a whole number of MiB, or 0 for no cache".into()),
-    }
-}
-
-fn switch(text: &str) -> Result<bool, String> {
-    match text.to_lowercase().as_str() {
-        "1" | "on" | "true" | "yes" => Ok(true),
-        "0" | "off" | "false" | "no" => Ok(false),
-        _ => Err("expected 0 or 1".into()),
-    }
-}
-
-fn seconds(text: &str) -> Result<Duration, String> {
-    let count = text.trim_end_matches(['s', 'S']).trim().parse().ok().filter(|count| *count > 0);
-    count.map(Duration::from_secs).ok_or_else(|| "expected a whole number of seconds, from 1".into())
+fn bytes(text: &str) -> Result<usize, String> {
+    urhip_settings::bytes(text).map(|bytes| bytes as usize)
 }
 
 /// Reads UR's form, such as `level:info;flush:debug;output:file,urhip.log`.
@@ -191,10 +158,10 @@ fn log(text: &str) -> Result<Log, String> {
 }
 
 fn batching(text: &str) -> Result<Batching, String> {
-    match text.to_lowercase().as_str() {
-        "0" | "off" | "no" | "false" => Ok(Batching::Off),
-        "1" | "on" | "yes" | "true" => Ok(Batching::Measured),
-        "always" => Ok(Batching::Always),
+    match switch(text) {
+        Ok(false) => Ok(Batching::Off),
+        Ok(true) => Ok(Batching::Measured),
+        _ if text.eq_ignore_ascii_case("always") => Ok(Batching::Always),
         _ => Err("expected 0, 1 or always".into()),
     }
 }
@@ -206,16 +173,18 @@ fn level(text: &str) -> Result<Level, String> {
         "warning" | "warn" => Ok(Level::Warning),
         "error" => Ok(Level::Error),
         "quiet" => Ok(Level::Quiet),
-        _ => Err(format!("{text:?} is none of debug, info, warning, error and quiet")),
+        other => switch(other)
+            .map(|is_on| if is_on { Level::Info } else { Level::Quiet })
+            .map_err(|_| format!("{text:?} is none of debug, info, warning, error and quiet")),
     }
 }
 
 fn output(text: &str) -> Result<Output, String> {
     let (kind, path) = text.split_once(',').unwrap_or((text, ""));
-    match (kind.trim().to_lowercase().as_str(), path.trim()) {
-        ("stdout", "") => Ok(Output::Stdout),
-        ("stderr", "") => Ok(Output::Stderr),
-        ("file", path) if !path.is_empty() => Ok(Output::File(path.into())),
+    match (kind.trim().to_lowercase().as_str(), urhip_settings::path(path.as_ref())) {
+        ("stdout", None) => Ok(Output::Stdout),
+        ("stderr", None) => Ok(Output::Stderr),
+        ("file", Some(path)) => Ok(Output::File(path)),
         _ => Err(format!("{text:?} is none of stdout, stderr and file,PATH")),
     }
 }
@@ -232,7 +201,7 @@ mod tests {
 
     #[test]
     fn cache_size_is_read_as_people_type_it() {
-        for text in ["64", " 64\r", "\"64\"", "64MB", "64 MiB", "+64"] {
+        for text in ["64", " 64\r", "\"64\"", "64MB", "64 MiB", "+64", "0.0625G"] {
             let (settings, faults) = parsed(CACHE, text);
             assert_eq!((settings.cache_bytes, faults), (64 << 20, vec![]), "{text:?}");
         }
@@ -251,17 +220,13 @@ mod tests {
     }
 
     #[test]
-    fn kernels_are_cached_under_xdg_cache_home_or_else_under_home() {
-        let home = |variables: &[(&str, &str)]| {
-            parse(variables.iter().map(|(name, value)| (name.into(), value.into())))
-                .0
-                .spirv
-                .cache_home
-                .unwrap()
-        };
-        assert_eq!(home(&[("XDG_CACHE_HOME", "/fast"), ("HOME", "/me")]), Path::new("/fast"));
-        assert_eq!(home(&[("HOME", "/me"), ("XDG_CACHE_HOME", "/fast")]), Path::new("/fast"));
-        assert_eq!(home(&[("HOME", "/me"), ("XDG_CACHE_HOME", "relative")]), Path::new("/me/.cache"));
+    fn off_turns_each_setting_off() {
+        for text in ["off", "0", " \"False\"\r"] {
+            for name in [TRACE, OBSERVER, COMGR, LOG] {
+                assert_eq!(parsed(name, text), parse(std::iter::empty()), "{name}={text:?}");
+            }
+        }
+        assert!(parsed(TRACE, "1").1[0].contains("expected the name of a file"));
     }
 
     #[test]
@@ -277,7 +242,9 @@ mod tests {
         for name in ["URHIP_CACHE", "urhip_cache_mb", "UR_HIP_CACHE_MB"] {
             assert!(parsed(name, "1").1[0].contains("did you mean URHIP_CACHE_MB?"), "{name}");
         }
-        assert!(parsed("URHIP_VIRTUAL_SEED", "1").1.is_empty());
+        for name in ["URHIP_VIRTUAL_SEED", "HIP_TRACE"] {
+            assert!(parsed(name, "1").1.is_empty(), "{name}");
+        }
     }
 
     #[test]

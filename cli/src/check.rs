@@ -11,6 +11,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::TempDir;
 use urhip_check::{Check, SESSION_VARIABLE, Session, Suppressions};
 
+use crate::output::Files;
+use crate::staging::Staging;
+
 /// As ThreadSanitizer's.
 const MISTAKES_FOUND: u8 = 66;
 const MAX_SUPPRESSION_BYTES: u64 = 1 << 20;
@@ -40,22 +43,26 @@ pub struct Options {
 /// A run that is about to start.
 pub struct CheckedRun {
     session: Session,
-    report: Option<(PathBuf, File)>,
+    report: Option<PathBuf>,
     _folder: TempDir,
 }
 
 impl CheckedRun {
     /// Sets `program` up for the checks, if any are asked for. `virtual_gpu` is the library that does them.
-    pub fn prepare(options: &Options, program: &mut Command, virtual_gpu: &Path) -> Result<Option<Self>> {
+    pub fn prepare(
+        options: &Options,
+        program: &mut Command,
+        virtual_gpu: &Path,
+        staging: &Staging,
+        files: &mut Files,
+    ) -> Result<Option<Self>> {
         let Some(checks) = options.check.clone() else { return Ok(None) };
         let suppressions =
             options.suppress.as_deref().map(read_suppressions).transpose()?.unwrap_or_default();
-        let create = |path: &PathBuf| {
-            let file = File::create(path).with_context(|| cannot_write(path))?;
-            anyhow::Ok((path.clone(), file))
-        };
-        let report = options.report.as_ref().map(create).transpose()?;
-        let folder = TempDir::with_prefix("urhip-check-").context("cannot make a temporary folder")?;
+        options.suppress.iter().for_each(|path| files.protect(path, "the --suppress file"));
+        let report = options.report.as_ref().map(|path| files.output("--report", path)).transpose()?;
+        let folder = TempDir::with_prefix("urhip-check-").or_else(|_| TempDir::new_in(staging.root()));
+        let folder = folder.context("cannot make a temporary folder")?;
         let path = fs::canonicalize(folder.path())?;
         let session = Session::create(&path, checks, suppressions)?;
         program.env(SESSION_VARIABLE, path).env("URHIP_OBSERVER", virtual_gpu);
@@ -69,17 +76,14 @@ impl CheckedRun {
         if let Some(signal) = status.signal() {
             eprintln!("urhip check: signal {signal} ended the program");
         }
-        if let Some((path, mut file)) = self.report {
+        if let Some(path) = self.report {
             let json = serde_json::to_string_pretty(&summary)? + "\n";
-            io::Write::write_all(&mut file, json.as_bytes()).with_context(|| cannot_write(&path))?;
+            fs::write(&path, json)
+                .with_context(|| format!("cannot write the --report file {}", path.display()))?;
         }
         let own = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()) as u8;
         Ok(if summary.is_clean() { own } else { MISTAKES_FOUND }.into())
     }
-}
-
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write the --report file {}", path.display())
 }
 
 fn read_suppressions(path: &Path) -> Result<Suppressions> {

@@ -3,7 +3,8 @@
 use std::ffi::{CStr, OsStr, OsString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
@@ -85,6 +86,16 @@ pub fn find_loaded(name: &str) -> Option<PathBuf> {
 unsafe fn path_from_c(path: *const c_char) -> PathBuf {
     // SAFETY: the caller vouches for it.
     OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()).into()
+}
+
+/// The real file that a shell would run for this word.
+pub fn executable(word: &OsStr) -> Option<PathBuf> {
+    let is_path = Path::new(word).components().count() > 1;
+    let folders = variable("PATH").filter(|_| !is_path).unwrap_or_default();
+    let is_executable = |file: &PathBuf| {
+        file.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    std::env::split_paths(&folders).map(|folder| folder.join(word)).find(is_executable)?.canonicalize().ok()
 }
 
 /// A variable's value, where an empty one counts as unset.

@@ -1,14 +1,13 @@
 //! Finds a oneAPI installation: its loader, and its runtime for a program that lacks it.
 
 use std::ffi::OsStr;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use urhip_rocm::expand;
 
-use crate::libraries::variable;
+use crate::libraries::{executable, variable};
 use crate::product::Product;
 use crate::staging::{Staging, fits_in_a_list};
 
@@ -57,16 +56,6 @@ fn missing_libsycl(command: &Command) -> Option<String> {
     let listing = String::from_utf8_lossy(&listing);
     let mut missing = listing.lines().filter_map(|line| line.trim().strip_suffix(" => not found"));
     missing.find(|name| name.starts_with("libsycl")).map(String::from)
-}
-
-/// The real file that a shell would run for this word.
-fn executable(word: &OsStr) -> Option<PathBuf> {
-    let is_path = Path::new(word).components().count() > 1;
-    let folders = variable("PATH").filter(|_| !is_path).unwrap_or_default();
-    let is_executable = |file: &PathBuf| {
-        file.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    std::env::split_paths(&folders).map(|folder| folder.join(word)).find(is_executable)?.canonicalize().ok()
 }
 
 /// Why the icpx on `PATH` cannot compile for AMD ahead of time, if there is one and it cannot.

@@ -1,12 +1,22 @@
 //! The files that `urhip run` has a program write. Each MPI rank has its own.
+//!
+//! Nothing here changes a file, since the program may yet fail to start. Once it has started, the preloaded library
+//! empties them, so that an old result cannot pass for new.
 
-use std::ffi::OsString;
-use std::fs::{File, TryLockError};
+use std::ffi::{CString, OsStr, OsString};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{self, Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
+use crate::libraries::executable;
+
+/// With a number after it, names a file to empty. See `preload/src/outputs.rs`.
+const EMPTY_AT_START: &str = "URHIP_RUN_OUTPUT_";
 /// Where launchers give a process's rank. An MPI's own comes first, since Slurm's may be that of `mpirun` itself.
 const RANK_VARIABLES: [&str; 7] = [
     "OMPI_COMM_WORLD_RANK",
@@ -21,32 +31,140 @@ const RANK_VARIABLES: [&str; 7] = [
 const SIZE_VARIABLES: [&str; 5] =
     ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"];
 
-/// Chooses this process's own file and empties it now, so that a bad path fails before a long run and an old result
-/// cannot pass for new. The path is made absolute because the program may change its folder.
-pub fn output_file(option: &str, path: &Path) -> Result<PathBuf> {
-    claim(path)
-        .and_then(path::absolute)
-        .with_context(|| format!("cannot write the {option} file {}", path.display()))
+/// What is the same for all of a file's names.
+#[derive(PartialEq)]
+enum Identity {
+    Existing {
+        device: u64,
+        inode: u64,
+    },
+    /// Where it will be made.
+    Missing(PathBuf),
 }
 
-fn claim(path: &Path) -> io::Result<PathBuf> {
-    // Such a name may lead to a regular file, but its folder is no place for another.
-    let is_descriptor =
-        ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name));
+impl Identity {
+    /// A pipe or a device has none: to write to it destroys nothing.
+    fn of(path: &Path) -> Option<Self> {
+        match path.metadata() {
+            Ok(found) => found.is_file().then(|| Self::Existing { device: found.dev(), inode: found.ino() }),
+            Err(_) => place_of_new_file(path).ok().map(Self::Missing),
+        }
+    }
+}
+
+/// The files of one run, with what each is for.
+pub struct Files {
+    in_use: Vec<(Identity, String)>,
+    to_empty: Vec<PathBuf>,
+}
+
+impl Files {
+    /// Starts with the program, and every file that one of its arguments may name.
+    pub fn of(program: &Command) -> Self {
+        let mut files = Self { in_use: Vec::new(), to_empty: Vec::new() };
+        files.protect(Path::new("/dev/stdin"), "the program's standard input");
+        executable(program.get_program()).inspect(|path| files.protect(path, "the program"));
+        for argument in program.get_args() {
+            let role = format!("the program's argument {}", argument.display());
+            // `--input=FILE` and `@FILE` name files too, and a launcher looks for its program on PATH.
+            let value =
+                argument.as_bytes().splitn(2, |byte| b"=@".contains(byte)).nth(1).map(OsStr::from_bytes);
+            let paths = [Some(argument.into()), value.map(PathBuf::from), executable(argument)];
+            paths.iter().flatten().for_each(|path| files.protect(path, &role));
+        }
+        files
+    }
+
+    /// Keeps every output from being this file.
+    pub fn protect(&mut self, path: &Path, role: &str) {
+        self.in_use.extend(Identity::of(path).map(|file| (file, role.into())));
+    }
+
+    /// Refuses an output that would overwrite another of the run's files.
+    pub fn reserve(&mut self, option: &str, path: &Path) -> Result<()> {
+        self.refuse_if_in_use(option, path)?;
+        // The outputs may share the standard output, wherever that leads.
+        if !is_descriptor(path) {
+            self.protect(path, &format!("the {option} file"));
+        }
+        Ok(())
+    }
+
+    fn refuse_if_in_use(&self, option: &str, path: &Path) -> Result<()> {
+        let file = Identity::of(path);
+        if let Some((_, role)) = self.in_use.iter().find(|(other, _)| Some(other) == file.as_ref()) {
+            bail!("the {option} file {} is also {role}; give {option} another name", path.display());
+        }
+        Ok(())
+    }
+
+    /// Chooses this process's own file. It is checked now, so that a bad path fails before a long run. The path is
+    /// made absolute because the program may change its folder.
+    pub fn output(&mut self, option: &str, path: &Path) -> Result<PathBuf> {
+        let cannot_write = || format!("cannot write the {option} file {}", path.display());
+        let path = urhip_settings::path(path.as_os_str()).with_context(cannot_write)?;
+        // All ranks refuse, not only the one that would keep the name.
+        self.refuse_if_in_use(option, &path)?;
+        let own = own_file(&path).with_context(cannot_write)?;
+        let chosen = path::absolute(own.as_ref().unwrap_or(&path)).with_context(cannot_write)?;
+        self.reserve(option, &chosen)?;
+        self.to_empty.extend(own.map(|_| chosen.clone()));
+        Ok(chosen)
+    }
+
+    /// Has the outputs emptied when the program starts. `parent` is the process whose child it will be.
+    pub fn empty_at_start(&self, program: &mut Command, parent: u32) {
+        for (index, path) in self.to_empty.iter().enumerate() {
+            let request = [format!("{parent}:").as_ref(), path.as_os_str()].join(OsStr::new(""));
+            program.env(format!("{EMPTY_AT_START}{index}"), request);
+        }
+    }
+}
+
+/// Such a name may lead to a regular file, but its folder is no place for another.
+fn is_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|name| path.starts_with(name))
+}
+
+/// The regular file that this process will write in place of `path`, unless that is a pipe or a device.
+fn own_file(path: &Path) -> io::Result<Option<PathBuf>> {
     match path.metadata() {
         Ok(found) if found.is_dir() => return Err(ErrorKind::IsADirectory.into()),
         // It is not opened: to close a named pipe would tell its reader that all is over.
-        Ok(found) if !found.is_file() || is_descriptor => return Ok(path.into()),
+        Ok(found) if !found.is_file() || is_descriptor(path) => return Ok(None),
         _ => {}
     }
-    let own = rank_and_size().map_or_else(|| path.into(), |(rank, size)| path_of_rank(path, rank, size));
-    let file = File::options().create(true).write(true).truncate(false).open(&own)?;
+    let mut own = rank_and_size().map_or_else(|| path.into(), |(rank, size)| path_of_rank(path, rank, size));
     // The adapter locks a timeline while it writes it.
-    if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-        let beside = with_label(&own, &std::process::id().to_string());
-        return File::create(&beside).map(|_| beside);
+    if File::open(&own).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))) {
+        own = with_label(&own, &std::process::id().to_string());
     }
-    file.set_len(0).map(|()| own)
+    match check_access(&own, libc::W_OK) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => {
+            check_access(&place_of_new_file(&own)?.with_file_name("."), libc::W_OK | libc::X_OK)
+        }
+        outcome => outcome,
+    }
+    .map(|()| Some(own))
+}
+
+fn check_access(path: &Path, mode: i32) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the path is a C string.
+    if unsafe { libc::access(path.as_ptr(), mode) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Where opening `path` would make a file, with every link followed.
+fn place_of_new_file(path: &Path) -> io::Result<PathBuf> {
+    /// As Linux follows.
+    const MOST_LINKS: usize = 40;
+    let mut path = path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path = path.with_file_name(target);
+    }
+    let name = path.file_name().filter(|_| !path.as_os_str().as_bytes().ends_with(b"/"));
+    Ok(path.with_file_name(".").canonicalize()?.join(name.ok_or(ErrorKind::IsADirectory)?))
 }
 
 fn rank_and_size() -> Option<(u32, u32)> {

@@ -2,18 +2,19 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{self, Command, ExitCode};
 
 use anyhow::Result;
+use urhip_settings::{EXPECTED_GPU_VARIABLE, STATS_VARIABLE, TRACE_VARIABLE};
 
 use crate::check::{self, CheckedRun};
 use crate::libraries::{CXX_RUNTIME, Loaded, variable};
-use crate::output::output_file;
+use crate::output::Files;
 use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, PRELOAD, Product, VIRTUAL_GPU};
 use crate::staging::Staging;
-use crate::{oneapi, rocm};
+use crate::{doctor, oneapi, rocm};
 
 // The statuses of env(1), so that a failure to start is told from the program's own.
 const SETUP_FAILED: u8 = 125;
@@ -72,7 +73,9 @@ pub fn run(options: &Options) -> ExitCode {
 fn prepare(program: &mut Command, options: &Options) -> Result<Option<CheckedRun>> {
     let product = Product::locate()?;
     let staging = Staging::open()?;
-    offer_adapters(program, &product.adapter()?, &staging, !options.virtual_gpu)?;
+    let mut files = Files::of(program);
+    let has_nvidia = !options.virtual_gpu && Loaded::open("libcuda.so.1").is_ok();
+    offer_adapters(program, &product.adapter()?, &staging, has_nvidia)?;
 
     // The user's own come first: a sanitizer's runtime insists on that.
     let mut preloads = Vec::from_iter(variable("LD_PRELOAD"));
@@ -87,9 +90,9 @@ fn prepare(program: &mut Command, options: &Options) -> Result<Option<CheckedRun
     let mut checked = None;
     if options.virtual_gpu {
         let library = staging.link(&product.virtual_gpu()?, VIRTUAL_GPU)?;
-        checked = CheckedRun::prepare(&options.check, program, &library)?;
+        checked = CheckedRun::prepare(&options.check, program, &library, &staging, &mut files)?;
         preloads.push(library.into());
-        configure_virtual_gpu(program, options)?;
+        configure_virtual_gpu(program, options);
     }
     program.env("LD_PRELOAD", preloads.join(OsStr::new(":")));
     // A program that links AddressSanitizer refuses to start behind any preloaded library, though ours hide nothing
@@ -97,10 +100,44 @@ fn prepare(program: &mut Command, options: &Options) -> Result<Option<CheckedRun
     let sanitizer =
         Vec::from_iter(["verify_asan_link_order=0".into()].into_iter().chain(variable("ASAN_OPTIONS")));
     program.env("ASAN_OPTIONS", sanitizer.join(OsStr::new(":")));
-    if let Some(trace) = &options.trace {
-        program.env("URHIP_TRACE", output_file("--trace", trace)?);
+
+    name_output(program, &mut files, ("--stats", STATS_VARIABLE), options.stats.as_deref())?;
+    name_output(program, &mut files, ("--trace", TRACE_VARIABLE), options.trace.as_deref())?;
+    files.empty_at_start(program, if checked.is_some() { process::id() } else { parent_id() });
+    program.env_remove(EXPECTED_GPU_VARIABLE);
+    if !options.virtual_gpu {
+        expect_gpu(program, has_nvidia);
     }
     Ok(checked)
+}
+
+/// Passes an option's file on in its variable. A file that the user has named in that variable is only checked.
+fn name_output(
+    program: &mut Command,
+    files: &mut Files,
+    (option, name): (&str, &str),
+    given: Option<&Path>,
+) -> Result<()> {
+    if let Some(path) = given {
+        program.env(name, files.output(option, path)?);
+    } else if let Some(Ok(Some(path))) = variable(name).map(|value| urhip_settings::file(&value)) {
+        files.reserve(name, &path)?;
+    }
+    Ok(())
+}
+
+/// With no GPU, a SYCL program may take the CPU in silence. To ask a driver here would add its start-up to every run,
+/// so where there may be a GPU, the adapter is told to speak up if it finds none.
+fn expect_gpu(program: &mut Command, has_nvidia: bool) {
+    match (doctor::why_no_amd_gpu(), has_nvidia) {
+        (Some(cause), false) => {
+            eprintln!("urhip: found no AMD GPU, so the program may run on the CPU: {cause}")
+        }
+        (Some(_), true) => _ = program.env(EXPECTED_GPU_VARIABLE, "NVIDIA"),
+        (None, false) => _ = program.env(EXPECTED_GPU_VARIABLE, "AMD"),
+        // Neither adapter can know that the other has none.
+        (None, true) => {}
+    }
 }
 
 /// The loader searches these folders and then its usual places, so the other back ends stay.
@@ -111,14 +148,14 @@ fn offer_adapters(program: &mut Command, adapter: &Path, staging: &Staging, nvid
     };
     let mut folders = vec![folder_of(staging.link(adapter, HIP_ADAPTER)?)];
     folders.extend(variable("UR_ADAPTERS_SEARCH_PATH"));
-    if nvidia && Loaded::open("libcuda.so.1").is_ok() {
+    if nvidia {
         folders.push(folder_of(staging.copy(adapter, CUDA_ADAPTER)?));
     }
     program.env("UR_ADAPTERS_SEARCH_PATH", folders.join(OsStr::new(",")));
     Ok(())
 }
 
-fn configure_virtual_gpu(program: &mut Command, options: &Options) -> Result<()> {
+fn configure_virtual_gpu(program: &mut Command, options: &Options) {
     // A cached block is never freed, which would hide a use after free from the virtual GPU's checks.
     if variable("URHIP_CACHE_MB").is_none() {
         program.env("URHIP_CACHE_MB", "0");
@@ -132,8 +169,4 @@ fn configure_virtual_gpu(program: &mut Command, options: &Options) -> Result<()>
     if let Some(seed) = options.seed {
         program.env("URHIP_VIRTUAL_SEED", seed.to_string());
     }
-    if let Some(stats) = &options.stats {
-        program.env("URHIP_VIRTUAL_STATS", output_file("--stats", stats)?);
-    }
-    Ok(())
 }

@@ -4,16 +4,15 @@
 //! and `UR_ADAPTERS_SEARCH_PATH` cannot carry every path. The installation may be read-only. The folder
 //! outlives a run, because `urhip run` becomes the program and cannot clean up after it.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-
-use crate::libraries::variable;
+use urhip_settings::{cache_folder, make_private_folder};
 
 pub struct Staging {
     root: PathBuf,
@@ -24,12 +23,10 @@ impl Staging {
     pub fn open() -> Result<Self> {
         // SAFETY: `geteuid` has no preconditions.
         let user = unsafe { libc::geteuid() };
-        let cache = variable("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| variable("HOME").map(|home| Path::new(&home).join(".cache")));
+        let cache = cache_folder(|name| std::env::var_os(name));
         let temporary = [std::env::temp_dir(), "/tmp".into()].map(|base| base.join(format!("urhip-{user}")));
-        let root = (cache.map(|cache| cache.join("urhip")).into_iter().chain(temporary))
-            .find(|root| fits_in_a_list(root) && make_private(root, user).unwrap_or(false))
+        let root = (cache.into_iter().chain(temporary))
+            .find(|root| fits_in_a_list(root) && is_usable(root))
             .context("found no folder of this user's own to write in; set XDG_CACHE_HOME to one")?;
         Ok(Self { root })
     }
@@ -91,9 +88,6 @@ pub fn fits_in_a_list(path: &Path) -> bool {
 }
 
 /// Programs will load code from the folder, so one that another user could write to is refused.
-fn make_private(folder: &Path, user: u32) -> io::Result<bool> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let found = fs::symlink_metadata(folder)?;
-    let private = found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0;
-    Ok(private && tempfile::tempfile_in(folder).is_ok())
+fn is_usable(folder: &Path) -> bool {
+    make_private_folder(folder).is_ok() && tempfile::tempfile_in(folder).is_ok()
 }

@@ -4,13 +4,14 @@
 //! the right code or none. The entries are spread over 16 folders, each with its share of the bound, so that making
 //! room looks at few of them.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
+use urhip_settings::{is_private, make_private_folder};
 
 const FOLDERS: u64 = 16;
 const HASH_BYTES: usize = 32;
@@ -31,19 +32,10 @@ fn seal(key: &str, code: &[u8]) -> [u8; HASH_BYTES] {
     Sha256::new().chain_update(key).chain_update(code).finalize().into()
 }
 
-/// The code will run, so nobody else may have been able to write it.
-fn is_private(file: &Metadata) -> bool {
-    // SAFETY: `geteuid` has no preconditions.
-    file.uid() == unsafe { libc::geteuid() } && file.mode() & 0o022 == 0
-}
-
 impl Cache {
     /// Opens or makes the folder. Fails if another user could write to it.
     pub fn open(root: PathBuf, max_bytes: u64) -> io::Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&root)?;
-        if !is_private(&fs::metadata(&root)?) {
-            return Err(io::Error::new(ErrorKind::PermissionDenied, "other users can write to it"));
-        }
+        make_private_folder(&root)?;
         Ok(Self { root, bytes_per_folder: max_bytes / FOLDERS })
     }
 
@@ -102,7 +94,7 @@ impl Cache {
 #[cfg(test)]
 mod tests {
     use std::fs::Permissions;
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::thread;
     use std::time::Duration;
 

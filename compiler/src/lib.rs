@@ -6,8 +6,8 @@ mod cache;
 mod comgr;
 mod options;
 mod process;
+mod server;
 
-use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -15,14 +15,17 @@ use std::time::Duration;
 
 pub use cache::Cache;
 pub use options::BuildOptions;
-pub use process::serve;
+pub use process::Executable;
+pub use server::serve;
 use urhip_spirv::Target;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot start the compiler: {0}")]
+    #[error("the compiler could not start: {0}; try again when that is mended")]
     Start(#[from] std::io::Error),
-    #[error("the compiler was stopped after {} s\n{log}", limit.as_secs())]
+    #[error("the compiler was cut short; try again with more free memory, or more room in TMPDIR\n{log}")]
+    CutShort { log: String },
+    #[error("the compiler was stopped after {} s; raise URHIP_COMPILE_SECONDS to give it longer\n{log}", limit.as_secs())]
     TimedOut { limit: Duration, log: String },
     #[error("the compiler crashed with signal {signal}\n{log}")]
     Crashed { signal: i32, log: String },
@@ -30,9 +33,15 @@ pub enum Error {
     Failed { log: String },
 }
 
+impl Error {
+    /// Whether the cause is the machine's state and not the kernel, so that another try may succeed.
+    pub fn is_temporary(&self) -> bool {
+        matches!(self, Self::Start(_) | Self::CutShort { .. })
+    }
+}
+
 pub struct Compiler {
-    /// The program and first arguments of a process that calls [`serve`] with the rest of its arguments.
-    pub command: Vec<OsString>,
+    pub executable: Executable,
     /// comgr, and then any libraries of LLVM that it links.
     pub libraries: Vec<PathBuf>,
     pub time_limit: Duration,

@@ -141,6 +141,11 @@ impl Run {
     /// The new process runs the calling test from its start, and ends in the first call that it
     /// meets. So the body learns its case from its argument, never from what it captured.
     pub fn isolated_case(&self, case: impl Display, body: impl FnOnce(&str)) -> Outcome {
+        self.isolated_to_any_end(case, body).succeeded()
+    }
+
+    /// As [`Run::isolated_case`], for a process that is meant to fail.
+    pub fn isolated_to_any_end(&self, case: impl Display, body: impl FnOnce(&str)) -> Outcome {
         if let Ok(case) = env::var(CASE) {
             body(&case);
             std::process::exit(0);
@@ -153,7 +158,7 @@ impl Run {
         let outcome =
             self.clone().env(CASE, case.to_string()).program(test, &["--exact", name, "--nocapture"]);
         assert!(outcome.stdout.contains("running 1 test"), "{name} did not start:\n{}", outcome.stderr);
-        outcome.succeeded()
+        outcome
     }
 
     fn command(&self, program: &Path, stats: Option<&Path>) -> Command {
@@ -200,6 +205,14 @@ impl Outcome {
     pub fn succeeded(self) -> Self {
         assert!(self.status.success(), "{}\n{}\n{}", self.status, self.stdout, self.stderr);
         self
+    }
+
+    /// The standard error, without the line in which `urhip run` says that it has found no GPU.
+    pub fn stderr_but_for_no_gpu(&self) -> String {
+        self.stderr
+            .split_inclusive('\n')
+            .filter(|line| !line.starts_with("urhip: found no AMD GPU"))
+            .collect()
     }
 
     /// One of the counts that `--stats` wrote.

@@ -29,6 +29,11 @@ macro_rules! releases {
             }
 
             #[test]
+            fn a_failed_compile_is_an_exception_that_names_its_cause() {
+                super::failed_compile_is_an_exception($release);
+            }
+
+            #[test]
             fn without_a_gpu_the_other_devices_stay() {
                 super::only_other_devices_are_listed($release, urhip_conformance::Run::new().without_gpu());
             }
@@ -139,12 +144,20 @@ fn spirv_client_runs(release: &str) {
     run_client(release, under(release, Run::new()), &["--targets=spirv"]);
 }
 
+fn failed_compile_is_an_exception(release: &str) {
+    let run = under(release, Run::new()).env("URHIP_COMGR", "/dev/null");
+    let outcome = run.program(client_for(release, &["--targets=spirv"]), &[]);
+    for words in ["UR_RESULT_ERROR_ADAPTER_SPECIFIC", "cannot compile the kernel"] {
+        assert!(!outcome.status.success() && outcome.stderr.contains(words), "{outcome:?}");
+    }
+}
+
 fn only_other_devices_are_listed(release: &str, run: Run) {
     let outcome = under(release, run).program(client(release), &["--list"]).succeeded();
     let output = &outcome.stdout;
     assert!(adapters(output).iter().any(|adapter| adapter.ends_with("libur_adapter_hip.so.0")), "{output}");
     assert!(lines(output, "device hip").is_empty() && !lines(output, "device other").is_empty(), "{output}");
-    assert_eq!(outcome.stderr, "");
+    assert_eq!(outcome.stderr_but_for_no_gpu(), "");
 }
 
 /// Runs the client, checks its result and that the release's own libsycl gave it, and returns what it printed.

@@ -27,7 +27,19 @@ pub fn short_name(mangled: &str) -> String {
     demangle(mangled).map_or_else(|| mangled.to_owned(), |full| shorten(&full))
 }
 
-/// The same, from a name that is already demangled.
+/// A message, with a short name in place of each kernel's symbol.
+pub fn with_short_names(message: &str) -> String {
+    let is_in_symbol = |letter: char| letter.is_ascii_alphanumeric() || "_$".contains(letter);
+    let shorten = |piece: &str| {
+        let word = piece.trim_end_matches(|letter| !is_in_symbol(letter));
+        // Any other symbol is a function's or a variable's, which its reader may have to search for.
+        let is_kernel = word.starts_with("_ZTS") || word.starts_with("_Z") && word.contains("__sycl_kernel_");
+        if is_kernel { short_name(word) + &piece[word.len()..] } else { piece.to_owned() }
+    };
+    message.split_inclusive(|letter| !is_in_symbol(letter)).map(shorten).collect()
+}
+
+/// As [`short_name`], from a name that is already demangled.
 pub fn shorten(full: &str) -> String {
     tree::parse(full).map_or_else(|| print::cut(full), |name| print::fitted(&libraries::kernel(&name)))
 }

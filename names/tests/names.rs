@@ -62,3 +62,11 @@ fn no_damage_to_a_symbol_panics() {
         }
     }
 }
+
+#[test]
+fn a_message_shows_kernels_by_their_short_names_and_other_symbols_as_they_are() {
+    let message =
+        "the kernel \"_ZTSN4wave4StepE\" calls _Z4stepv; see _ZTSN4wave4StepE_with_offset or _ZTS, é";
+    let expected = "the kernel \"wave::Step\" calls _Z4stepv; see wave::Step or _ZTS, é";
+    assert_eq!(urhip_names::with_short_names(message), expected);
+}

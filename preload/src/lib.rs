@@ -4,6 +4,8 @@
 //! destructor. This stands in front of both functions, passes each call on unchanged, and tells the adapter. It is
 //! not the adapter itself, whose exports would hide the loader's functions of the same names.
 
+mod outputs;
+
 use std::ffi::{CStr, c_void};
 use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,7 +1,6 @@
 //! The folders in which users have ROCm.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -50,8 +49,7 @@ pub fn folder_in(variable: &str) -> Option<PathBuf> {
 }
 
 fn as_folder(value: OsString) -> Option<PathBuf> {
-    let path = value.as_bytes().trim_ascii();
-    (!path.is_empty()).then(|| OsStr::from_bytes(path).into())
+    urhip_settings::path(&value).filter(|_| urhip_settings::file(&value) != Ok(None))
 }
 
 /// The paths under `root` that exist and match a pattern with at most one `*` in each name. Newer versions come first.

@@ -7,6 +7,7 @@ use super::prelude::*;
 use super::{call, tables};
 use crate::core::platform::{Adapter, Platform};
 use crate::core::program;
+use crate::error::Error;
 use crate::log::{self, Level};
 use crate::settings;
 
@@ -74,7 +75,10 @@ pub fn get_last_error(adapter: Handle<Adapter>, message: Out<*const c_char>, nat
     let (_, message, native) = (adapter.get()?, message.required()?, native.required()?);
     let (text, number) = call::last_error();
     message.set(text)?;
-    native.set(number)
+    native.set(number)?;
+    // libsycl takes this call's result for that of the call that failed. It would name the error "success", and in
+    // 2025.2 it would go on as if nothing had failed.
+    if crate::loaded::has_libsycl() { Err(Error::bare(UR_RESULT_ERROR_ADAPTER_SPECIFIC)) } else { Ok(()) }
 }
 
 fn level(level: ur_logger_level_t) -> Result<Level> {

@@ -21,7 +21,8 @@ pub fn last_error() -> (*const c_char, i32) {
 }
 
 pub fn set_last_error(cause: &Error) {
-    let message = CString::new(cause.to_string().replace('\0', "")).unwrap_or_default();
+    let message =
+        CString::new(urhip_names::with_short_names(&cause.to_string()).replace('\0', "")).unwrap_or_default();
     // Calls still arrive while a thread ends, when there is nowhere left to keep it.
     let _ = LAST_ERROR.try_with(|last| last.replace((message, cause.native())));
 }
@@ -50,12 +51,15 @@ fn describe(panic: &dyn any::Any) -> Error {
 
 #[cold]
 fn report(name: &str, cause: &Error) -> ur_result_t {
+    if cause.is_bare() {
+        return cause.code();
+    }
     let _ = panic::catch_unwind(|| {
         set_last_error(cause);
         // libsycl finds out what a device has by asking.
         let expected = cause.code() == ur_sys::UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION;
         let name = name.trim_start_matches("ur_adapter_hip::api::");
-        log::write(if expected { Level::Debug } else { Level::Error }, format_args!("{name}: {cause}"));
+        log::write(if expected { Level::Debug } else { Level::Error }, format_args!("{cause} (in {name})"));
     });
     cause.code()
 }

@@ -6,9 +6,10 @@ use super::allocator::Allocator;
 use super::device::{Device, DeviceRef};
 use super::object::{Object, Shared};
 use super::{observation, trace};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::hip::{Driver, Vendor};
 use crate::log::{self, Level};
+use crate::settings;
 
 pub struct Adapter {
     pub vendor: Vendor,
@@ -27,17 +28,32 @@ impl Adapter {
     }
 }
 
+/// A machine without our GPU is no error, but the user is told if `urhip run` expected one.
+fn say_no_gpu(cause: &Error) {
+    let is_absent = cause.code() == ur_sys::UR_RESULT_ERROR_DEVICE_NOT_FOUND;
+    log::write(
+        if is_absent { Level::Info } else { Level::Error },
+        format_args!("no GPU is offered: {cause}"),
+    );
+    let company = Adapter::get().vendor.facts().company;
+    if let Some(maker) = settings::get().expected_gpu.as_ref().filter(|maker| company.starts_with(*maker)) {
+        settings::complain(&format!("found no {maker} GPU, so the program may run on the CPU: {cause}"));
+    }
+}
+
 impl Platform {
     /// The platform, or why there is none.
     pub fn get() -> Result<&'static Shared<Self>> {
         static PLATFORM: LazyLock<Result<Shared<Platform>>> = LazyLock::new(|| {
-            let driver = Driver::open(Adapter::get().vendor)
-                .inspect_err(|cause| log::write(Level::Error, format_args!("no GPU is offered: {cause}")))?;
+            let driver = Driver::open(Adapter::get().vendor).inspect_err(say_no_gpu)?;
             let devices: Vec<_> = Allocator::for_each_of(driver.gpus())
                 .into_iter()
                 .map(Device::new)
                 .map(Object::shared)
                 .collect();
+            if devices.is_empty() {
+                say_no_gpu(&error!(UR_RESULT_ERROR_DEVICE_NOT_FOUND, "the driver shows none"));
+            }
             let (path, (major, minor), count) = (driver.path.display(), driver.version, devices.len());
             log::write(
                 Level::Info,

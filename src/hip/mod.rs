@@ -21,6 +21,7 @@ mod span;
 mod status;
 mod stream;
 mod symbols;
+mod temporary;
 mod types;
 mod values;
 mod vendor;
@@ -80,6 +81,7 @@ impl Driver {
             driver.get_device_count(&mut count)?;
         }
         driver.gpu_count = count;
+        temporary::replace_if_unusable();
         process::watch();
         Ok(Box::leak(Box::new(driver)))
     }

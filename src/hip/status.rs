@@ -23,12 +23,26 @@ impl Driver {
             // SAFETY: the driver describes its errors in static C strings.
             if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } }.to_string_lossy()
         });
+        let cause = explanation(status).unwrap_or(&words);
         Error::from_driver(
             ur_code(status),
             status,
-            format_args!("{call} failed with {name} ({status}): {words}"),
+            format_args!("{cause}: {call} failed with {name} ({status})"),
         )
     }
+}
+
+/// The cause and the cure of the errors that users meet.
+fn explanation(status: i32) -> Option<&'static str> {
+    Some(match status {
+        2 => "there is not enough free memory; free some, or ask for less",
+        100 => "the driver shows no GPU; check the variables that hide GPUs, such as ROCR_VISIBLE_DEVICES",
+        209 => "the program has no code that this GPU can load; build it for this GPU, or with plain -fsycl",
+        700 => "a kernel used a bad address; run the program with `urhip run --virtual` to see where",
+        701 => "the kernel needs too many registers for its work-group; use a smaller work-group",
+        720 => "the work-groups cannot all run at once; launch no more than the kernel's max_num_work_groups",
+        _ => return None,
+    })
 }
 
 /// The numbers below agree between HIP and CUDA, or exist in only one of them.

@@ -17,6 +17,11 @@ pub fn is_virtual() -> bool {
     find_loaded(VIRTUAL_GPU).is_some()
 }
 
+/// Why this process can reach no AMD GPU, and the cure, where its device files show that.
+pub fn why_no_amd_gpu() -> Option<String> {
+    check_device_files(Path::new("/dev")).err().map(|failure| format!("{}; {}", failure.cause, failure.cure))
+}
+
 /// WSL's one file for every GPU, where it stands in for AMD's driver.
 fn wsl_file(folder: &Path) -> Option<PathBuf> {
     Some(folder.join("dxg")).filter(|file| file.exists() && !folder.join("kfd").exists() && !is_virtual())

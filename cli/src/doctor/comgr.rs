@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use urhip_compiler::{BuildOptions, Compiler};
+use urhip_compiler::{BuildOptions, Compiler, Executable};
 use urhip_rocm::folder_in;
 use urhip_spirv::Target;
 
@@ -40,8 +40,11 @@ pub fn check(hip: &Path, gpus: &[&Gpu], time_limit: Duration) -> Outcome<Vec<(St
         None => urhip_rocm::find_comgr(hip).map_err(|missing| failure(missing.to_string()))?.path,
     };
     let urhip = std::env::current_exe().map_err(|error| failure(error.to_string()))?;
-    let compiler =
-        Compiler { command: vec![urhip.into(), SERVE.into()], libraries: vec![comgr.clone()], time_limit };
+    let compiler = Compiler {
+        executable: Executable::command(vec![urhip.into(), SERVE.into()]),
+        libraries: vec![comgr.clone()],
+        time_limit,
+    };
     let mut compiled = Vec::new();
     for gpu in gpus {
         let target = Target { processor: gpu.architecture().into(), wave_size: gpu.wave_size };

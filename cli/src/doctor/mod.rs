@@ -19,6 +19,7 @@ use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 use wait_timeout::ChildExt;
 
+pub use access::why_no_amd_gpu;
 pub use comgr::SERVE as SERVE_COMGR;
 use report::{Failure, Journal, Report};
 

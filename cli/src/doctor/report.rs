@@ -7,7 +7,7 @@ use std::io::Write;
 use serde::{Deserialize, Serialize};
 
 pub struct Failure {
-    cause: String,
+    pub cause: String,
     pub cure: String,
 }
 

@@ -8,6 +8,7 @@ mod doctor;
 mod examples;
 mod flags;
 mod install;
+mod outputs;
 mod packages;
 mod rocm;
 mod run;

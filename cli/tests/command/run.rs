@@ -10,6 +10,8 @@ use urhip_conformance::paths;
 
 use crate::support::{ADAPTER, Checked, Sandbox, assert_contains, set_mode};
 
+const NO_GPU: &str = "urhip: found no AMD GPU, so the program may run on the CPU: ";
+
 fn sycl_ls() -> PathBuf {
     paths::installed("oneapi/bin/sycl-ls")
 }
@@ -17,7 +19,7 @@ fn sycl_ls() -> PathBuf {
 /// The value that the program sees.
 fn seen(run: &mut Command, variable: &str) -> Option<String> {
     let ended = run.args(["--", "printenv", variable]).ends();
-    assert_eq!(ended.stderr, "");
+    assert!(ended.stderr.lines().all(|line| line.starts_with(NO_GPU)), "{ended:?}");
     ended.status.success().then(|| ended.stdout.trim_end().to_owned())
 }
 
@@ -50,16 +52,31 @@ fn gpus_sets_how_many_are_listed() {
 }
 
 #[test]
-fn with_no_gpu_or_no_hip_the_other_devices_stay_and_nothing_is_printed() {
+fn with_no_gpu_or_no_hip_the_other_devices_stay_and_one_line_says_so() {
     let sandbox = Sandbox::new();
     for rocm in [paths::rocm(), sandbox.make_folder("empty")] {
         let ended = sandbox.urhip(&["run", "--"]).arg(sycl_ls()).env("ROCM_PATH", rocm).ends();
-        assert!(
-            ended.status.success() && ended.stderr.is_empty() && !ended.stdout.contains("hip:"),
-            "{ended:?}"
-        );
+        assert!(ended.status.success() && !ended.stdout.contains("hip:"), "{ended:?}");
+        assert!(ended.stderr.starts_with(NO_GPU) && ended.stderr.lines().count() == 1, "{ended:?}");
         assert_contains(&ended.stdout, "[opencl:cpu]");
     }
+}
+
+#[test]
+fn where_only_the_driver_knows_that_there_is_no_gpu_the_adapter_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.library("driver/libcuda.so.1", "", &[]);
+    let stderr = |program: &Path| {
+        sandbox
+            .urhip(&["run", "--"])
+            .arg(program)
+            .env("LD_LIBRARY_PATH", sandbox.path("driver"))
+            .ends()
+            .stderr
+    };
+    assert_eq!(stderr(Path::new("true")), "");
+    let line = stderr(&sycl_ls());
+    assert!(line.starts_with("urhip: found no NVIDIA GPU") && line.lines().count() == 1, "{line}");
 }
 
 #[test]

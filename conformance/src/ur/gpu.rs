@@ -38,7 +38,8 @@ pub fn devices() -> Vec<ur_device_handle_t> {
 /// The adapter's words on this thread's last failed call.
 pub fn last_error() -> String {
     let mut message = null();
-    make!(urAdapterGetLastError(adapter(), &mut message)).unwrap();
+    // Where libsycl is loaded, the call gives the message with an error code.
+    let _ = make!(urAdapterGetLastError(adapter(), &mut message));
     assert!(!message.is_null());
     // SAFETY: the adapter keeps the text until this thread's next failure.
     unsafe { CStr::from_ptr(message) }.to_string_lossy().into_owned()

@@ -61,12 +61,13 @@ mod on_virtual_gpu {
         assert!(listing.stdout.contains(&format!("amd_gpu_{}", compile::architecture())), "{listing:?}");
     }
 
-    /// Asserts that the run shows no AMD device, silently, and leaves oneAPI's CPU device working.
+    /// Asserts that the run shows no AMD device, says so once, and leaves oneAPI's CPU device working.
     fn assert_only_other_back_ends(run: Run) {
         let run = run.env("OCL_ICD_FILENAMES", paths::installed("oneapi/lib/intel-ocl-cpu/libintelocl.so"));
         let listing = sycl_ls(run, &[]);
         assert!(listing.stdout.contains("[opencl:cpu]") && !listing.stdout.contains("[hip:"), "{listing:?}");
-        assert_eq!(listing.stderr, "");
+        assert_eq!(listing.stderr.lines().count(), 1, "{listing:?}");
+        assert_eq!(listing.stderr_but_for_no_gpu(), "");
     }
 
     #[test]

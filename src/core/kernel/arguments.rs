@@ -64,6 +64,15 @@ impl Arguments {
         Ok(arguments)
     }
 
+    /// Takes on the parameters of a kernel that was compiled late. What has been set keeps its room.
+    pub fn learn(&mut self, sizes: &[u32]) -> Result {
+        if !self.known {
+            sizes.iter().enumerate().try_for_each(|(index, size)| self.grow(index, *size as usize))?;
+            self.known = true;
+        }
+        Ok(())
+    }
+
     pub fn count(&self) -> usize {
         self.bindings.len()
     }

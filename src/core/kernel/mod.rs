@@ -123,7 +123,13 @@ fn submit_in_full(
 impl Kernel {
     pub fn new(program: Shared<Program>, name: CString) -> Result<Self> {
         let device = program.any_device();
-        let function = program.function(device, &name)?;
+        let function = match program.function(device, &name) {
+            // libsycl remembers a failure here for good. After a lack of memory or resources it does worse: it drops
+            // every program, with its device globals, and asks again without end. So the kernel's first use tries
+            // again, and may fail.
+            Err(cause) if cause.is_temporary() && crate::loaded::has_libsycl() => None,
+            function => Some(function?),
+        };
         Self::of_function(program, name, device, function)
     }
 
@@ -131,21 +137,21 @@ impl Kernel {
     pub fn imported(program: Shared<Program>, native: NativeHandle) -> Result<Self> {
         let device = program.any_device();
         let function = Function::import(device.gpu, native);
-        Self::of_function(program, function.name()?, device, function)
+        Self::of_function(program, function.name()?, device, Some(function))
     }
 
     fn of_function(
         program: Shared<Program>,
         name: CString,
         device: DeviceRef,
-        function: Function,
+        function: Option<Function>,
     ) -> Result<Self> {
         let text = name.to_string_lossy();
         let described = program.kernel_info(device, &text);
         let sizes = described
             .as_ref()
             .map(|info| info.parameter_sizes.clone())
-            .or_else(|| function.parameter_sizes());
+            .or_else(|| function?.parameter_sizes());
         let mut metadata = program.kernel_metadata(&text);
         metadata.group_size = metadata.group_size.or(described.and_then(|info| info.required_group_size));
         let kernel = Self {
@@ -155,7 +161,7 @@ impl Kernel {
             program,
             name,
         };
-        kernel.add_entry(device, function)?;
+        function.map(|function| kernel.add_entry(device, function)).transpose()?;
         Ok(kernel)
     }
 
@@ -167,7 +173,11 @@ impl Kernel {
 
     #[cold]
     fn load_entry(&self, device: DeviceRef) -> Result<&Entry> {
-        self.add_entry(device, self.program.function(device, &self.name)?)
+        let function = self.program.function(device, &self.name)?;
+        if let Some(info) = self.program.kernel_info(device, &self.name.to_string_lossy()) {
+            self.arguments.write().learn(&info.parameter_sizes)?;
+        }
+        self.add_entry(device, function)
     }
 
     fn add_entry(&self, device: DeviceRef, function: Function) -> Result<&Entry> {

@@ -97,7 +97,11 @@ impl Binary {
     pub fn build(&self, needed: bool) -> Result {
         match &self.misfit {
             Some(misfit) if self.origin == Origin::Chosen => Err(misfit.clone()),
-            None if needed => self.module().map(drop),
+            None if needed => match self.module() {
+                // libsycl would ask again without end. The first use of a kernel loads it instead.
+                Err(cause) if cause.may_lack_memory() && crate::loaded::has_libsycl() => Ok(()),
+                loaded => loaded.map(drop),
+            },
             _ => Ok(()),
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use urhip_compiler::{BuildOptions, Cache, Compiler};
+use urhip_compiler::{BuildOptions, Cache, Compiler, Executable};
 use urhip_spirv::Target;
 
 use crate::core::device::{Device, DeviceRef};
@@ -12,17 +12,14 @@ use crate::hip::{Attribute, Driver};
 use crate::log::{self, Level};
 use crate::settings;
 
-/// Where x86-64's ABI puts the dynamic linker. It can run the adapter as a program: see `api/compiler_entry.rs`.
-const DYNAMIC_LINKER: &str = "/lib64/ld-linux-x86-64.so.2";
-
 /// What starts the compiler: the adapter's own file, and comgr with its libraries.
 fn tools(driver: &Driver) -> Result<&'static Compiler> {
     static TOOLS: OnceLock<Result<Compiler>> = OnceLock::new();
     let find = || {
         let settings = &settings::get().spirv;
         let libraries = driver.compiler_libraries(settings.comgr.as_deref())?;
-        let command = vec![DYNAMIC_LINKER.into(), driver.adapter_path()?.into()];
-        Ok(Compiler { command, libraries, time_limit: settings.time_limit })
+        let executable = Executable::library(driver.adapter_path()?);
+        Ok(Compiler { executable, libraries, time_limit: settings.time_limit })
     };
     // The search waits for the dynamic linker, whose holder may be on its way here, so it is not done under the lock.
     let found = TOOLS.get().unwrap_or_else(|| {
@@ -38,7 +35,7 @@ fn cache() -> Option<&'static Cache> {
     static CACHE: OnceLock<Option<Cache>> = OnceLock::new();
     let open = || {
         let settings = &settings::get().spirv;
-        let folder = settings.cache_home.as_ref().filter(|_| settings.cache_bytes > 0)?.join("urhip/kernels");
+        let folder = settings.cache_folder.as_ref().filter(|_| settings.cache_bytes > 0)?.join("kernels");
         let complain = |cause: &_| {
             log::write(Level::Warning, format_args!("no kernel is cached in {}: {cause}", folder.display()))
         };
@@ -74,8 +71,10 @@ pub(super) fn compile(
 ) -> Result<Arc<[u8]>> {
     let (start, target) = (Instant::now(), target(device)?);
     let compiled = tools(device.gpu.driver)?.compile(input, &target, options, cache());
-    let compiled =
-        compiled.map_err(|cause| build_failure(format_args!("cannot compile {subject}: {cause}")))?;
+    let compiled = compiled.map_err(|cause| {
+        let failure = build_failure(format_args!("cannot compile {subject}: {cause}"));
+        if cause.is_temporary() { failure.temporary() } else { failure }
+    })?;
     let [translated, rest] = [translation_time, start.elapsed()].map(|time| time.as_secs_f64() * 1e3);
     let how = if compiled.was_cached { "read from the cache" } else { "compiled" };
     log::write(

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use ur_sys::*;
+use urhip_names::with_short_names;
 pub use urhip_spirv::OFFSET_SUFFIX;
 
 pub use self::binary::{Binary, Origin};
@@ -200,7 +201,7 @@ impl Program {
         if cause.code() != UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE {
             return cause;
         }
-        let (line, mut build) = (format!("{cause}\n"), self.build.lock());
+        let (line, mut build) = (with_short_names(&format!("{cause}\n")), self.build.lock());
         if !build.log.contains(&line) {
             build.log += &line;
         }

@@ -34,7 +34,8 @@ pub fn stop(system: &System, report: &str) -> ! {
     unsafe { libc::fflush(stdout) };
     warn(report);
     system.write_stats();
-    if std::env::var_os("URHIP_TRACE").is_some() {
+    let trace = std::env::var_os(urhip_settings::TRACE_VARIABLE).unwrap_or_default();
+    if let Ok(Some(_)) = urhip_settings::file(&trace) {
         std::thread::sleep(TIME_FOR_TRACE);
     }
     // SAFETY: always safe. Exit handlers are skipped because they would wait for the stopped queue.

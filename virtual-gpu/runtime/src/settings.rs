@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use urhip_check::SESSION_VARIABLE;
 use urhip_interpreter::{GFX90A, TARGETS, Target};
+use urhip_settings::{STATS_VARIABLE, bytes, file, is_off, likely_meant};
 
 pub const MAX_GPUS: usize = 8;
 
@@ -27,10 +28,7 @@ pub struct Settings {
 impl Settings {
     /// Reads each variable through `variable`. An empty one counts as unset.
     pub fn read(variable: impl Fn(&str) -> Option<OsString>) -> Result<Self, String> {
-        let text = |name: &str| {
-            let value = variable(name)?.to_string_lossy().trim().to_owned();
-            (!value.is_empty()).then_some(value)
-        };
+        let text = |name: &str| urhip_settings::text(&variable(name)?);
         let number = |name: &str, range: RangeInclusive<u64>| {
             let Some(value) = text(name) else { return Ok(None) };
             value.parse().ok().filter(|number| range.contains(number)).map(Some).ok_or_else(|| {
@@ -40,11 +38,9 @@ impl Settings {
         };
         let switch = |name: &str| {
             let Some(value) = text(name) else { return Ok(None) };
-            match value.to_lowercase().as_str() {
-                "1" | "on" | "yes" | "true" => Ok(Some(true)),
-                "0" | "off" | "no" | "false" => Ok(Some(false)),
-                _ => Err(format!("{name} is {value:?}, but must be 0 or 1")),
-            }
+            urhip_settings::switch(&value)
+                .map(Some)
+                .map_err(|_| format!("{name} is {value:?}, but must be 0 or 1"))
         };
         let target = text("URHIP_VIRTUAL_ARCH").map_or(Ok(&GFX90A), |name| {
             Target::named(&name.to_lowercase()).ok_or_else(|| {
@@ -52,14 +48,24 @@ impl Settings {
                 format!("URHIP_VIRTUAL_ARCH is {name:?}, but must be one of {known}")
             })
         })?;
+        let memory = text("URHIP_VIRTUAL_MEMORY_MB").map_or(Ok(4 << 30), |value| {
+            let size = bytes(&value).ok().filter(|size| (16 << 20..=256 << 30).contains(size));
+            size.map(|size| size.next_multiple_of(1 << 20)).ok_or_else(|| {
+                format!("URHIP_VIRTUAL_MEMORY_MB is {value:?}, but must be a size from 16M to 256G")
+            })
+        })?;
+        // 0 is a seed like any other.
+        let has_seed = text("URHIP_VIRTUAL_SEED").is_some_and(|value| value == "0" || !is_off(&value));
+        let stats = variable(STATS_VARIABLE).map_or(Ok(None), |value| file(&value));
+        let stats = stats.map_err(|cause| format!("{STATS_VARIABLE}: {cause}"))?;
         Ok(Self {
             target,
             gpus: number("URHIP_VIRTUAL_GPUS", 1..=MAX_GPUS as u64)?.unwrap_or(1) as usize,
-            memory: number("URHIP_VIRTUAL_MEMORY_MB", 16..=1 << 18)?.unwrap_or(4096) << 20,
+            memory,
             images: switch("URHIP_VIRTUAL_IMAGES")?.unwrap_or(true) && target.has_images,
-            seed: number("URHIP_VIRTUAL_SEED", 0..=u64::MAX)?,
+            seed: if has_seed { number("URHIP_VIRTUAL_SEED", 0..=u64::MAX)? } else { None },
             // Absolute, because the program may change its directory before it exits.
-            stats: variable("URHIP_VIRTUAL_STATS").and_then(|path| std::path::absolute(path).ok()),
+            stats: stats.and_then(|path| std::path::absolute(path).ok()),
         })
     }
 }
@@ -70,16 +76,13 @@ pub fn mistyped(variable: &str) -> Option<String> {
     {
         return None;
     }
-    // Case, underscores and a slip in the prefix are mistakes too.
-    let letters = |text: &str| text.to_uppercase().replace('_', "");
-    let (typed, prefix) = (letters(variable), letters(PREFIX));
-    let distance = |name: &str| strsim::damerau_levenshtein(&typed, &(prefix.clone() + &letters(name)));
-    let nearest = NAMES.into_iter().min_by_key(|name| distance(name))?;
-    let rest = typed.strip_prefix(&prefix);
-    let related = |name: &&str| rest.is_some_and(|rest| rest.starts_with(&name[..3]));
-    let advice = match NAMES.into_iter().find(related).or((distance(nearest) <= 2).then_some(nearest)) {
-        Some(name) => format!("did you mean {PREFIX}{name}?"),
-        None => rest.map(|_| format!("the settings are {PREFIX} followed by {}", NAMES.join(", ")))?,
+    let known = NAMES.map(|name| format!("{PREFIX}{name}"));
+    let advice = match likely_meant(variable, &known.each_ref().map(String::as_str)) {
+        Some(name) => format!("did you mean {name}?"),
+        None if variable.starts_with(PREFIX) => {
+            format!("the settings are {PREFIX} followed by {}", NAMES.join(", "))
+        }
+        None => return None,
     };
     Some(format!("ignoring {}: {advice}", variable.escape_debug()))
 }
@@ -96,6 +99,13 @@ mod tests {
     fn spaces_and_case_do_not_matter() {
         assert_eq!(with("URHIP_VIRTUAL_GPUS", " 3\n").unwrap().gpus, 3);
         assert!(!with("URHIP_VIRTUAL_IMAGES", "Off ").unwrap().images);
+    }
+
+    #[test]
+    fn memory_takes_a_unit_and_the_seed_and_the_counts_can_be_off() {
+        assert_eq!(with("URHIP_VIRTUAL_MEMORY_MB", "\"2G\"").unwrap().memory, 2 << 30);
+        assert_eq!(["0", "off"].map(|seed| with("URHIP_VIRTUAL_SEED", seed).unwrap().seed), [Some(0), None]);
+        assert_eq!(with(STATS_VARIABLE, "off").unwrap().stats, None);
     }
 
     #[test]
@@ -153,7 +163,7 @@ mod tests {
 
     #[test]
     fn a_bad_value_is_named_with_its_variable() {
-        let cases = [("GPUS", "9"), ("GPUS", "0"), ("SEED", "-1"), ("MEMORY_MB", "4G"), ("IMAGES", "maybe")];
+        let cases = [("GPUS", "9"), ("GPUS", "0"), ("SEED", "-1"), ("MEMORY_MB", "4T"), ("IMAGES", "maybe")];
         for (name, value) in cases {
             let name = format!("URHIP_VIRTUAL_{name}");
             let message = with(&name, value).unwrap_err();
