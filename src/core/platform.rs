@@ -37,6 +37,9 @@ fn say_no_gpu(cause: &Error) {
     );
     let company = Adapter::get().vendor.facts().company;
     if let Some(maker) = settings::get().expected_gpu.as_ref().filter(|maker| company.starts_with(*maker)) {
+        // The further lines list what was tried, as the log and the doctor do.
+        let cause = cause.to_string();
+        let cause = cause.lines().next().unwrap_or_default();
         settings::complain(&format!("found no {maker} GPU, so the program may run on the CPU: {cause}"));
     }
 }
