@@ -18,7 +18,8 @@ const LIBRARY: &str = "lib/libamdhip64.so.7";
 pub fn rocm(added: &[&str]) -> PathBuf {
     let source = paths::root().join("conformance/spy/spy.cpp");
     let libraries = paths::rocm().join("lib").canonicalize().expect("ROCm's libraries");
-    let real = libraries.join("libamdhip64.so.6");
+    let hips = ["libamdhip64.so.7", "libamdhip64.so.6"].map(|name| libraries.join(name));
+    let real = hips.into_iter().find(|hip| hip.exists()).expect("ROCm's HIP");
     compile::cached("spy", (compile::read(&source), &real, added), |folder| {
         let _ = fs::remove_dir_all(folder);
         fs::create_dir_all(folder.join("lib")).unwrap();

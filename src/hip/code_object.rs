@@ -51,10 +51,7 @@ impl CodeObject {
                 for (target, entry) in
                     bundle_entries(image).ok_or_else(|| malformed("the bundle is cut short"))?
                 {
-                    // Such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-`.
-                    let Some((_, built_for)) = target.split_once("amdhsa-") else { continue };
-                    let built_for =
-                        bare_processor(built_for.trim_start_matches("unknown").trim_start_matches('-'));
+                    let Some(built_for) = processor_of(target) else { continue };
                     // Where no entry suits, the first one names the kernels.
                     let names_kernels = Self::suits(built_for, processor) || code.processors.is_empty();
                     if names_kernels && !built_for.contains("spirv") {
@@ -130,13 +127,20 @@ impl CodeObject {
                 }
                 let metadata = rmpv::decode::read_value_with_max_depth(&mut note.desc(), METADATA_DEPTH)
                     .map_err(malformed)?;
-                let target = metadata["amdhsa.target"].as_str().and_then(|target| target.split_once("--"));
-                processor = processor.or(target.map(|(_, name)| bare_processor(name).into()));
+                let target = metadata["amdhsa.target"].as_str().and_then(processor_of);
+                processor = processor.or(target.map(String::from));
                 self.kernels.extend(list(&metadata["amdhsa.kernels"]).iter().filter_map(kernel));
             }
         }
         Ok(processor)
     }
+}
+
+/// The processor in a target's name: `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-` in a bundle, or as LLVM 24 writes one,
+/// `amdgpu12.01-amd-amdhsa-unknown-gfx1201`.
+fn processor_of(target: &str) -> Option<&str> {
+    let (_, rest) = target.split_once("amdhsa-")?;
+    Some(bare_processor(rest.trim_start_matches("unknown").trim_start_matches('-')))
 }
 
 /// A processor's name without its feature suffixes.
@@ -206,6 +210,10 @@ mod tests {
 
     /// An ELF file with one kernel of two parameters, and no code.
     fn elf(processor: &str) -> Vec<u8> {
+        elf_for(&format!("amdgcn-amd-amdhsa--{processor}:xnack-"))
+    }
+
+    fn elf_for(target: &str) -> Vec<u8> {
         let map = |pairs: Vec<(&str, Value)>| {
             Value::Map(pairs.into_iter().map(|(key, value)| (key.into(), value)).collect())
         };
@@ -215,7 +223,6 @@ mod tests {
             vec![argument(8, "global_buffer"), argument(4, "by_value"), argument(4, "hidden_block_count_x")];
         let kernel =
             map(vec![(".name", "k".into()), (".args", arguments.into()), (".wavefront_size", 32.into())]);
-        let target = format!("amdgcn-amd-amdhsa--{processor}:xnack-");
         let mut metadata = Vec::new();
         let root = map(vec![("amdhsa.target", target.into()), ("amdhsa.kernels", vec![kernel].into())]);
         rmpv::encode::write_value(&mut metadata, &root).unwrap();
@@ -241,6 +248,19 @@ mod tests {
                 KernelInfo { parameter_sizes: vec![8, 4], wave_size: Some(32), required_group_size: None };
             assert_eq!((&code.processors[..], &code.kernels["k"]), (&["gfx1100".to_owned()][..], &expected));
             assert!(!code.may_run_on("gfx90a"));
+        }
+    }
+
+    #[test]
+    fn targets_are_read_as_llvm_24_names_them() {
+        for (target, processor, runs_on_gfx1100) in [
+            ("amdgpu12.01-amd-amdhsa-unknown-gfx1201", "gfx1201", false),
+            ("amdgpu9.0a-amd-amdhsa-unknown-gfx90a:xnack-", "gfx90a", false),
+            ("amdgpu11-amd-amdhsa-unknown-gfx11-generic", "gfx11-generic", true),
+        ] {
+            let code = CodeObject::read(Vendor::Amd, &elf_for(target), "gfx1100").unwrap();
+            assert_eq!(code.processors, [processor]);
+            assert_eq!(code.may_run_on("gfx1100"), runs_on_gfx1100, "{target}");
         }
     }
 

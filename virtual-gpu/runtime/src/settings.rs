@@ -12,7 +12,7 @@ pub const MAX_GPUS: usize = 8;
 
 const PREFIX: &str = "URHIP_VIRTUAL_";
 /// What follows the prefix in each variable's name.
-const NAMES: [&str; 6] = ["ARCH", "GPUS", "MEMORY_MB", "IMAGES", "SEED", "STATS"];
+const NAMES: [&str; 7] = ["ARCH", "GPUS", "MEMORY_MB", "IMAGES", "PCIE_ATOMICS", "SEED", "STATS"];
 
 #[derive(Debug, PartialEq)]
 pub struct Settings {
@@ -21,6 +21,8 @@ pub struct Settings {
     /// Of each GPU, in bytes.
     pub memory: u64,
     pub images: bool,
+    /// Whether the bus between the GPUs and the host carries any atomics.
+    pub pcie_atomics: bool,
     pub seed: Option<u64>,
     pub stats: Option<PathBuf>,
 }
@@ -64,6 +66,7 @@ impl Settings {
             memory,
             images: switch("URHIP_VIRTUAL_IMAGES")?.unwrap_or(true) && target.has_images,
             seed: if has_seed { number("URHIP_VIRTUAL_SEED", 0..=u64::MAX)? } else { None },
+            pcie_atomics: switch("URHIP_VIRTUAL_PCIE_ATOMICS")?.unwrap_or(true),
             // Absolute, because the program may change its directory before it exits.
             stats: stats.and_then(|path| std::path::absolute(path).ok()),
         })

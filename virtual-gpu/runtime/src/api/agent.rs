@@ -3,6 +3,7 @@
 use urhip_interpreter::{CLOCK_HZ, MAX_GROUP_SIZE, WAVES_PER_COMPUTE_UNIT};
 
 use super::system::EXTENSION_IMAGES;
+use super::unimplemented::unknown_attribute;
 use super::{Info, Visitor, call, visit};
 use crate::agent::{Agent, COMPUTE_UNITS, COPY_ENGINES};
 use crate::engine::{MAX_QUEUE_SIZE, MIN_QUEUE_SIZE};
@@ -65,6 +66,8 @@ const NUM_SDMA_ENG: u32 = 0xA10A;
 const NUM_XCC: u32 = 0xA111;
 const NEAREST_CPU: u32 = 0xA113;
 const MEMORY_PROPERTIES: u32 = 0xA114;
+const SCRATCH_LIMIT_MAX: u32 = 0xA116;
+const SCRATCH_LIMIT_CURRENT: u32 = 0xA117;
 
 const ISA_INFO_NAME_LENGTH: u32 = 0;
 const ISA_INFO_NAME: u32 = 1;
@@ -88,7 +91,7 @@ extern "C" fn hsa_agent_get_info(agent: u64, attribute: u32, value: Info) -> Sta
             (VERSION_MAJOR | VERSION_MINOR, _) => value.put(1_u16),
             (NEAREST_CPU, _) => value.put(Agent::Cpu.handle()),
             (NAME | PRODUCT_NAME, Agent::Cpu) => value.put_text::<64>("host"),
-            (_, Agent::Cpu) => Err(Status::INVALID_ARGUMENT),
+            (_, Agent::Cpu) => Err(unknown_attribute("hsa_agent_get_info", attribute)),
             (_, Agent::Gpu(_)) => gpu_info(system, agent, attribute, &value),
         }
     })
@@ -119,6 +122,8 @@ fn gpu_info(system: &System, gpu: Agent, attribute: u32, value: &Info) -> Result
         SVM_DIRECT_HOST_ACCESS => value.put(false),
         HDP_FLUSH => value.put([0_usize; 2]),
         MEMORY_PROPERTIES => value.put([0_u8; 8]),
+        // No private memory is kept between dispatches, so the threshold for keeping it cannot be raised.
+        SCRATCH_LIMIT_MAX | SCRATCH_LIMIT_CURRENT => value.put(0_u64),
         MEMORY_AVAIL => value.put(system.memory.heap(gpu).available()),
         TIMESTAMP_FREQUENCY => value.put(CLOCK_HZ),
         MAX_CLOCK_FREQUENCY => value.put((CLOCK_HZ / 1_000_000) as u32),
@@ -142,7 +147,7 @@ fn gpu_info(system: &System, gpu: Agent, attribute: u32, value: &Info) -> Result
         MAX_IMAGE_RORW_HANDLES => value.put(64_u32),
         MAX_SAMPLER_HANDLERS => value.put(16_u32),
         IMAGE_LINEAR_ROW_PITCH_ALIGNMENT => value.put(ALIGNMENT as u32),
-        _ => Err(Status::INVALID_ARGUMENT),
+        _ => Err(unknown_attribute("hsa_agent_get_info", attribute)),
     }
 }
 
@@ -160,7 +165,7 @@ extern "C" fn hsa_isa_get_info_alt(isa: u64, attribute: u32, value: Info) -> Sta
         match attribute {
             ISA_INFO_NAME_LENGTH => value.put(name.len() as u32),
             ISA_INFO_NAME => value.put_bytes(name.as_bytes()),
-            _ => Err(Status::INVALID_ARGUMENT),
+            _ => Err(unknown_attribute("hsa_isa_get_info_alt", attribute)),
         }
     })
 }

@@ -150,3 +150,13 @@ extern "C" fn hsa_amd_memory_copy_engine_status(to_agent: u64, from_agent: u64, 
         require(free != 0, Status::OUT_OF_RESOURCES)
     })
 }
+
+/// The engines are alike, and an empty set means no preference.
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_memory_get_preferred_copy_engine(
+    to_agent: u64,
+    from_agent: u64,
+    engines: Out<u32>,
+) -> Status {
+    call(|system| system.agent(to_agent).and(system.agent(from_agent)).and_then(|_| engines.put(0)))
+}

@@ -1,5 +1,6 @@
 //! Code objects, executables and symbols.
 
+use super::unimplemented::unknown_attribute;
 use super::{Info, List, Out, Text, call, given};
 use crate::agent::Agent;
 use crate::loader::Meaning;
@@ -127,7 +128,11 @@ extern "C" fn hsa_executable_symbol_get_info(symbol: u64, attribute: u32, value:
             (GROUP_SEGMENT_SIZE, Meaning::Kernel(kernel)) => value.put(kernel.group_segment_size),
             (PRIVATE_SEGMENT_SIZE, Meaning::Kernel(kernel)) => value.put(kernel.private_segment_size),
             (DYNAMIC_CALLSTACK, Meaning::Kernel(kernel)) => value.put(kernel.dynamic_stack),
-            _ => Err(Status::INVALID_ARGUMENT),
+            // These are of the other kind of symbol, which does not keep HIP from asking.
+            (VARIABLE_IS_CONST | KERNARG_SEGMENT_SIZE | GROUP_SEGMENT_SIZE..=DYNAMIC_CALLSTACK, _) => {
+                Err(Status::INVALID_ARGUMENT)
+            }
+            _ => Err(unknown_attribute("hsa_executable_symbol_get_info", attribute)),
         }
     })
 }

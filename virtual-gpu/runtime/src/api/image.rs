@@ -18,12 +18,12 @@ struct ImageRegion {
     size: Dim3,
 }
 
-/// An `hsa_ext_sampler_descriptor_t`.
+/// An `hsa_ext_sampler_descriptor_t`, or with three axes an `hsa_ext_sampler_descriptor_v2_t`.
 #[repr(C)]
-struct SamplerDescription {
+struct SamplerDescription<const AXES: usize> {
     normalized: u32,
     linear: u32,
-    addressing: u32,
+    addressing: [u32; AXES],
 }
 
 fn require_images(system: &System, agent: u64) -> Result {
@@ -150,22 +150,34 @@ extern "C" fn hsa_ext_image_export(
 #[unsafe(no_mangle)]
 extern "C" fn hsa_ext_sampler_create(
     agent: u64,
-    description: Option<&SamplerDescription>,
+    description: Option<&SamplerDescription<1>>,
+    handle: Out<u64>,
+) -> Status {
+    let for_each_axis = description.map(|&SamplerDescription { normalized, linear, addressing: [mode] }| {
+        SamplerDescription { normalized, linear, addressing: [mode; 3] }
+    });
+    hsa_ext_sampler_create_v2(agent, for_each_axis.as_ref(), handle)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_ext_sampler_create_v2(
+    agent: u64,
+    description: Option<&SamplerDescription<3>>,
     handle: Out<u64>,
 ) -> Status {
     call(|system| {
         require_images(system, agent)?;
         let description = given(description)?;
-        let addressing = match description.addressing {
-            1 => Addressing::ClampToEdge,
-            2 => Addressing::ClampToBorder,
+        let [x, y, z] = description.addressing.map(|mode| match mode {
+            1 => Ok(Addressing::ClampToEdge),
+            2 => Ok(Addressing::ClampToBorder),
             // ROCr repeats where the mode is undefined.
-            0 | 3 => Addressing::Repeat,
-            4 => Addressing::MirroredRepeat,
-            _ => return Err(Status::INVALID_ARGUMENT),
-        };
+            0 | 3 => Ok(Addressing::Repeat),
+            4 => Ok(Addressing::MirroredRepeat),
+            _ => Err(Status::INVALID_ARGUMENT),
+        });
         let (normalized, linear) = (description.normalized != 0, description.linear != 0);
-        let sampler = Sampler { normalized, linear, addressing: [addressing; 3] };
+        let sampler = Sampler { normalized, linear, addressing: [x?, y?, z?] };
         handle.put(system.images.create(&system.memory, &sampler.descriptor(), None)?)
     })
 }

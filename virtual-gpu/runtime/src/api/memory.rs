@@ -2,6 +2,7 @@
 
 use urhip_interpreter::MAX_LOCAL_BYTES;
 
+use super::unimplemented::unknown_attribute;
 use super::{Info, List, Out, Visitor, call, given, visit};
 use crate::agent::{Agent, GpuSet, Pool, PoolKind};
 use crate::memory::{Kind, PAGE, Region, ipc, is_mapped};
@@ -72,7 +73,7 @@ extern "C" fn hsa_amd_memory_pool_get_info(pool: u64, attribute: u32, value: Inf
             SIZE | ALLOC_MAX_SIZE => value.put(system.memory.heap(pool.owner).capacity),
             ALLOC_ALLOWED => value.put(!local),
             ALLOC_GRANULE | ALLOC_ALIGNMENT | ALLOC_RECOMMENDED_GRANULE => value.put(PAGE),
-            _ => Err(Status::INVALID_ARGUMENT),
+            _ => Err(unknown_attribute("hsa_amd_memory_pool_get_info", attribute)),
         }
     })
 }
@@ -99,12 +100,12 @@ extern "C" fn hsa_amd_agent_memory_pool_get_info(
             LINK_HOPS => value.put(u32::from(access == DISALLOWED_BY_DEFAULT)),
             LINK_INFO => value.put(Link {
                 latencies_and_bandwidths: [0; 4],
-                atomics_32_and_64: [true; 2],
+                atomics_32_and_64: [system.settings.pcie_atomics; 2],
                 coherent: false,
                 link_type: LINK_PCIE,
                 numa_distance: 20,
             }),
-            _ => Err(Status::INVALID_ARGUMENT),
+            _ => Err(unknown_attribute("hsa_amd_agent_memory_pool_get_info", attribute)),
         }
     })
 }

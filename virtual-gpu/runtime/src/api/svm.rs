@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use super::signal::{Handle, signals};
+use super::unimplemented::unknown_attribute;
 use super::{List, call, guard};
 use crate::agent::{Agent, GpuSet};
 use crate::engine::Transfer;
@@ -47,7 +48,7 @@ extern "C" fn hsa_amd_svm_attributes_set(address: u64, size: u64, pairs: List<Pa
                     // SAFETY: the caller offers this memory to the GPU.
                     unsafe { system.memory.share(address, size, GpuSet::of([agent])) };
                 }
-                _ => return Err(Status::INVALID_ARGUMENT),
+                _ => return Err(unknown_attribute("hsa_amd_svm_attributes_set", attribute)),
             }
         }
         Ok(())
@@ -78,7 +79,7 @@ extern "C" fn hsa_amd_svm_attributes_get(
                     let in_place = common(&|page| (page.in_place >> node & 1).into()) == Some(1);
                     *attribute = if in_place { AGENT_ACCESSIBLE_IN_PLACE } else { AGENT_ACCESSIBLE };
                 }
-                _ => return Err(Status::INVALID_ARGUMENT),
+                _ => return Err(unknown_attribute("hsa_amd_svm_attributes_get", *attribute)),
             }
         }
         Ok(())

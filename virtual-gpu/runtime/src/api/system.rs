@@ -2,6 +2,7 @@
 
 use std::ffi::c_char;
 
+use super::unimplemented::unknown_attribute;
 use super::{Info, List, Out, call, given, guard};
 use crate::status::Status;
 use crate::system::{System, timestamp};
@@ -45,7 +46,7 @@ extern "C" fn hsa_system_get_info(attribute: u32, value: Info) -> Status {
         SIGNAL_MAX_WAIT => value.put(u64::MAX),
         SVM_SUPPORTED | VIRTUAL_MEM_API_SUPPORTED => value.put(true),
         SVM_ACCESSIBLE_BY_DEFAULT | MWAITX_ENABLED | DMABUF_SUPPORTED | XNACK_ENABLED => value.put(false),
-        _ => Err(Status::INVALID_ARGUMENT),
+        _ => Err(unknown_attribute("hsa_system_get_info", attribute)),
     })
 }
 

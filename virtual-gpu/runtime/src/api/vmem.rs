@@ -11,6 +11,9 @@ use crate::status::{Status, require};
 const READ: u32 = 1;
 const WRITE: u32 = 2;
 
+/// The flag for a reservation that is ordinary memory of the host's. HIP 7 makes managed memory of it.
+const NO_REGISTER: u64 = 1;
+
 /// An `hsa_amd_memory_access_desc_t`.
 #[repr(C)]
 struct Grant {
@@ -19,8 +22,19 @@ struct Grant {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hsa_amd_vmem_address_reserve(address: Out<u64>, size: u64, hint: u64, _flags: u64) -> Status {
-    call(|system| address.put(system.memory.reserve(hint, size)?))
+extern "C" fn hsa_amd_vmem_address_reserve(address: Out<u64>, size: u64, hint: u64, flags: u64) -> Status {
+    hsa_amd_vmem_address_reserve_align(address, size, hint, 0, flags)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_amd_vmem_address_reserve_align(
+    address: Out<u64>,
+    size: u64,
+    hint: u64,
+    alignment: u64,
+    flags: u64,
+) -> Status {
+    call(|system| address.put(system.memory.reserve(hint, size, alignment, flags & NO_REGISTER != 0)?))
 }
 
 #[unsafe(no_mangle)]

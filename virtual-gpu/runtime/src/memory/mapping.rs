@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
@@ -33,6 +34,23 @@ impl Mapping {
     pub fn new(hint: u64, size: u64, contents: Contents<'_>) -> Result<Self> {
         // SAFETY: without `MAP_FIXED`, nothing is replaced.
         Ok(Self { start: unsafe { map(hint, size, 0, contents) }?, size })
+    }
+
+    /// As [`Mapping::new`], at a multiple of `alignment`, which is at least a page.
+    pub fn aligned(hint: u64, size: u64, alignment: u64, contents: Contents<'_>) -> Result<Self> {
+        require(size > 0 && alignment.is_power_of_two(), Status::INVALID_ARGUMENT)?;
+        let first_try = Self::new(hint, size, contents)?;
+        if first_try.start.is_multiple_of(alignment) {
+            return Ok(first_try);
+        }
+        let pages = size.next_multiple_of(PAGE);
+        let wider = ManuallyDrop::new(Self::new(0, pages + alignment, Contents::Nothing)?);
+        let start = wider.start.next_multiple_of(alignment);
+        for spare in [wider.start..start, start + pages..wider.start + wider.size] {
+            drop(Self { start: spare.start, size: spare.end - spare.start });
+        }
+        let mapping = Self { start, size };
+        mapping.replace(0, size, contents).map(|()| mapping)
     }
 
     /// Changes what a part of the mapping shows.

@@ -57,9 +57,13 @@ fn require_pages(size: u64) -> Result {
 }
 
 impl Memory {
-    pub fn reserve(&self, hint: u64, size: u64) -> Result<u64> {
-        require_pages(size)?;
-        let addresses = Mapping::new(hint, size, Contents::Nothing)?;
+    /// The host can use the addresses at once if `is_host_memory`. An `alignment` of zero means a page.
+    pub fn reserve(&self, hint: u64, size: u64, alignment: u64, is_host_memory: bool) -> Result<u64> {
+        if !is_host_memory {
+            require_pages(size)?;
+        }
+        let contents = if is_host_memory { Contents::Zeros } else { Contents::Nothing };
+        let addresses = Mapping::aligned(hint, size, alignment.max(PAGE), contents)?;
         let start = addresses.start;
         let reservation = Reservation { addresses, bytes: Mapping::new(0, size, Contents::Nothing)? };
         self.vmem.0.lock().reservations.insert(start, Arc::new(reservation));
@@ -70,6 +74,7 @@ impl Memory {
         let mut objects = self.vmem.0.lock();
         let reservation = objects.reservations.get(&start).ok_or(Status::INVALID_ALLOCATION)?;
         require(reservation.addresses.size == size, Status::INVALID_ARGUMENT)?;
+        self.unshare(start..start + size);
         require(self.space.overlapping(start..start + size).is_empty(), Status::RESOURCE_FREE)?;
         objects.reservations.remove(&start);
         Ok(())

@@ -23,13 +23,19 @@ pub fn rocm_library(name: &str) -> PathBuf {
         .join(name)
 }
 
-fn open(name: &str) -> Library {
-    // SAFETY: AMD's libraries are fit to be loaded.
-    unsafe { Library::new(rocm_library(name)) }.expect("HIP is missing: run scripts/setup or set ROCM_PATH")
+/// A library whose name ends in HIP's major version.
+pub fn hip_library(stem: &str) -> PathBuf {
+    let files = [7, 6].map(|major| rocm_library(&format!("{stem}.so.{major}")));
+    files.into_iter().find(|file| file.exists()).expect("HIP is missing: run scripts/setup or set ROCM_PATH")
 }
 
-pub static HIP: LazyLock<Library> = LazyLock::new(|| open("libamdhip64.so.6"));
-static HIPRTC: LazyLock<Library> = LazyLock::new(|| open("libhiprtc.so.6"));
+fn open(stem: &str) -> Library {
+    // SAFETY: AMD's libraries are fit to be loaded.
+    unsafe { Library::new(hip_library(stem)) }.unwrap()
+}
+
+pub static HIP: LazyLock<Library> = LazyLock::new(|| open("libamdhip64"));
+static HIPRTC: LazyLock<Library> = LazyLock::new(|| open("libhiprtc"));
 
 pub fn invoke(library: &Library, name: &str, arguments: &[usize]) -> i32 {
     type A = usize;

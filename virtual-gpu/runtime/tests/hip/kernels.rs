@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::child::{architecture, library, passes, passes_with};
-use crate::hip::{COPY_DEFAULT, Module, download, rocm_library, stream, upload};
+use crate::hip::{COPY_DEFAULT, Module, download, hip_library, rocm_library, stream, upload};
 
 #[test]
 fn copies_fills_and_a_kernel_give_the_right_values() {
@@ -21,8 +21,7 @@ fn copies_fills_and_a_kernel_give_the_right_values() {
 #[test]
 fn a_compiled_hip_program_registers_its_code_and_launches_it() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (program, hip) =
-        (Path::new(env!("CARGO_TARGET_TMPDIR")).join("plain"), rocm_library("libamdhip64.so.6"));
+    let (program, hip) = (Path::new(env!("CARGO_TARGET_TMPDIR")).join("plain"), hip_library("libamdhip64"));
     let mut clang = Command::new(folder.join("../../.deps/oneapi/bin/compiler/clang++"));
     clang.args([
         "-O2",

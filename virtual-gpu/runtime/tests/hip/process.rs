@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::{Value, json};
 
 use crate::child::{library, output_of, passes, passes_with};
-use crate::hip::{Module, download, invoke, record, rocm_library, stream, upload};
+use crate::hip::{Module, download, hip_library, invoke, record, rocm_library, stream, upload, words};
 
 fn scratch_file(name: &str) -> String {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -18,7 +19,7 @@ fn scratch_file(name: &str) -> String {
 #[test]
 fn a_program_that_links_hip_but_never_calls_it_notices_nothing() {
     let stats = scratch_file("unused.json");
-    let preload = format!("{}:{}", library().display(), rocm_library("libamdhip64.so.6").display());
+    let preload = format!("{}:{}", library().display(), hip_library("libamdhip64").display());
     let mut command = Command::new("cat");
     command.arg("/proc/self/status").env("LD_PRELOAD", preload);
     let output =
@@ -82,6 +83,39 @@ fn a_function_that_is_not_implemented_fails_and_says_so_once() {
     assert!(output.status.success());
     let message = "urhip virtual GPU: hsa_amd_spm_acquire is not implemented, and returns an error\n";
     assert_eq!(String::from_utf8_lossy(&output.stderr), message);
+}
+
+#[test]
+fn an_attribute_that_is_not_implemented_fails_and_is_named_once() {
+    let output = output_of(&[], || {
+        // SAFETY: this is our own library.
+        let hsa = unsafe { libloading::Library::new(library()) }.unwrap();
+        assert_eq!(invoke(&hsa, "hsa_init", &[]), 0);
+        (0..2).for_each(|_| assert_eq!(invoke(&hsa, "hsa_system_get_info", &[0x7777]), 0x1001));
+    });
+    assert!(output.status.success());
+    let message = "urhip virtual GPU: attribute 0x7777 of hsa_system_get_info is not implemented, and returns an error\n";
+    assert_eq!(String::from_utf8_lossy(&output.stderr), message);
+}
+
+/// HIP 7 allocates managed memory so.
+#[test]
+fn a_reservation_that_is_not_registered_is_aligned_memory_of_the_hosts() {
+    passes(|| {
+        const NO_REGISTER: usize = 1;
+        const SIZE: usize = 5000;
+        // SAFETY: this is our own library.
+        let hsa = unsafe { libloading::Library::new(library()) }.unwrap();
+        assert_eq!(invoke(&hsa, "hsa_init", &[]), 0);
+        for alignment in [256, 1 << 21, 1 << 30] {
+            let mut address = 0_usize;
+            let arguments = [&raw mut address as usize, SIZE, 0, alignment, NO_REGISTER];
+            assert_eq!(invoke(&hsa, "hsa_amd_vmem_address_reserve_align", &arguments), 0);
+            assert_eq!(address % alignment, 0);
+            assert!(words(address, SIZE / 4).iter().all(|word| word.swap(1, SeqCst) == 0));
+            assert_eq!(invoke(&hsa, "hsa_amd_vmem_address_free", &[address, SIZE]), 0);
+        }
+    });
 }
 
 #[test]
