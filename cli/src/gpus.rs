@@ -12,6 +12,8 @@ pub struct Gpu {
     /// It shares the host's memory.
     pub is_integrated: bool,
     pub wave_size: u32,
+    /// Its link to the host carries atomics.
+    pub has_pcie_atomics: bool,
 }
 
 impl Gpu {
@@ -42,6 +44,7 @@ pub fn list(hip: &Loaded) -> Result<Vec<Gpu>> {
     }
     type GetProperties = unsafe extern "C" fn(&mut Properties, c_int) -> c_int;
     type GetAttribute = unsafe extern "C" fn(&mut c_int, c_int, c_int) -> c_int;
+    const HOST_NATIVE_ATOMICS: c_int = 15;
     const INTEGRATED: c_int = 16;
     const WARP_SIZE: c_int = 87;
 
@@ -60,7 +63,12 @@ pub fn list(hip: &Loaded) -> Result<Vec<Gpu>> {
             hip.function::<GetProperties>("hipGetDevicePropertiesR0600")?(&mut properties, ordinal)
         })?;
         let target = CStr::from_bytes_until_nul(&properties.target)?.to_string_lossy().into_owned();
-        Ok(Gpu { target, is_integrated: attribute(INTEGRATED)? != 0, wave_size: attribute(WARP_SIZE)? })
+        Ok(Gpu {
+            target,
+            is_integrated: attribute(INTEGRATED)? != 0,
+            wave_size: attribute(WARP_SIZE)?,
+            has_pcie_atomics: attribute(HOST_NATIVE_ATOMICS)? != 0,
+        })
     };
     (0..count(hip)?).map(describe).collect()
 }

@@ -19,6 +19,7 @@ const FLOATS: ur_device_fp_capability_flags_t = UR_DEVICE_FP_CAPABILITY_FLAG_DEN
 /// A mask holds the bits that no flag has, so its complement is every flag.
 const EVERY_MEMORY_ORDER: u32 = !UR_MEMORY_ORDER_CAPABILITY_FLAGS_MASK;
 const EVERY_MEMORY_SCOPE: u32 = !UR_MEMORY_SCOPE_CAPABILITY_FLAGS_MASK;
+const EVERY_USM_ACCESS: u32 = !UR_DEVICE_USM_ACCESS_CAPABILITY_FLAGS_MASK;
 
 pub fn get(
     handle: Handle<Device>,
@@ -36,6 +37,8 @@ pub fn get(
         Ok(if has(Attribute::Images)? { read(attribute)? as usize } else { 0 })
     };
     let takes_spirv = || program::takes_spirv(gpu.driver);
+    let has_atomics_on_host =
+        || -> Result<bool> { Ok(!facts.needs_pcie_atomics || has(Attribute::HostNativeAtomics)?) };
     match name {
         UR_DEVICE_INFO_TYPE => info.give(UR_DEVICE_TYPE_GPU),
         UR_DEVICE_INFO_PLATFORM => info.give(RawHandle::of(Platform::get()?)),
@@ -72,9 +75,13 @@ pub fn get(
             info.give(device.limits()?.groups[0])
         }
         UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE => info.give(read(Attribute::MaxThreadsPerBlock)? as usize),
+        // A SPIR-V kernel may cut each wave into smaller sub-groups, which then run in step.
         UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => {
-            info.give(read(Attribute::MaxThreadsPerBlock)?.div_ceil(read(Attribute::WarpSize)?))
+            let sizes = if takes_spirv() { program::sub_group_sizes(device)? } else { Vec::new() };
+            let smallest = sizes.into_iter().fold(read(Attribute::WarpSize)?, u32::min);
+            info.give(read(Attribute::MaxThreadsPerBlock)?.div_ceil(smallest))
         }
+        UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => info.give(!takes_spirv()),
         // Machine code has only the wave's size, and programs that are built so may take the first in the list.
         UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL if libsycl::SUMMARY.read().has_copies => {
             info.list(&program::sub_group_sizes(device)?)
@@ -132,19 +139,17 @@ pub fn get(
         UR_DEVICE_INFO_HOST_UNIFIED_MEMORY | UR_DEVICE_INFO_IS_INTEGRATED_GPU => {
             info.give(has(Attribute::Integrated)?)
         }
-        UR_DEVICE_INFO_USM_DEVICE_SUPPORT => info.give(usm_access(true, true, true)),
+        UR_DEVICE_INFO_USM_DEVICE_SUPPORT => info.give(EVERY_USM_ACCESS),
         UR_DEVICE_INFO_USM_HOST_SUPPORT => {
-            info.give(usm_access(true, true, has(Attribute::HostNativeAtomics)?))
+            let atomics_with_host = has(Attribute::HostNativeAtomics)?;
+            info.give(usm_access(true, has_atomics_on_host()?, atomics_with_host))
         }
         UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT | UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT => {
+            let exists = facts.always_has_shared_memory || has(Attribute::ManagedMemory)?;
             let concurrent = has(Attribute::ConcurrentManagedAccess)?;
-            info.give(usm_access(
-                facts.always_has_shared_memory || has(Attribute::ManagedMemory)?,
-                concurrent,
-                concurrent,
-            ))
+            info.give(if exists { usm_access(concurrent, has_atomics_on_host()?, concurrent) } else { 0 })
         }
-        UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT => info.give(usm_access(false, false, false)),
+        UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT => info.give(0u32),
 
         UR_DEVICE_INFO_QUEUE_PROPERTIES | UR_DEVICE_INFO_QUEUE_ON_HOST_PROPERTIES => info.give(QUEUE_FLAGS),
         UR_DEVICE_INFO_MAX_COMPUTE_QUEUE_INDICES => info.give(1u32),
@@ -210,7 +215,6 @@ pub fn get(
         | UR_DEVICE_INFO_ATOMIC_64
         | UR_DEVICE_INFO_USE_NATIVE_ASSERT
         | UR_DEVICE_INFO_PREFERRED_INTEROP_USER_SYNC
-        | UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS
         | UR_DEVICE_INFO_GLOBAL_VARIABLE_SUPPORT
         | UR_DEVICE_INFO_USM_POOL_SUPPORT
         | UR_DEVICE_INFO_USM_P2P_SUPPORT_EXP
@@ -261,17 +265,15 @@ pub fn get(
 }
 
 fn usm_access(
-    accessible: bool,
     concurrent: bool,
+    atomics: bool,
     concurrent_atomics: bool,
 ) -> ur_device_usm_access_capability_flags_t {
     let flags = [
-        (
-            accessible,
-            UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ACCESS | UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS,
-        ),
-        (accessible && concurrent, UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS),
-        (accessible && concurrent_atomics, UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_CONCURRENT_ACCESS),
+        (true, UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ACCESS),
+        (atomics, UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_ACCESS),
+        (concurrent, UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_CONCURRENT_ACCESS),
+        (atomics && concurrent_atomics, UR_DEVICE_USM_ACCESS_CAPABILITY_FLAG_ATOMIC_CONCURRENT_ACCESS),
     ];
     flags.iter().filter(|(has, _)| *has).map(|(_, flag)| flag).sum()
 }

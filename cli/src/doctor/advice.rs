@@ -1,4 +1,5 @@
-//! What is worth knowing though programs run: how to compile ahead of time, and where shared memory lives.
+//! What is worth knowing though programs run: how to compile ahead of time, where shared memory lives, and whether
+//! atomics reach it.
 
 use super::report::Failure;
 use crate::gpus::Gpu;
@@ -44,6 +45,25 @@ pub fn shared_memory(gpus: &[Gpu], is_virtual: bool) -> Advice {
     Err(Failure::new(cause, cure))
 }
 
+/// Without them HIP also has no calls from a kernel to the host, which printing needs.
+pub fn pcie_atomics(gpus: &[Gpu], is_virtual: bool) -> Advice {
+    let Some(gpu) = gpus.iter().find(|gpu| !gpu.has_pcie_atomics) else {
+        return Ok("atomics reach host and shared memory, and kernels can print".into());
+    };
+    let cause = format!(
+        "the link to {} carries no atomics, so atomics and reductions on host and shared memory may be wrong\n\
+         SPIR-V kernels print nothing, and HIP refuses kernels built ahead of time that print or assert",
+        gpu.architecture()
+    );
+    let cure = if is_virtual {
+        "unset URHIP_VIRTUAL_PCIE_ATOMICS"
+    } else {
+        "keep atomics in malloc_device memory; or use a slot that is wired to the processor, not to the chipset \
+         or Thunderbolt, and in a virtual machine enable PCIe atomics for the GPU"
+    };
+    Err(Failure::new(cause, cure))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -51,7 +71,7 @@ mod tests {
     #[test]
     fn shared_memory_migrates_with_xnack_and_need_not_on_an_integrated_gpu() {
         let cure = |target: &str, is_integrated| {
-            let gpu = Gpu { target: target.into(), is_integrated, wave_size: 64 };
+            let gpu = Gpu { target: target.into(), is_integrated, wave_size: 64, has_pcie_atomics: true };
             shared_memory(&[gpu], false).err().map(|failure| failure.cure)
         };
         assert_eq!(cure("gfx90a:sramecc+:xnack+", false), None);

@@ -43,6 +43,7 @@ pub fn run_all(options: &Options, journal: &mut Journal) -> Result<()> {
     let mut properties = crate::gpus::list(&hip.library)?;
     properties.retain(|gpu| architectures.contains(&gpu.architecture()));
     journal.advise("shared memory", advice::shared_memory(&properties, access::is_virtual()));
+    journal.advise("PCIe atomics", advice::pcie_atomics(&properties, access::is_virtual()));
 
     let Some(()) = journal.check("TMPDIR", check_scratch_folder) else { return Ok(()) };
     let kinds =

@@ -84,6 +84,15 @@ fn a_healthy_chain_passes_with_work_on_each_gpu() {
     }
     assert_contains(&text, "libamd_comgr.so.2 compiles for gfx90a");
     assert_contains(&text, "note    shared memory  shared allocations stay on the host");
+    assert_contains(&text, "PCIe atomics   atomics reach host and shared memory");
+}
+
+#[test]
+fn it_explains_a_machine_without_pcie_atomics() {
+    let sandbox = Sandbox::new();
+    let text = virtual_doctor(&sandbox).env("URHIP_VIRTUAL_PCIE_ATOMICS", "0").succeeds();
+    assert_contains(&text, "note    PCIe atomics   the link to gfx90a carries no atomics");
+    assert_contains(&text, "ran a copy, a barrier and a kernel");
 }
 
 #[test]

@@ -18,6 +18,14 @@ fn the_device_describes_itself() {
 }
 
 #[test]
+fn the_limits_of_sub_groups_allow_for_the_smallest_that_a_kernel_may_require() {
+    let gpu = Gpu::open();
+    let is_part_of_a_wave = !gpu.is_nvidia();
+    assert_eq!(gpu.info::<u32>(UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS), if is_part_of_a_wave { 128 } else { 32 });
+    assert_eq!(gpu.supports(UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS), !is_part_of_a_wave);
+}
+
+#[test]
 fn a_device_outlives_more_releases_than_retains() {
     let gpu = Gpu::open();
     let name = gpu.text(UR_DEVICE_INFO_NAME);
@@ -59,6 +67,21 @@ mod on_virtual_gpu {
             "{listing:?}"
         );
         assert!(listing.stdout.contains(&format!("amd_gpu_{}", compile::architecture())), "{listing:?}");
+    }
+
+    #[test]
+    fn atomics_on_host_and_shared_memory_are_advertised_only_if_pcie_carries_them() {
+        for (setting, is_advertised) in [("1", true), ("0", false)] {
+            let listing = Run::new()
+                .env("URHIP_VIRTUAL_PCIE_ATOMICS", setting)
+                .program(paths::installed("oneapi/bin/sycl-ls"), &["--verbose"])
+                .succeeded()
+                .stdout;
+            for aspect in ["usm_atomic_host_allocations", "usm_atomic_shared_allocations"] {
+                assert_eq!(listing.contains(aspect), is_advertised, "{listing}");
+            }
+            assert!(listing.contains("usm_host_allocations usm_shared_allocations"), "{listing}");
+        }
     }
 
     /// Asserts that the run shows no AMD device, says so once, and leaves oneAPI's CPU device working.
