@@ -105,6 +105,9 @@ pub fn for_targets(names: &[&str], product: &Product) -> Result<String> {
     flags.extend([
         // HIP 6.1 cannot load icpx's default, version 6.
         "-mcode-object-version=5".into(),
+        // By default icpx divides by a reciprocal, which is zero for large divisors, and flushes denormals. This is
+        // for AMD's code alone, and a later -ffast-math undoes it.
+        "-Xarch_amdgcn -fno-unsafe-math-optimizations".into(),
         format!("--rocm-device-lib-path={}", as_one_word(&libraries)?),
         format!("--include={}", as_one_word(&header(product)?)?),
     ]);

@@ -60,6 +60,252 @@ template <class Execution, class Memory, class Semantics>
 
 #define __spirv_ControlBarrier urhip_control_barrier
 
+// Atomics: PCIe carries only an integer's add, swap and compare-and-swap. icpx uses the GPU's other atomic
+// instructions too, and on host and shared memory those may do nothing. With -DURHIP_DEVICE_ATOMICS, the
+// program promises that its atomics are all on device or local memory, and keeps them.
+#if !defined(URHIP_DEVICE_ATOMICS) || !URHIP_DEVICE_ATOMICS
+
+#define URHIP_INLINE [[gnu::always_inline, gnu::nodebug]] inline
+
+namespace urhip_icpx {
+
+enum class Update { add, subtract, bit_and, bit_or, bit_xor, min, max };
+
+URHIP_INLINE int order_of(unsigned semantics) {
+  return semantics & 16  ? __ATOMIC_SEQ_CST
+         : semantics & 8 ? __ATOMIC_ACQ_REL
+         : semantics & 4 ? __ATOMIC_RELEASE
+         : semantics & 2 ? __ATOMIC_ACQUIRE
+                         : __ATOMIC_RELAXED;
+}
+
+template <class T>
+URHIP_INLINE bool has_every_instruction(T* pointer, [[maybe_unused]] unsigned scope) {
+#if defined(__gfx942__) || defined(__gfx950__) || defined(__GFX12__)
+  // These GPUs make up for the bus, within their own scope.
+  if (scope != system_scope)
+    return true;
+#endif
+  return __builtin_amdgcn_is_shared((const __attribute__((address_space(0))) void*)pointer);
+}
+
+template <Update Kind, class T>
+URHIP_INLINE T updated(T old, T value) {
+  if constexpr (Kind == Update::add)
+    return old + value;
+  else if constexpr (Kind == Update::bit_and)
+    return old & value;
+  else if constexpr (Kind == Update::bit_or)
+    return old | value;
+  else if constexpr (Kind == Update::bit_xor)
+    return old ^ value;
+  else if constexpr (Kind == Update::min)
+    return __builtin_elementwise_min(old, value);
+  else
+    return __builtin_elementwise_max(old, value);
+}
+
+template <Update Kind, class T>
+URHIP_INLINE T update_by_instruction(T* pointer, T value, int order, unsigned scope) {
+  if constexpr (Kind == Update::add)
+    return __scoped_atomic_fetch_add(pointer, value, order, scope);
+  else if constexpr (Kind == Update::bit_and)
+    return __scoped_atomic_fetch_and(pointer, value, order, scope);
+  else if constexpr (Kind == Update::bit_or)
+    return __scoped_atomic_fetch_or(pointer, value, order, scope);
+  else if constexpr (Kind == Update::bit_xor)
+    return __scoped_atomic_fetch_xor(pointer, value, order, scope);
+  else if constexpr (Kind == Update::min)
+    return __scoped_atomic_fetch_min(pointer, value, order, scope);
+  else
+    return __scoped_atomic_fetch_max(pointer, value, order, scope);
+}
+
+template <Update Kind, class T>
+URHIP_INLINE T update_by_swapping(T* pointer, T value, int order, unsigned scope) {
+  T old, next;
+  __scoped_atomic_load(pointer, &old, __ATOMIC_RELAXED, __MEMORY_SCOPE_SYSTEM);
+  do
+    next = updated<Kind>(old, value);
+  while (!__scoped_atomic_compare_exchange(pointer, &old, &next, true, order, __ATOMIC_RELAXED, scope));
+  return old;
+}
+
+// The macros below give oneAPI's calls a last argument of this type. The same words in oneAPI's declarations
+// declare a pointer to a function, so no call reaches those.
+struct Redirected {};
+
+// Drops an address space from a type.
+template <class T>
+T unqualified(T);
+
+template <Update Kind, class T>
+URHIP_INLINE T update(T* pointer, unsigned scope, unsigned semantics, T value) {
+  if constexpr (Kind == Update::subtract) {
+    return update<Update::add>(pointer, scope, semantics, T(-(unsigned long)value));
+  } else if constexpr (Kind == Update::add && __is_integral(T)) {
+    // The optimiser makes an `or` of adding a constant zero.
+    if (__builtin_constant_p(value) && value == 0)
+      asm("" : "+v"(value));
+    return update_by_instruction<Kind>(pointer, value, order_of(semantics), scope);
+  } else if (has_every_instruction(pointer, scope)) {
+    return update_by_instruction<Kind>(pointer, value, order_of(semantics), scope);
+  } else {
+    return update_by_swapping<Kind>(pointer, value, order_of(semantics), scope);
+  }
+}
+
+} // namespace urhip_icpx
+
+#define URHIP_ATOMIC(kind)                                                                                   \
+  template <class Cell, class T = decltype(urhip_icpx::unqualified(*(Cell*)nullptr))>                        \
+  URHIP_INLINE T urhip_atomic_##kind(Cell* pointer, unsigned scope, unsigned semantics, decltype(T()) value, \
+                                     urhip_icpx::Redirected) {                                               \
+    return urhip_icpx::update<urhip_icpx::Update::kind>((T*)pointer, scope, semantics, value);               \
+  }
+URHIP_ATOMIC(add)
+URHIP_ATOMIC(subtract)
+URHIP_ATOMIC(bit_and)
+URHIP_ATOMIC(bit_or)
+URHIP_ATOMIC(bit_xor)
+URHIP_ATOMIC(min)
+URHIP_ATOMIC(max)
+#undef URHIP_ATOMIC
+#undef URHIP_INLINE
+
+#define __spirv_AtomicIAdd(...) urhip_atomic_add(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicFAddEXT(...) urhip_atomic_add(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicISub(...) urhip_atomic_subtract(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicAnd(...) urhip_atomic_bit_and(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicOr(...) urhip_atomic_bit_or(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicXor(...) urhip_atomic_bit_xor(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicSMin(...) urhip_atomic_min(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicUMin(...) urhip_atomic_min(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicFMinEXT(...) urhip_atomic_min(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicSMax(...) urhip_atomic_max(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicUMax(...) urhip_atomic_max(__VA_ARGS__, ::urhip_icpx::Redirected())
+#define __spirv_AtomicFMaxEXT(...) urhip_atomic_max(__VA_ARGS__, ::urhip_icpx::Redirected())
+
+#endif // atomics
+
+// Bindless images: to write to a 3D image, icpx passes three coordinates to a function of ROCm's that takes
+// four, and nothing is written. It also converts bytes, and pixels of four integers, as if the image held
+// floats.
+
+namespace urhip_icpx {
+
+template <class T, unsigned Count>
+using Vector = T __attribute__((ext_vector_type(Count)));
+
+template <class T>
+struct Channels {
+  using Element = T;
+  static constexpr unsigned count = 1;
+};
+
+template <class T, unsigned Count>
+struct Channels<Vector<T, Count>> {
+  using Element = T;
+  static constexpr unsigned count = Count;
+};
+
+template <class Color>
+constexpr bool has_integers = __is_integral(typename Channels<Color>::Element);
+
+template <class From, class Element = typename Channels<From>::Element>
+Vector<Element, 4> padded(From from) {
+  Vector<Element, 4> four = 0;
+  if constexpr (Channels<From>::count == 1)
+    four[0] = from;
+  else
+    for (unsigned channel = 0; channel < Channels<From>::count; ++channel)
+      four[channel] = from[channel];
+  return four;
+}
+
+// The GPU takes and gives four floats or four halves. For an image of integers, the floats' bits are those.
+
+template <class Color>
+auto texel_of(Color color) {
+  if constexpr (has_integers<Color>)
+    return __builtin_bit_cast(Vector<float, 4>, __builtin_convertvector(padded(color), Vector<int, 4>));
+  else
+    return padded(color);
+}
+
+template <class Color>
+Color integers_of(Vector<float, 4> texel) {
+  const auto four = __builtin_bit_cast(Vector<int, 4>, texel);
+  Color color = typename Channels<Color>::Element(four[0]);
+  if constexpr (Channels<Color>::count > 1)
+    for (unsigned channel = 1; channel < Channels<Color>::count; ++channel)
+      color[channel] = four[channel];
+  return color;
+}
+
+using ImageDescriptor = const __attribute__((address_space(4))) unsigned*;
+
+extern "C" {
+__attribute__((sycl_device)) void __ockl_image_store_3D(ImageDescriptor, Vector<int, 4>, Vector<float, 4>);
+__attribute__((sycl_device)) void __ockl_image_storeh_3D(ImageDescriptor, Vector<int, 4>,
+                                                         Vector<_Float16, 4>);
+}
+
+} // namespace urhip_icpx
+
+// oneAPI's declarations of these become declarations of ours. The handle of a bindless image is an integer.
+
+template <class Image, class Position, class Color>
+__attribute__((sycl_device)) void __spirv_ImageWrite(Image, Position, Color);
+
+template <class Image, class Position, class Color>
+__attribute__((sycl_device)) void urhip_image_write(Image image, Position position, Color color) {
+  using namespace urhip_icpx;
+  if constexpr (!__is_integral(Image))
+    __spirv_ImageWrite(image, position, color);
+  else if constexpr (Channels<Position>::count != 3)
+    __spirv_ImageWrite(image, position, texel_of(color));
+  else if constexpr (sizeof(texel_of(color)) == 8)
+    __ockl_image_storeh_3D(ImageDescriptor(image), padded(position), texel_of(color));
+  else
+    __ockl_image_store_3D(ImageDescriptor(image), padded(position), texel_of(color));
+}
+
+template <class Image, class Position, class Color>
+__attribute__((sycl_device)) void __spirv_ImageArrayWrite(Image, Position, int, Color);
+
+template <class Image, class Position, class Color>
+__attribute__((sycl_device)) void urhip_image_array_write(Image image, Position position, int layer,
+                                                          Color color) {
+  __spirv_ImageArrayWrite(image, position, layer, urhip_icpx::texel_of(color));
+}
+
+#define URHIP_READ(theirs, ours, parameters, ...)                                                            \
+  template <class Color, class Image, class Position>                                                        \
+  __attribute__((sycl_device)) Color theirs parameters;                                                      \
+  template <class Color, class Image, class Position>                                                        \
+  __attribute__((sycl_device)) Color ours parameters {                                                       \
+    if constexpr (__is_integral(Image) && urhip_icpx::has_integers<Color>)                                   \
+      return urhip_icpx::integers_of<Color>(                                                                 \
+          theirs<urhip_icpx::Vector<float, 4>, Image, Position>(__VA_ARGS__));                               \
+    else                                                                                                     \
+      return theirs<Color, Image, Position>(__VA_ARGS__);                                                    \
+  }
+URHIP_READ(__spirv_ImageRead, urhip_image_read, (Image image, Position position), image, position)
+URHIP_READ(__spirv_ImageFetch, urhip_image_fetch, (Image image, Position position), image, position)
+URHIP_READ(__spirv_ImageArrayRead, urhip_image_array_read, (Image image, Position position, int layer), image,
+           position, layer)
+URHIP_READ(__spirv_ImageArrayFetch, urhip_image_array_fetch, (Image image, Position position, int layer),
+           image, position, layer)
+#undef URHIP_READ
+
+#define __spirv_ImageWrite urhip_image_write
+#define __spirv_ImageArrayWrite urhip_image_array_write
+#define __spirv_ImageRead urhip_image_read
+#define __spirv_ImageFetch urhip_image_fetch
+#define __spirv_ImageArrayRead urhip_image_array_read
+#define __spirv_ImageArrayFetch urhip_image_array_fetch
+
 // printf: icpx rejects the variadic call in its own header. The device library sends each argument to HIP,
 // which formats them on the host.
 

@@ -13,7 +13,7 @@ mod on_virtual_gpu {
     }
 
     #[test]
-    fn barriers_printf_and_joint_matrix_are_right() {
+    fn what_is_cured_is_right() {
         // Kokkos compiles so, and icpx's own headers then fail to.
         let program = compile::sycl(&source(), &[TARGET, "-O1", "-fno-sycl-rdc"]);
         let outcome = Run::new().architecture("gfx90a").program(program, &[]).succeeded();
@@ -22,8 +22,11 @@ mod on_virtual_gpu {
                         plain\n\
                         100% -7 ffffffff 1099511627776 c [   5] 2.50 0.5 literal own 0x10\n\
                         passed kernels_print\n\
-                        passed joint_matrix_multiplies_in_every_shape_and_layout\n";
-        assert_eq!(outcome.stdout, expected);
+                        passed joint_matrix_multiplies_in_every_shape_and_layout\n\
+                        passed atomics_reach_shared_memory\n\
+                        passed division_and_roots_are_right_over_the_whole_range\n\
+                        passed kernels_write_and_read_3d_images_and_integers\n";
+        assert_eq!((&*outcome.stdout, &*outcome.stderr), (expected, ""));
     }
 
     #[test]
