@@ -9,6 +9,9 @@ use std::process::Command;
 
 use crate::paths;
 
+/// The programs whose host code takes longer to optimise than their kernels, and is not on trial.
+const LARGE_PROGRAMS: [&str; 6] = ["core", "everything", "extensions", "features", "links", "random_graphs"];
+
 /// The architecture of the virtual GPU under test.
 pub fn architecture() -> String {
     paths::setting("URHIP_VIRTUAL_ARCH").map_or("gfx90a".to_owned(), |name| name.display().to_string())
@@ -34,6 +37,8 @@ pub fn sycl(source: &Path, arguments: &[&str]) -> PathBuf {
     inputs.sort();
     let contents: Vec<_> = inputs.iter().map(|path| read(path)).collect();
     let name = source.file_stem().expect("a source's name").to_string_lossy();
+    let for_host: &[&str] = if LARGE_PROGRAMS.contains(&&*name) { &["-Xarch_host", "-O0"] } else { &[] };
+    let arguments = &[arguments, for_host].concat()[..];
     cached(&name, (contents, arguments, &targets), |output| {
         // A `--targets` among the arguments takes the place of the default.
         let chosen = arguments.first().is_some_and(|first| first.starts_with("--targets"));

@@ -124,6 +124,7 @@ fn pip_builds_and_installs_from_the_repository() {
     install.arg("install").arg(format!("git+file://{}", paths::root().display()));
     // The packaging is on trial, not the optimiser, which would take minutes.
     install.env("CARGO_TARGET_DIR", paths::cache().join("from-git"));
+    install.env("RUSTFLAGS", "-Copt-level=0 -Ccodegen-units=16 -Cdebug-assertions=off");
     install.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_LTO", "off").succeeds();
     assert_runs_the_demo(&sandbox, &sandbox.path("venv"));
 }

@@ -21,7 +21,10 @@ fn copies_fills_and_a_kernel_give_the_right_values() {
 #[test]
 fn a_compiled_hip_program_registers_its_code_and_launches_it() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (program, hip) = (Path::new(env!("CARGO_TARGET_TMPDIR")).join("plain"), hip_library("libamdhip64"));
+    let (program, hip) = (
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("plain-{}", architecture())),
+        hip_library("libamdhip64"),
+    );
     let mut clang = Command::new(folder.join("../../.deps/oneapi/bin/compiler/clang++"));
     clang.args([
         "-O2",
