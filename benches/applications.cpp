@@ -57,7 +57,7 @@ bool molecular_dynamics(const Options& options, const sycl::device& gpu) {
   int* positions = sycl::malloc_device<int>(3, local);
   int *near_forces = positions + 1, *far_forces = positions + 2;
   local.fill(positions, 0, 3).wait();
-  int runs = report(options, "sycl-md-step", STEPS, [&] {
+  int runs = report(options, "step-two-queues", STEPS, [&] {
     for (int step = 0; step < STEPS; ++step) {
       remote.ext_oneapi_submit_barrier({local.ext_oneapi_submit_barrier()});
       for (auto [queue, forces] : {std::pair{&remote, far_forces}, {&local, near_forces}}) {
@@ -83,7 +83,7 @@ bool task_graph(const Options& options, const sycl::device& gpu) {
   constexpr int WIDTH = 8, LAYERS = 40;
   sycl::queue queue{gpu};
   int* cells = sycl::malloc_device<int>(WIDTH * (LAYERS + 1), queue);
-  int runs = report(options, "sycl-task-graph", WIDTH * LAYERS, [&] {
+  int runs = report(options, "step-task-graph", WIDTH * LAYERS, [&] {
     std::vector<sycl::event> earlier(WIDTH, queue.fill(cells, 0, WIDTH * (LAYERS + 1))), later(WIDTH);
     for (int* layer = cells; layer < cells + WIDTH * LAYERS; layer += WIDTH) {
       for (int i = 0; i < WIDTH; ++i) {
@@ -141,6 +141,69 @@ bool solver(const Options& options, const sycl::device& gpu) {
   return right;
 }
 
+// Short steps that repeat, each of which ends with a few bytes on the host.
+bool short_steps(const Options& options, const sycl::device& gpu) {
+  constexpr int STEPS = 200, ITEMS = 1024;
+  sycl::queue queue{gpu, sycl::property::queue::in_order{}};
+  long *cell = sycl::malloc_device<long>(1, queue), *items = sycl::malloc_device<long>(ITEMS, queue);
+  queue.fill(cell, 0L, 1);
+  queue.fill(items, 0L, ITEMS).wait();
+  bool right = true;
+  long counted = 0;
+  auto add = [&] { queue.single_task([=] { *cell += 1; }); };
+  auto expect = [&](long expected) {
+    long value = -1;
+    queue.copy(cell, &value, 1).wait();
+    right &= value == expected;
+  };
+  auto repeat = [&](const std::string& name, auto step) {
+    counted = 0;
+    report(options, name, STEPS, [&] {
+      for (int i = 0; i < STEPS; ++i)
+        step();
+    });
+  };
+  repeat("step-read-back", [&] { add(), expect(++counted); });
+  repeat("step-fill-three", [&] { queue.memset(cell, 0, sizeof *cell), add(), add(), add(), expect(3); });
+  repeat("step-reduction", [&] {
+    auto sum = sycl::reduction(cell, sycl::plus<long>(), sycl::property::reduction::initialize_to_identity{});
+    queue.parallel_for(ITEMS, [=](sycl::id<1> i) { items[i] += 1; });
+    queue.parallel_for(sycl::range<1>(ITEMS), sum, [=](sycl::id<1> i, auto& total) { total += items[i]; });
+    expect(++counted * ITEMS);
+  });
+  sycl::buffer<long> buffer{1};
+  sycl::host_accessor{buffer}[0] = 0;
+  repeat("step-host-accessor", [&] {
+    for (int kernel = 0; kernel < 4; ++kernel)
+      queue.submit([&](sycl::handler& handler) {
+        sycl::accessor total{buffer, handler};
+        handler.single_task([=] { total[0] += 1; });
+      });
+    right &= sycl::host_accessor{buffer, sycl::read_only}[0] == 4 * ++counted;
+  });
+  sycl::free(cell, queue);
+  sycl::free(items, queue);
+  return right;
+}
+
+// Two in-order queues, each of which waits for the other's last kernel.
+bool handing_over(const Options& options, const sycl::device& gpu) {
+  constexpr int KERNELS = 400;
+  sycl::queue queues[] = {sycl::queue{gpu, sycl::property::queue::in_order{}},
+                          sycl::queue{gpu, sycl::property::queue::in_order{}}};
+  int* cell = sycl::malloc_device<int>(1, queues[0]);
+  sycl::event last = queues[0].fill(cell, 0, 1);
+  int runs = report(options, "step-hand-over", KERNELS, [&] {
+    for (int kernel = 0; kernel < KERNELS; ++kernel)
+      last = follow(queues[kernel % 2], cell, cell, cell, {last});
+    last.wait();
+  });
+  last.wait();
+  bool right = read(queues[0], cell) == runs * KERNELS;
+  sycl::free(cell, queues[0]);
+  return right;
+}
+
 int main(int count, char** arguments) {
   Options options;
   for (std::string argument : std::vector(arguments + 1, arguments + count)) {
@@ -151,8 +214,10 @@ int main(int count, char** arguments) {
     }
   }
   sycl::device gpu{sycl::gpu_selector_v};
-  if (molecular_dynamics(options, gpu) && task_graph(options, gpu) && solver(options, gpu))
-    return 0;
-  std::fputs("an ordering was lost\n", stderr);
-  return 1;
+  for (auto cases : {short_steps, molecular_dynamics, handing_over, task_graph, solver}) {
+    if (!cases(options, gpu)) {
+      std::fputs("an ordering was lost\n", stderr);
+      return 1;
+    }
+  }
 }
