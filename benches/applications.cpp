@@ -1,6 +1,6 @@
 // Usage: applications [--small] [PART OF A CASE'S NAME]
 // Times the submission patterns of real applications through stock libsycl. The output has the form
-// of adapter/bench.rs's, with no figure for the driver.
+// of adapter/bench.rs's. The cases named `step-` have their twins in adapter/by_hand.rs.
 #include <sycl/sycl.hpp>
 
 #include <algorithm>
@@ -83,7 +83,7 @@ bool task_graph(const Options& options, const sycl::device& gpu) {
   constexpr int WIDTH = 8, LAYERS = 40;
   sycl::queue queue{gpu};
   int* cells = sycl::malloc_device<int>(WIDTH * (LAYERS + 1), queue);
-  int runs = report(options, "step-task-graph", WIDTH * LAYERS, [&] {
+  auto step = [&] {
     std::vector<sycl::event> earlier(WIDTH, queue.fill(cells, 0, WIDTH * (LAYERS + 1))), later(WIDTH);
     for (int* layer = cells; layer < cells + WIDTH * LAYERS; layer += WIDTH) {
       for (int i = 0; i < WIDTH; ++i) {
@@ -93,6 +93,11 @@ bool task_graph(const Options& options, const sycl::device& gpu) {
       earlier.swap(later);
     }
     queue.wait();
+  };
+  const int rounds = options.runs / 2;
+  int runs = report(options, "step-task-graph", rounds * WIDTH * LAYERS, [&] {
+    for (int round = 0; round < rounds; ++round)
+      step();
   });
   bool right = runs == 0 || read(queue, cells + WIDTH * LAYERS) == LAYERS;
   sycl::free(cells, queue);
@@ -189,17 +194,18 @@ bool short_steps(const Options& options, const sycl::device& gpu) {
 // Two in-order queues, each of which waits for the other's last kernel.
 bool handing_over(const Options& options, const sycl::device& gpu) {
   constexpr int KERNELS = 400;
+  const int rounds = options.runs / 2;
   sycl::queue queues[] = {sycl::queue{gpu, sycl::property::queue::in_order{}},
                           sycl::queue{gpu, sycl::property::queue::in_order{}}};
   int* cell = sycl::malloc_device<int>(1, queues[0]);
   sycl::event last = queues[0].fill(cell, 0, 1);
-  int runs = report(options, "step-hand-over", KERNELS, [&] {
-    for (int kernel = 0; kernel < KERNELS; ++kernel)
-      last = follow(queues[kernel % 2], cell, cell, cell, {last});
-    last.wait();
+  int runs = report(options, "step-hand-over", rounds * KERNELS, [&] {
+    for (int round = 0; round < rounds; ++round, last.wait())
+      for (int kernel = 0; kernel < KERNELS; ++kernel)
+        last = follow(queues[kernel % 2], cell, cell, cell, {last});
   });
   last.wait();
-  bool right = read(queues[0], cell) == runs * KERNELS;
+  bool right = read(queues[0], cell) == runs * rounds * KERNELS;
   sycl::free(cell, queues[0]);
   return right;
 }

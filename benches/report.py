@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
+BY_HAND = "by hand"
 COLOURS = ["#0072b2", "#e69f00", "#009e73"]
 # The chart's columns and rows, in pixels.
 NAMES, PLOT, LABELS, TOP, BAR, GAP = 180, 520, 70, 64, 11, 8
@@ -40,6 +41,12 @@ def read(path: Path) -> tuple[list[str], Results]:
             results.setdefault(row["case"], {})[row["adapter"]] = Result(
                 row["unit"], float(row["value"]), driver
             )
+    # A step that was written by hand is the driver's time for that case.
+    for case in results.values():
+        if by_hand := case.pop(BY_HAND, None):
+            for result in case.values():
+                result.driver = by_hand.value
+    results = {name: case for name, case in results.items() if case}
     return list(dict.fromkeys(adapter for case in results.values() for adapter in case)), results
 
 
@@ -65,7 +72,7 @@ def table(adapters: list[str], results: Results) -> str:
         driver = number(first.driver) if first.driver else "-"
         rows.append([name, first.unit, driver, *(cell(case.get(adapter)) for adapter in adapters)])
     lines = [f"| {' | '.join(row)} |" for row in rows]
-    return "\n".join([*lines, "", "In brackets: the time taken, over the driver's in the same process."])
+    return "\n".join([*lines, "", "In brackets: the time taken, over the driver's in the same run."])
 
 
 def position(ratio: float) -> float:

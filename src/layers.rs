@@ -1,5 +1,6 @@
 //! Holds the source to the layers that `docs/maintainers/architecture.md` describes.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -27,6 +28,9 @@ impl Visit<'_> for Paths {
         self.add_tree(&[], &item.tree);
     }
 
+    /// `pub(super)` uses nothing.
+    fn visit_visibility(&mut self, _: &syn::Visibility) {}
+
     fn visit_path(&mut self, path: &syn::Path) {
         self.0.push(path.segments.iter().map(|segment| segment.ident.to_string()).collect());
         visit::visit_path(self, path);
@@ -52,15 +56,17 @@ fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
 }
 
 /// The file's module, and the paths into this crate that it names, all from the crate's root.
-fn imports(file: &Path, text: &str) -> (Vec<String>, Vec<Vec<String>>) {
+fn imports(file: &Path, syntax: &syn::File, children: &BTreeSet<String>) -> (Vec<String>, Vec<Vec<String>>) {
     let name = file.with_extension("");
     let module = Vec::from_iter(
         name.iter().map(|part| part.to_string_lossy().into_owned()).filter(|part| part != "mod"),
     );
     let mut paths = Paths::default();
-    paths.visit_file(&syn::parse_file(text).unwrap());
+    paths.visit_file(syntax);
     let resolve = |path: &Vec<String>| match path.iter().take_while(|part| *part == "super").count() {
-        0 => (path.first()? == "crate").then(|| path[1..].to_vec()),
+        0 if path.first()? == "self" => Some([&module[..], &path[1..]].concat()),
+        0 if path.len() > 1 && children.contains(&path[0]) => Some([&module[..], path].concat()),
+        0 => (path[0] == "crate").then(|| path[1..].to_vec()),
         up => Some([&module[..module.len().saturating_sub(up)], &path[up..]].concat()),
     };
     let named = paths.0.iter().filter_map(resolve).collect();
@@ -77,7 +83,7 @@ fn assert_layered(parent: &[&str], order: &[&str]) {
     };
     let mut downward = 0;
     for (file, text) in sources(&PathBuf::from_iter(parent)) {
-        let (module, named) = imports(&file, &text);
+        let (module, named) = imports(&file, &syn::parse_file(&text).unwrap(), &BTreeSet::new());
         let Some(own) = layer(&module) else { continue };
         for used in named.iter().filter_map(|path| layer(path)) {
             assert!(used <= own, "{} uses `{}`, which is a higher layer", file.display(), order[used]);
@@ -99,6 +105,62 @@ fn each_module_of_core_uses_only_those_that_are_listed_before_it() {
         .lines()
         .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'));
     assert_layered(&["core"], &Vec::from_iter(names));
+}
+
+/// For each module, the names that it passes on from elsewhere, with their paths from the crate's root.
+type Exports = BTreeMap<Vec<String>, Vec<Vec<String>>>;
+
+/// The module that defines what a path names.
+fn definer(exports: &Exports, path: &[String]) -> Vec<String> {
+    let length = (0..=path.len()).rfind(|length| exports.contains_key(&path[..*length])).unwrap_or(0);
+    let (module, name) = (&path[..length], path.get(length));
+    let passed_on = exports
+        .get(module)
+        .and_then(|all| all.iter().find(|export| export.last() == name && *export != path));
+    passed_on.map_or_else(|| module.to_vec(), |export| definer(exports, export))
+}
+
+#[test]
+fn no_file_uses_one_that_uses_it() {
+    let is_test = |file: &Path| {
+        file.iter().any(|part| part == "tests" || part == "tests.rs") || file.starts_with("hip/declarations")
+    };
+    let (mut exports, mut named) = (Exports::new(), Vec::new());
+    for (file, text) in
+        sources(Path::new("")).into_iter().filter(|(file, _)| !is_test(file) && file != "lib.rs")
+    {
+        let mut syntax = syn::parse_file(&text).unwrap();
+        syntax.items.retain(|item| !matches!(item, syn::Item::Mod(inner) if inner.ident == "tests"));
+        let children = syntax.items.iter().filter_map(|item| {
+            if let syn::Item::Mod(child) = item { Some(child.ident.to_string()) } else { None }
+        });
+        let children = BTreeSet::from_iter(children);
+        let paths = |items: Vec<syn::Item>| imports(&file, &syn::File { items, ..syntax.clone() }, &children);
+        let is_export = |item: &syn::Item| matches!(item, syn::Item::Use(item) if !matches!(item.vis, syn::Visibility::Inherited));
+        let (passed_on, own) = syntax.items.iter().cloned().partition(is_export);
+        let (module, passed_on) = paths(passed_on);
+        exports.insert(module, passed_on);
+        named.push(paths(own));
+    }
+    let uses = BTreeMap::from_iter(named.iter().map(|(module, paths)| {
+        (
+            module,
+            BTreeSet::from_iter(
+                paths.iter().map(|path| definer(&exports, path)).filter(|used| used != module),
+            ),
+        )
+    }));
+    assert!(uses.values().map(BTreeSet::len).sum::<usize>() > 3 * uses.len(), "the imports were not found");
+    let reaches_itself = |start: &Vec<String>| {
+        let (mut seen, mut open) = (BTreeSet::new(), Vec::from_iter(&uses[start]));
+        while let Some(module) = open.pop() {
+            open.extend(uses.get(module).filter(|_| seen.insert(module)).into_iter().flatten());
+        }
+        seen.contains(start)
+    };
+    let in_circles =
+        Vec::from_iter(uses.keys().filter(|module| reaches_itself(module)).map(|module| module.join("::")));
+    assert!(in_circles.is_empty(), "these use one another: {in_circles:#?}");
 }
 
 #[test]

@@ -8,21 +8,8 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
+pub use crate::settings::Level;
 use crate::settings::{self, Output};
-
-/// Numbered as `ur_logger_level_t`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    Debug,
-    Info,
-    Warning,
-    Error,
-    Quiet,
-}
-
-impl Level {
-    pub const ALL: [Self; 5] = [Self::Debug, Self::Info, Self::Warning, Self::Error, Self::Quiet];
-}
 
 pub type Callback = Arc<dyn Fn(Level, &str) + Send + Sync>;
 

@@ -9,8 +9,6 @@ use std::time::Duration;
 
 use urhip_settings::{EXPECTED_GPU_VARIABLE, TRACE_VARIABLE as TRACE, duration, file, switch};
 
-use crate::log::Level;
-
 const BATCH: &str = "URHIP_BATCH";
 const CACHE: &str = "URHIP_CACHE_MB";
 const OBSERVER: &str = "URHIP_OBSERVER";
@@ -58,9 +56,25 @@ pub struct Log {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Batching {
     Off,
+    /// The default: as `Measured`, unless the driver's release or the loaded code could make it unsafe.
+    WhereSafe,
     Measured,
     /// Whatever repeats is batched, whether or not that pays.
     Always,
+}
+
+/// Numbered as `ur_logger_level_t`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Debug,
+    Info,
+    Warning,
+    Error,
+    Quiet,
+}
+
+impl Level {
+    pub const ALL: [Self; 5] = [Self::Debug, Self::Info, Self::Warning, Self::Error, Self::Quiet];
 }
 
 #[derive(Debug, PartialEq)]
@@ -86,7 +100,7 @@ pub fn complain(fault: &str) {
 
 fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Vec<String>) {
     let mut settings = Settings {
-        batching: Batching::Measured,
+        batching: Batching::WhereSafe,
         cache_bytes: DEFAULT_CACHE_BYTES,
         trace: None,
         observer: None,

@@ -1,8 +1,9 @@
 //! Times one adapter through the stock loader, beside the driver called directly.
 //!
-//! Usage: `bench [--small] [PART OF A CASE'S NAME]`. Each line of output is a case, its unit, the
+//! Usage: `bench [--small] [--by-hand] [PART OF A CASE'S NAME]`. Each line of output is a case, its unit, the
 //! adapter's median and the driver's, separated by tabs. `scripts/bench` is the front door.
 
+mod by_hand;
 mod events;
 mod launches;
 mod low_power;
@@ -19,6 +20,10 @@ fn main() -> ExitCode {
     let (options, names): (Vec<_>, Vec<_>) =
         std::env::args().skip(1).partition(|word| word.starts_with("--"));
     let bench = Bench::new(options.iter().any(|option| option == "--small"), names.into_iter().next());
+    if options.iter().any(|option| option == "--by-hand") {
+        by_hand::steps(&bench);
+        return ExitCode::SUCCESS;
+    }
     let groups: [fn(&Bench); 13] = [
         launches::on_one_thread,
         launches::round_trips,

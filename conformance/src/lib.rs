@@ -15,11 +15,13 @@ pub mod paths;
 mod process;
 mod progress;
 pub mod spy;
+mod timers;
 pub mod ur;
 mod usage;
 
 pub use gate::{Gate, eventually, stays};
 pub use process::{Outcome, Run, on_own_gpu, restart_on_virtual_gpu};
+pub use timers::StoppedTimers;
 pub use ur::*;
 pub use ur_sys as sys;
 pub use usage::{process_time, resident_mebibytes, share_of_a_core, thread_time};

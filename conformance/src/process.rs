@@ -39,6 +39,11 @@ pub fn on_own_gpu() -> bool {
 
 /// Replaces this process by itself on two virtual GPUs, so that its tests share one HIP.
 pub fn restart_on_virtual_gpu() {
+    // The harness looks up the driver's functions, which would turn batching off.
+    if env::var_os("URHIP_BATCH").is_none() && env::var_os(INSIDE).is_none() {
+        // SAFETY: this runs before `main`, on the only thread.
+        unsafe { env::set_var("URHIP_BATCH", "1") };
+    }
     if on_own_gpu() {
         // CUDA would load a kernel at its first use, and wait there for a gate that the caller has yet to open.
         for (name, value) in

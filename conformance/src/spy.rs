@@ -102,6 +102,12 @@ pub fn start() {
     });
 }
 
+/// The major and minor version of the HIP that the adapter has opened.
+pub fn hip_version() -> (usize, usize) {
+    let number = crate::native::Call::in_hip("hipRuntimeGetVersion").make(&[]);
+    (number / 10_000_000, number / 100_000 % 100)
+}
+
 /// All calls since [`start`].
 pub fn counts() -> Counts {
     FORWARDED.lock().unwrap().clone()

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::kernel::memory_argument;
-use super::launch::nd_range;
+use super::launch::{memory_argument, nd_range};
 use super::prelude::*;
 use crate::core::command_buffer::{CommandBuffer, CommandRef, Properties, RecordedLaunch};
 use crate::core::kernel::{Argument, Kernel};

@@ -1,13 +1,11 @@
 //! Kernels, and their arguments.
 
-use super::launch::nd_range;
+use super::launch::{memory_argument, nd_range};
 use super::prelude::*;
 use crate::core::kernel::{Argument, Kernel};
 use crate::core::memory::Mem;
 use crate::core::program::Program;
 use crate::hip::{Address, FunctionAttribute};
-
-const NULL_POINTER: [u8; 8] = [0; 8];
 
 pub fn create(program: Handle<Program>, name: In<c_char>, kernel: Out<RawHandle<Kernel>>) -> Result {
     let (program, name) = (program.shared()?, name.text()?);
@@ -28,15 +26,6 @@ pub fn set_pointer(kernel: Handle<Kernel>, index: u32, _: In<c_void>, pointer: A
 
 pub fn set_local(kernel: Handle<Kernel>, index: u32, size: usize, _: In<c_void>) -> Result {
     set(kernel.get()?, index, Argument::Local(size))
-}
-
-/// libsycl passes a buffer of no elements as null.
-pub fn memory_argument(mem: Handle<Mem>, access: ur_mem_flags_t) -> Result<Argument> {
-    let access = check_flags(access, UR_MEM_FLAGS_MASK)?;
-    Ok(mem.optional().map_or(Argument::Value(&NULL_POINTER), |mem| Argument::Memory {
-        mem,
-        writes: access != UR_MEM_FLAG_READ_ONLY,
-    }))
 }
 
 pub fn set_memory(

@@ -1,11 +1,10 @@
 //! Kernel launches, in each release's form.
 
-use super::kernel::memory_argument;
 use super::prefetch;
 use super::prelude::*;
 use crate::core::enqueue::Launch;
 use crate::core::kernel::{Argument, Arguments, Kernel, LaunchOptions};
-use crate::core::memory::Sampler;
+use crate::core::memory::{Mem, Sampler};
 use crate::core::object::Shared;
 use crate::core::range::NdRange;
 use crate::hip::Prefetch;
@@ -30,6 +29,17 @@ pub fn nd_range(dimensions: u32, offset: In<usize>, global: In<usize>, local: In
         global: padded(global, 1).unwrap_or_default(),
         local: padded(local, 1),
     })
+}
+
+const NULL_POINTER: [u8; 8] = [0; 8];
+
+/// libsycl passes a buffer of no elements as null.
+pub fn memory_argument(mem: Handle<Mem>, access: ur_mem_flags_t) -> Result<Argument> {
+    let access = check_flags(access, UR_MEM_FLAGS_MASK)?;
+    Ok(mem.optional().map_or(Argument::Value(&NULL_POINTER), |mem| Argument::Memory {
+        mem,
+        writes: access != UR_MEM_FLAG_READ_ONLY,
+    }))
 }
 
 fn no_clusters() -> crate::error::Error {

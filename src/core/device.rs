@@ -7,6 +7,7 @@ use dashmap::DashMap;
 use parking_lot::RwLock;
 
 use super::allocator::{Allocator, Block};
+use super::bounce::BounceBuffers;
 use super::callbacks::Callbacks;
 use super::image_format::ImageType;
 use super::object::{Shared, WeakObject};
@@ -26,6 +27,7 @@ pub struct Device {
     pub streams: &'static StreamPool,
     pub allocator: &'static Allocator,
     pub clock: DeviceClock,
+    pub bounce_buffers: BounceBuffers,
     pub callbacks: Callbacks,
     pub live: LiveMemory,
     total_memory: OnceLock<usize>,
@@ -59,10 +61,18 @@ pub struct ImageMemory {
 
 impl Device {
     pub fn new(allocator: &'static Allocator) -> Self {
-        let gpu = allocator.gpu;
-        let streams = StreamPool::new(gpu, super::order::Policy::of(crate::settings::get().batching));
-        let (callbacks, live, total_memory) = Default::default();
-        Self { gpu, streams, allocator, clock: DeviceClock::new(streams), callbacks, live, total_memory }
+        let Allocator { gpu, streams, .. } = *allocator;
+        let (bounce_buffers, callbacks, live, total_memory) = Default::default();
+        Self {
+            gpu,
+            streams,
+            allocator,
+            clock: DeviceClock::new(streams),
+            bounce_buffers,
+            callbacks,
+            live,
+            total_memory,
+        }
     }
 
     pub fn ordinal(&self) -> usize {

@@ -29,7 +29,11 @@ pub mod observation;
 pub mod callbacks;
 
 // Devices and contexts.
+pub mod batching;
+
 pub mod allocator;
+
+pub mod bounce;
 
 pub mod device;
 

@@ -1,7 +1,11 @@
 //! What a command does on its stream, apart from when.
 
 use crate::error::Result;
-use crate::hip::{self, Copy, Fill, Gpu, HostTask, Launch, MemoryKind, Span, Values};
+use crate::hip::{self, Copy, Fill, Gpu, Graph, HostTask, Launch, MemoryKind, Node, Span, Values};
+
+/// Fills and copies of up to so many bytes take the host longer than the GPU, so they are batched.
+const SHORT_FILL: usize = 1 << 20;
+pub const SHORT_COPY: usize = 4 << 10;
 
 #[derive(Clone)]
 pub enum Operation {
@@ -60,6 +64,43 @@ impl Operation {
             }
             // How much of its span a prefetch moves is the driver's secret.
             Self::Nothing | Self::HostTask(_) | Self::Prefetch { .. } => None,
+        }
+    }
+
+    /// Adds it to a graph, if that has a node for it.
+    pub fn add_to(&self, graph: &mut Graph, after: &[Node]) -> Option<Result<Node>> {
+        match self {
+            Self::Launch(launch, values) => Some(graph.add_launch(after, launch, values)),
+            Self::Copy(copy) => graph.add_copy(after, copy),
+            Self::Fill(fill) => graph.add_fill(after, fill),
+            Self::Nothing | Self::HostTask(_) | Self::Prefetch { .. } => None,
+        }
+    }
+
+    /// Whether it is a small fill or copy that a graph has a node for.
+    pub fn is_short_transfer(&self, gpu: &Gpu) -> bool {
+        match self {
+            Self::Copy(copy) => copy.bytes() <= SHORT_COPY && Graph::takes_copy(gpu, copy),
+            Self::Fill(fill) => (1..=SHORT_FILL).contains(&fill.bytes()) && Graph::takes_fill(gpu, fill),
+            _ => false,
+        }
+    }
+
+    /// A small fill or copy as a launch of our own kernel, where that is quicker.
+    pub fn as_short_launch(&self, gpu: &'static Gpu) -> Option<(Launch, Values)> {
+        match self {
+            Self::Copy(copy) if copy.bytes() <= SHORT_COPY => copy.as_launch(gpu),
+            Self::Fill(fill) if fill.bytes() <= SHORT_FILL => fill.as_launch(gpu),
+            _ => None,
+        }
+    }
+
+    /// What tells one short transfer from another.
+    pub fn transfer_words(&self, gpu: &Gpu) -> Option<[u64; 4]> {
+        match self {
+            Self::Copy(copy) => copy.words().map(|[from, to, bytes]| [1, from, to, bytes]),
+            Self::Fill(fill) => fill.words(gpu).map(|[to, count, element]| [2, to, count, element]),
+            _ => None,
         }
     }
 

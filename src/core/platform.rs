@@ -49,11 +49,8 @@ impl Platform {
     pub fn get() -> Result<&'static Shared<Self>> {
         static PLATFORM: LazyLock<Result<Shared<Platform>>> = LazyLock::new(|| {
             let driver = Driver::open(Adapter::get().vendor).inspect_err(say_no_gpu)?;
-            let devices: Vec<_> = Allocator::for_each_of(driver.gpus())
-                .into_iter()
-                .map(Device::new)
-                .map(Object::shared)
-                .collect();
+            let devices: Vec<_> =
+                Allocator::for_each_gpu(driver).into_iter().map(Device::new).map(Object::shared).collect();
             if devices.is_empty() {
                 say_no_gpu(&error!(UR_RESULT_ERROR_DEVICE_NOT_FOUND, "the driver shows none"));
             }

@@ -5,21 +5,26 @@
 use std::cell::Cell;
 use std::slice;
 use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use ur_sys::*;
 
+use super::bounce::BounceBuffer;
 use super::completion::{Completion, Measure, Profile, WaitMode};
 use super::context::Context;
 use super::device::DeviceRef;
 use super::low_power::{Hashes, LowPower};
 use super::object::Shared;
-use super::operation::Operation;
-use super::order::{Batchable, Ordering, QueueStreams, Stopwatch, StreamWork, WantedPoints};
+use super::operation::{Operation, SHORT_COPY};
+use super::order::{Batchable, Ordering, QueueStreams, Short, Stopwatch, StreamWork, WantedPoints};
 use super::timing::{Submission, TimedLaunch};
-use super::{Point, Stream, trace};
+use super::{Fences, Point, Stream, observation, trace};
 use crate::error::{Error, Result, ensure};
-use crate::hip::{self, EventKind, Gpu, Launch, NativeHandle, Priority, StreamKind, ValueSlice};
+use crate::hip::{
+    self, Bounced, Delivery, EventKind, Gpu, Launch, NativeHandle, Priority, StreamKind, ValueSlice,
+};
 use crate::rare::{out_of_line, rarely};
 
 pub struct Submitter {
@@ -62,6 +67,10 @@ const NO_WORK: Option<fn(&hip::Stream) -> Result> = None;
 /// Stands in a forecast for any work but a launch.
 const OTHER_WORK: Hashes = [1; 2];
 
+/// A small download waits this long for its queue, where it must not wait for good. After that one of the driver's
+/// threads delivers it, which adds some tens of microseconds.
+const DOWNLOAD_PATIENCE: Duration = Duration::from_millis(1);
+
 type AnyWork<'a> = Option<&'a dyn Fn(&hip::Stream) -> Result>;
 
 thread_local! {
@@ -90,6 +99,7 @@ impl Submitter {
         let kind = Self::stream_kind(&context, device, flags)?;
         let default = (flags & UR_QUEUE_FLAG_USE_DEFAULT_STREAM != 0).then_some((NativeHandle::NULL, false));
         device.gpu.note_use();
+        device.gpu.load_quick_builtins();
         let streams = match native.or(default) {
             Some((native, owned)) => {
                 QueueStreams::imported(device.streams, kind, hip::Stream::import(device.gpu, native, owned))?
@@ -141,18 +151,80 @@ impl Submitter {
     }
 
     pub fn submit_operation(&self, request: Request, operation: &Operation) -> Result<Option<Completion>> {
-        let issue = |stream: &hip::Stream| operation.issue(stream);
+        if let Some((bounced, buffer)) = self.bounce(request, operation) {
+            return self.submit_bounced(request, bounced, buffer);
+        }
+        let (gpu, issue) = (self.device.gpu, |stream: &hip::Stream| operation.issue(stream));
         let completion = match operation {
             Operation::Nothing => self.mark(request),
-            _ if self.device.reclaiming(|| operation.blocks(self.device.gpu))? => {
-                self.submit_blocking(request, issue)
-            }
-            _ => self.submit(request, Some(issue)),
+            _ if self.device.reclaiming(|| operation.blocks(gpu))? => self.submit_blocking(request, issue),
+            _ => self.submit_at_once(request, operation),
         }?;
-        Ok(trace::with_size(completion, || operation.size(self.device.gpu)))
+        Ok(trace::with_size(completion, || operation.size(gpu)))
     }
 
-    /// Submits a launch that may be held for a batch. Timed points around it would prevent that, so a trace gives it
+    /// Submits an operation that does not wait for its stream.
+    fn submit_at_once(&self, request: Request, operation: &Operation) -> Result<Option<Completion>> {
+        let gpu = self.device.gpu;
+        if let Some((launch, values)) = operation.as_short_launch(gpu) {
+            self.submit(request, Some(Batchable(Short::Kernel(&launch, &values, None))))
+        } else if operation.is_short_transfer(gpu) {
+            self.submit(request, Some(Batchable(Short::Transfer(operation))))
+        } else {
+            self.submit(request, Some(|stream: &hip::Stream| operation.issue(stream)))
+        }
+    }
+
+    /// The way through pinned memory for a small pageable copy, if it may take that.
+    fn bounce(&self, request: Request, operation: &Operation) -> Option<(Bounced, BounceBuffer<'static>)> {
+        let (Operation::Copy(copy), device) = (operation, self.device) else { return None };
+        // Native code may write the source from a stream, and an observer must see the copy that the program asked for.
+        let is_plain = request.timing == Timing::Off && !device.streams.is_exposed() && !observation::is_on();
+        let bounced = (is_plain && copy.bytes() <= SHORT_COPY).then(|| Bounced::of(copy, device.gpu))??;
+        Some((bounced, device.bounce_buffers.take(device.gpu)?))
+    }
+
+    fn submit_bounced(
+        &self,
+        request: Request,
+        bounced: Bounced,
+        mut buffer: BounceBuffer,
+    ) -> Result<Option<Completion>> {
+        let (copy, delivery) = bounced.through(buffer.span)?;
+        let mut completion =
+            self.submit_at_once(Request { wants_completion: true, ..request }, &Operation::Copy(copy))?;
+        buffer.fences = Fences::after(completion.iter().map(|copied| &copied.end));
+        if let Some((delivery, copied)) = delivery.zip(completion.as_ref()) {
+            if self.awaits_download(copied, &delivery)? {
+                delivery.make();
+            } else {
+                let request =
+                    Request { after: slice::from_ref(&copied.end), wants_completion: true, ..request };
+                completion = self.submit(request, Some(|stream: &hip::Stream| delivery.queue_on(stream)))?;
+                buffer.fences = Fences::after(completion.iter().map(|delivered| &delivered.end));
+            }
+        }
+        Ok(completion.filter(|_| request.wants_completion))
+    }
+
+    /// Waits for a download's bytes to reach pinned memory, as long as that is allowed. Tells whether they have.
+    fn awaits_download(&self, copied: &Completion, delivery: &Delivery) -> Result<bool> {
+        if self.device.gpu.facts().downloads_wait {
+            return self.wait(copied).map(|()| true);
+        }
+        let began = Instant::now();
+        let is_hopeful =
+            || !copied.mode.is_asleep() && began.elapsed() < DOWNLOAD_PATIENCE && !delivery.is_any_queued();
+        while is_hopeful() {
+            if self.device.reclaiming(|| copied.end.is_done())? {
+                return Ok(true);
+            }
+            thread::yield_now();
+        }
+        Ok(false)
+    }
+
+    /// Submits a launch that may be batched. Timed points around it would prevent that, so a trace gives it
     /// a stopwatch instead.
     pub fn submit_batchable(
         &self,
@@ -162,12 +234,13 @@ impl Submitter {
     ) -> Result<Option<Completion>> {
         // An exposed GPU never batches, and the application may destroy a stream that a stopwatch reads through.
         if request.timing != Timing::ForTrace || self.device.streams.is_exposed() {
-            return self.submit(request, Some(Batchable((launch, values, None))));
+            return self.submit(request, Some(Batchable(Short::Kernel(launch, values, None))));
         }
         let (submission, stopwatch) =
             (self.device.reclaiming(|| self.device.clock.submission())?, Stopwatch::default());
         let untimed = Request { timing: Timing::Off, ..request };
-        let mut completion = self.submit(untimed, Some(Batchable((launch, values, Some(&stopwatch)))))?;
+        let mut completion =
+            self.submit(untimed, Some(Batchable(Short::Kernel(launch, values, Some(&stopwatch)))))?;
         if let Some(completion) = &mut completion
             && let Some(launch) =
                 TimedLaunch::new(submission.clone(), &completion.end, stopwatch).map(Arc::new)
@@ -402,7 +475,10 @@ impl Submitter {
 }
 
 fn hashes_of<'a>(work: impl StreamWork<'a, &'static Gpu>) -> Hashes {
-    work.batchable().map_or(OTHER_WORK, |(launch, values, _)| launch.hashes(values))
+    match work.batchable() {
+        Some(Short::Kernel(launch, values, _)) => launch.hashes(values),
+        _ => OTHER_WORK,
+    }
 }
 
 /// Hides the type of some work, so that a rare path needs only one copy of its code.

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::symbols::Raw;
+use super::handles::{ArrayHandle, SurfaceHandle, TextureHandle};
 use super::types::{ArrayDescriptor, Resource, TextureDescriptor};
 use super::{Gpu, NativeHandle, Span};
 use crate::error::Result;
@@ -39,23 +39,23 @@ impl ArrayShape {
 /// An array as one side of a copy. Like a [`Span`], it does not keep the array alive.
 #[derive(Clone, Copy)]
 pub struct ArrayRef {
-    pub(super) raw: Raw,
+    pub(super) raw: ArrayHandle,
     pub(super) shape: ArrayShape,
 }
 
 pub struct Array {
     gpu: &'static Gpu,
-    raw: Raw,
+    raw: ArrayHandle,
     owned: bool,
     shape: ArrayShape,
-    surface: OnceLock<Raw>,
+    surface: OnceLock<SurfaceHandle>,
 }
 
 impl Array {
     pub fn new(gpu: &'static Gpu, shape: ArrayShape) -> Result<Self> {
         let ArrayShape { size, format, channels, .. } = shape;
         let flags = SURFACE_LOAD_STORE | if shape.layered { LAYERED } else { 0 };
-        let (_entered, mut raw) = (gpu.enter()?, 0);
+        let (_entered, mut raw) = (gpu.enter()?, Default::default());
         // SAFETY: the call reads the descriptor and writes one handle.
         unsafe { gpu.driver.array_create(&mut raw, &ArrayDescriptor { size, format, channels, flags }) }?;
         Ok(Self { gpu, raw, owned: true, shape, surface: OnceLock::new() })
@@ -63,11 +63,11 @@ impl Array {
 
     /// The application's array, with the shape that it says that has.
     pub fn import(gpu: &'static Gpu, native: NativeHandle, shape: ArrayShape, owned: bool) -> Self {
-        Self { gpu, raw: native.value(), owned, shape, surface: OnceLock::new() }
+        Self { gpu, raw: ArrayHandle(native.value()), owned, shape, surface: OnceLock::new() }
     }
 
     pub fn native(&self) -> usize {
-        self.raw
+        self.raw.0
     }
 
     pub fn reference(&self) -> ArrayRef {
@@ -77,10 +77,11 @@ impl Array {
     /// The handle through which a kernel reads and writes the pixels.
     pub fn surface(&self) -> Result<usize> {
         if let Some(surface) = self.surface.get() {
-            return Ok(*surface);
+            return Ok(surface.0);
         }
-        let (_entered, mut surface, mut resource) = (self.gpu.enter()?, 0, Resource::default());
-        resource.words[0] = self.raw;
+        let (_entered, mut surface, mut resource) =
+            (self.gpu.enter()?, Default::default(), Resource::default());
+        resource.words[0] = self.raw.0;
         // SAFETY: the resource names a live array, and a surface that lost the race is not used.
         unsafe {
             self.gpu.driver.surface_create(&mut surface, &resource)?;
@@ -88,7 +89,7 @@ impl Array {
                 self.gpu.driver.surface_destroy(surface)?;
             }
         }
-        Ok(*self.surface.wait())
+        Ok(self.surface.wait().0)
     }
 }
 
@@ -135,7 +136,7 @@ pub enum Pixels<'a> {
 
 pub struct Texture {
     gpu: &'static Gpu,
-    raw: Raw,
+    raw: TextureHandle,
 }
 
 impl Texture {
@@ -143,7 +144,7 @@ impl Texture {
         let mut resource = Resource::default();
         let shape = match pixels {
             Pixels::Array(array) => {
-                resource.words[0] = array.raw;
+                resource.words[0] = array.raw.0;
                 array.shape
             }
             Pixels::Linear { span, pitch, shape } => {
@@ -167,14 +168,14 @@ impl Texture {
             flags: if sampling.normalized_channels { 0 } else { READ_AS_INTEGER } | if sampling.normalized_coordinates { NORMALIZED_COORDINATES } else { 0 },
             ..TextureDescriptor::default()
         };
-        let (_entered, mut raw) = (gpu.enter()?, 0);
+        let (_entered, mut raw) = (gpu.enter()?, Default::default());
         // SAFETY: the call reads the two descriptors and writes one handle.
         unsafe { gpu.driver.texture_create(&mut raw, &resource, &descriptor, std::ptr::null()) }?;
         Ok(Self { gpu, raw })
     }
 
     pub fn native(&self) -> usize {
-        self.raw
+        self.raw.0
     }
 }
 

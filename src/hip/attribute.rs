@@ -1,4 +1,4 @@
-//! What can be asked of a GPU, under each vendor's name and number.
+//! What can be asked of a GPU or a function, under each vendor's name and number.
 
 use super::Vendor;
 
@@ -9,8 +9,6 @@ macro_rules! attributes {
 
         #[cfg(test)]
         impl Attribute {
-            pub(super) const ALL: &[Self] = &[$(Self::$name,)*];
-
             /// The ends of the vendors' names for it.
             pub(super) fn names(self) -> [&'static str; 2] {
                 match self { $(Self::$name => [$hip_name, $cuda_name],)* }
@@ -18,6 +16,8 @@ macro_rules! attributes {
         }
 
         impl Attribute {
+            pub(super) const ALL: &[Self] = &[$(Self::$name,)*];
+
             /// The vendor's number, or -1 where it has none.
             pub(super) fn number(self, vendor: Vendor) -> i32 {
                 match self { $(Self::$name => [$hip, $cuda][vendor as usize],)* }
@@ -65,4 +65,14 @@ attributes! {
     // Every NVIDIA GPU has images, so a limit on them stands for the attribute.
     Images: "ImageSupport" 10014 | "MAXIMUM_TEXTURE1D_WIDTH" 21,
     MaxPrefetchRegions: "MaxDynDataPrefetchRegions" 10022 | "" -1,
+}
+
+/// Numbered as both drivers do.
+#[derive(Clone, Copy)]
+pub enum FunctionAttribute {
+    MaxThreads = 0,
+    StaticSharedBytes = 1,
+    PrivateBytes = 3,
+    Registers = 4,
+    MaxDynamicSharedBytes = 8,
 }

@@ -1,9 +1,7 @@
 //! Every copy is one description, lowered here to the driver's calls or to our own kernel.
 
-use std::sync::atomic::Ordering;
-
 use super::types::{Copy3d, Copy3dSide};
-use super::{Address, ArrayRef, ArrayShape, Facts, Gpu, MemoryKind, Span, Stream};
+use super::{Address, ArrayRef, ArrayShape, Facts, Gpu, Launch, MemoryKind, Span, Stream, Values};
 use crate::error::{Result, ensure};
 
 /// Both drivers refuse a rectangle whose pitch is this or more.
@@ -113,11 +111,7 @@ impl Side {
         self
     }
 
-    fn describe<Reserved: Default>(
-        &self,
-        facts: &Facts,
-        [width, rows, slices]: [usize; 3],
-    ) -> Copy3dSide<Reserved> {
+    fn describe(&self, facts: &Facts, [width, rows, slices]: [usize; 3]) -> Copy3dSide<()> {
         let blank = Copy3dSide::default();
         match *self {
             Self::Array { array: ArrayRef { raw: array, shape }, origin: origin @ [x, _, layer] } => {
@@ -206,7 +200,37 @@ impl Copy {
         let limit = gpu.vendor().backend().inline_upload_bytes(gpu.driver);
         let small = limit > 0 && self.extent[0] <= limit && self.extent[1..] == [1, 1];
         let to_device = matches!(self.to, Side::Linear { kind: MemoryKind::Device, .. });
-        Ok(!small || !to_device || gpu.driver.has_host_tasks.load(Ordering::Relaxed))
+        Ok(!small || !to_device || self.flat().is_none_or(|[from, _]| gpu.driver.may_write_later(from.0)))
+    }
+
+    /// The source and the destination, if each is one run of bytes.
+    pub(super) fn flat(&self) -> Option<[(Span, MemoryKind); 2]> {
+        let run = |side: Side| match side {
+            Side::Linear { span, kind, .. } => {
+                side.contiguous(self.extent).and(span.part(0, self.bytes()).ok()).map(|span| (span, kind))
+            }
+            Side::Array { .. } => None,
+        };
+        Some([run(self.from)?, run(self.to)?])
+    }
+
+    /// Whether all the device memory that it touches is this GPU's.
+    pub(super) fn is_local(&self, gpu: &Gpu) -> bool {
+        let is_ours = |side: &Side| side.owner(gpu).is_none_or(|owner| owner == gpu.ordinal);
+        gpu.driver.gpu_count == 1 || [self.from, self.to].iter().all(is_ours)
+    }
+
+    /// What tells one run of bytes from another.
+    pub fn words(&self) -> Option<[u64; 3]> {
+        let [(from, _), (to, _)] = self.flat()?;
+        Some([from.address(), to.address(), to.len()].map(|word| word as u64))
+    }
+
+    /// The same copy by our own kernel, where that is quicker.
+    pub fn as_launch(&self, gpu: &'static Gpu) -> Option<(Launch, Values)> {
+        let (builtins, [(from, _), (to, _)]) = (gpu.quick_builtins()?, self.flat()?);
+        (to.len() > 0 && !self.touches_pageable_memory() && self.is_local(gpu))
+            .then(|| builtins.copying([to.address(), 0], [from.address(), 0], [to.len(), 1]))
     }
 
     /// The same copy as one run of bytes, if it is one that the driver does without the host.
@@ -228,7 +252,7 @@ impl Copy {
         })
     }
 
-    pub(super) fn describe<Reserved: Default>(&self, facts: &Facts) -> Copy3d<Reserved> {
+    pub(super) fn describe(&self, facts: &Facts) -> Copy3d<()> {
         let [from, to] = [self.from, self.to].map(|side| side.describe(facts, self.extent));
         Copy3d { from, to, extent: self.extent }
     }
@@ -249,7 +273,7 @@ impl Stream {
                 return builtins.copy(self, [to, 0], [from, 0], [size, 1]);
             }
             return copy.layers(2).try_for_each(|slice| {
-                let [to, from] = [slice.to, slice.from].map(|side| side.describe::<()>(facts, slice.extent));
+                let [to, from] = [slice.to, slice.from].map(|side| side.describe(facts, slice.extent));
                 builtins.copy(
                     self,
                     [to.device, to.pitch],
@@ -274,7 +298,8 @@ impl Stream {
         {
             return copy.layers(axis).try_for_each(|layer| self.copy(&layer));
         }
-        self.gpu.vendor().backend().copy_3d(self, copy)
+        // SAFETY: a copy's sides hold its extent.
+        unsafe { self.gpu.vendor().backend().copy_3d(self.gpu.driver, self.raw, copy.describe(facts)) }
     }
 
     /// Copies from the host's bytes, whose rows and slices are `pitch` apart, and waits until that is done.
@@ -290,6 +315,6 @@ impl Stream {
     /// Both addresses hold `size` bytes.
     pub(super) unsafe fn copy_bytes(&self, to: Address, from: Address, size: usize) -> Result {
         // SAFETY: the caller vouches for the addresses.
-        unsafe { self.gpu.vendor().backend().copy_bytes(self, to, from, size) }
+        unsafe { self.gpu.vendor().backend().copy_bytes(self.gpu.driver, self.raw, to, from, size) }
     }
 }

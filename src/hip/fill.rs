@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::builtin::PATTERN_LIMIT;
-use super::{Address, Gpu, MemoryKind, Span, Stream};
+use super::{Address, Gpu, Launch, MemoryKind, Span, Stream, Values};
 use crate::error::Result;
 
 #[derive(Clone)]
@@ -64,6 +64,24 @@ impl Fill {
             && matches!(element, 1 | 2 | 4)
             && (self.address | self.width).is_multiple_of(element);
         (suits && !self.memset_blocks(gpu)).then_some((self.address, &self.pattern, self.width / element))
+    }
+
+    /// What tells one memset from another.
+    pub fn words(&self, gpu: &Gpu) -> Option<[u64; 3]> {
+        let (address, element, count) = self.as_memset(gpu)?;
+        let value = element.iter().fold(1, |value, byte| value << 8 | u64::from(*byte));
+        Some([address as u64, count as u64, value])
+    }
+
+    /// The same fill by our own kernel, where that is quicker.
+    pub fn as_launch(&self, gpu: &'static Gpu) -> Option<(Launch, Values)> {
+        let builtins = gpu.quick_builtins().filter(|_| {
+            gpu.driver.gpu_count == 1
+                || self.kind != MemoryKind::Device
+                || gpu.driver.classify(self.address).1 == gpu.ordinal
+        })?;
+        (self.bytes() > 0 && self.pattern.len() <= PATTERN_LIMIT)
+            .then(|| builtins.filling(self.address, self.pitch, [self.width, self.rows], &self.pattern))
     }
 
     /// Whether the driver would wait for the stream. Compiles the kernel if this fill needs it.

@@ -1,66 +1,57 @@
 //! One GPU: what it is, and making it the thread's current device for the length of a call.
 
-use std::ffi::CStr;
+use std::ops::Deref;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::builtin::Builtins;
-use super::symbols::Raw;
-
+use super::driver::{Device, until_nul};
+use super::handles::{ContextHandle, StreamHandle};
 use super::{Attribute, Driver, Facts, NativeHandle, Priority, StreamCounts, Vendor, status};
 use crate::error::{Result, error};
 use crate::rare::rarely;
 
 pub struct Gpu {
-    pub driver: &'static Driver,
-    pub ordinal: i32,
-    /// The driver's context, where it has such a thing.
-    pub(super) context: OnceLock<Raw>,
+    device: Device,
     in_use: AtomicBool,
     reaches_every_peer: OnceLock<bool>,
-    pub(super) builtins: OnceLock<Option<Builtins>>,
+}
+
+impl Deref for Gpu {
+    type Target = Device;
+
+    #[inline(always)]
+    fn deref(&self) -> &Device {
+        &self.device
+    }
 }
 
 /// Puts the thread's current device back as the application had it.
 #[derive(Default)]
 pub struct Entered {
-    previous: Option<(&'static Driver, Raw)>,
+    previous: Option<(&'static Driver, ContextHandle)>,
 }
 
 impl Drop for Entered {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some((driver, previous)) = self.previous {
-            driver.restore(previous);
+            restore(driver, previous);
         }
     }
 }
 
-impl Driver {
-    #[cold]
-    fn restore(&self, device: Raw) {
-        // SAFETY: it was current on this thread when the call began.
-        let _ = unsafe { self.make_current(device) };
-    }
-
-    /// # Safety
-    /// `device` is the driver's name for a live device or context.
-    #[cold]
-    pub(super) unsafe fn make_current(&self, device: Raw) -> Result {
-        // SAFETY: the caller vouches for it.
-        unsafe { self.vendor.backend().make_current(self, device) }
-    }
+#[cold]
+fn restore(driver: &Driver, context: ContextHandle) {
+    // SAFETY: it was current on this thread when the call began.
+    let _ = unsafe { driver.vendor.backend().make_current(driver, context) };
 }
 
 impl Gpu {
     pub(super) fn new(driver: &'static Driver, ordinal: i32) -> Self {
         Self {
-            driver,
-            ordinal,
-            context: OnceLock::new(),
+            device: Device::new(driver, ordinal),
             in_use: AtomicBool::new(false),
             reaches_every_peer: OnceLock::new(),
-            builtins: OnceLock::new(),
         }
     }
 
@@ -101,7 +92,7 @@ impl Gpu {
 
     /// What native code calls this GPU's context.
     pub fn native_context(&self) -> Result<usize> {
-        self.vendor().backend().native_context(self)
+        self.vendor().backend().native_context(self).map(|context| context.0)
     }
 
     /// Whether `native` is this GPU's context. One that does not exist yet is not made in order to tell.
@@ -113,28 +104,7 @@ impl Gpu {
     /// Whether one of the application's streams is this GPU's.
     pub fn has_stream(&self, stream: NativeHandle) -> Result<bool> {
         // SAFETY: the application's handle is live.
-        unsafe { self.vendor().backend().has_stream(self, stream.value()) }
-    }
-
-    /// An attribute's value. One that this driver is too old to know reads as 0.
-    pub fn attribute(&self, attribute: Attribute) -> Result<u32> {
-        self.numbered_attribute(attribute.number(self.vendor()))
-    }
-
-    pub(super) fn numbered_attribute(&self, number: i32) -> Result<u32> {
-        let mut value = 0;
-        if number < 0 {
-            return Ok(0);
-        }
-        // SAFETY: the call writes one integer.
-        match unsafe { self.driver.device_attribute(&mut value, number, self.ordinal) } {
-            Err(cause) if cause.native() == status::INVALID_VALUE => Ok(0),
-            outcome => outcome.map(|()| value as u32),
-        }
-    }
-
-    pub fn has(&self, attribute: Attribute) -> Result<bool> {
-        Ok(self.attribute(attribute)? != 0)
+        unsafe { self.vendor().backend().has_stream(self, StreamHandle(stream.value())) }
     }
 
     pub fn name(&self) -> Result<String> {
@@ -242,8 +212,4 @@ impl Gpu {
             _ => cause,
         })
     }
-}
-
-pub(super) fn until_nul(text: &[u8]) -> String {
-    CStr::from_bytes_until_nul(text).unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -2,20 +2,20 @@
 
 use parking_lot::Mutex;
 
-use super::symbols::Raw;
+use super::handles::{ExecutableHandle, GraphHandle, NodeHandle};
 use super::types::MemsetNode;
 use super::vendor::NewNode;
-use super::{Copy, Fill, Gpu, Launch, Stream, ValueSlice};
+use super::{Copy, Event, Fill, Gpu, Launch, Stream, ValueSlice};
 use crate::error::Result;
 
 /// A node, which is of use only with the graph that returned it.
 #[repr(transparent)]
 #[derive(Clone, std::marker::Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Node(Raw);
+pub struct Node(NodeHandle);
 
 pub struct Graph {
     gpu: &'static Gpu,
-    raw: Raw,
+    raw: GraphHandle,
 }
 
 /// A graph that is ready to launch.
@@ -23,23 +23,23 @@ pub struct Executable {
     /// It names the nodes.
     graph: Graph,
     /// The drivers' graphs are not thread-safe.
-    raw: Mutex<Raw>,
+    raw: Mutex<ExecutableHandle>,
 }
 
 impl Graph {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
-        let (_entered, mut raw) = (gpu.enter()?, 0);
+        let (_entered, mut raw) = (gpu.enter()?, Default::default());
         // SAFETY: the call writes one handle.
         unsafe { gpu.driver.graph_create(&mut raw, 0) }?;
         Ok(Self { gpu, raw })
     }
 
     pub fn native(&self) -> usize {
-        self.raw
+        self.raw.0
     }
 
     fn add(&mut self, after: &[Node], add: impl FnOnce(NewNode) -> Result) -> Result<Node> {
-        let (_entered, mut node, count) = (self.gpu.enter()?, 0, after.len());
+        let (_entered, mut node, count) = (self.gpu.enter()?, Default::default(), after.len());
         let after = if after.is_empty() { std::ptr::null() } else { after.as_ptr().cast() };
         add(NewNode { node: &mut node, graph: self.raw, after, count })?;
         Ok(Node(node))
@@ -48,11 +48,20 @@ impl Graph {
     pub fn add_launch(&mut self, after: &[Node], launch: &Launch, values: &ValueSlice) -> Result<Node> {
         let driver = self.gpu.driver;
         values.with_addresses(|arguments| {
-            let kernel = driver.vendor.backend().kernel_node(launch, arguments);
+            let kernel = driver.vendor.backend().kernel_node(launch.node(arguments));
             // SAFETY: the nodes are this graph's, and the driver copies the values in the call.
             self.add(after, |new| unsafe {
                 driver.graph_add_kernel(new.node, new.graph, new.after, new.count, &kernel)
             })
+        })
+    }
+
+    /// Adds a node that records the event at each replay.
+    pub fn add_record(&mut self, after: &[Node], event: &Event) -> Result<Node> {
+        let driver = self.gpu.driver;
+        // SAFETY: the nodes are this graph's, and the event is live.
+        self.add(after, |new| unsafe {
+            driver.graph_add_record(new.node, new.graph, new.after, new.count, event.raw)
         })
     }
 
@@ -77,7 +86,9 @@ impl Graph {
     pub fn add_copy(&mut self, after: &[Node], copy: &Copy) -> Option<Result<Node>> {
         let (gpu, flat) = (self.gpu, copy.as_transfer(self.gpu.facts())?);
         // SAFETY: the nodes are this graph's.
-        Some(self.add(after, |new| unsafe { gpu.vendor().backend().add_copy_node(gpu, new, &flat) }))
+        Some(self.add(after, |new| unsafe {
+            gpu.vendor().backend().add_copy_node(gpu, new, flat.describe(gpu.facts()))
+        }))
     }
 
     /// Adds nothing unless [`Self::takes_fill`].
@@ -90,7 +101,7 @@ impl Graph {
     }
 
     pub fn instantiate(self) -> Result<Executable> {
-        let (_entered, mut raw) = (self.gpu.enter()?, 0);
+        let (_entered, mut raw) = (self.gpu.enter()?, Default::default());
         // SAFETY: the graph is live, and the call writes one handle.
         unsafe { self.gpu.driver.graph_instantiate(&mut raw, self.raw, 0) }?;
         Ok(Executable { graph: self, raw: Mutex::new(raw) })
@@ -109,10 +120,16 @@ impl Executable {
     pub fn set_launch(&self, node: Node, launch: &Launch, values: &ValueSlice) -> Result {
         let (gpu, _entered) = (self.graph.gpu, self.graph.gpu.enter()?);
         values.with_addresses(|arguments| {
-            let kernel = gpu.vendor().backend().kernel_node(launch, arguments);
+            let kernel = gpu.vendor().backend().kernel_node(launch.node(arguments));
             // SAFETY: the node is one of the graph's launches, and the driver copies the values in the call.
             unsafe { gpu.driver.executable_set_kernel(*self.raw.lock(), node.0, &kernel) }
         })
+    }
+
+    /// Changes the event that one of the graph's records is for. The GPU is current.
+    pub fn set_record(&self, node: Node, event: &Event) -> Result {
+        // SAFETY: the node is one of the graph's records, and the event is live.
+        unsafe { self.graph.gpu.driver.executable_set_record(*self.raw.lock(), node.0, event.raw) }
     }
 }
 

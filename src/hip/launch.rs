@@ -4,8 +4,10 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::atomic::Ordering;
 
-use super::types::{HostFunction, LAUNCH_ATTRIBUTE_PREFETCH, LaunchAttribute, LaunchConfig, Prefetch};
-use super::{Function, Stream, ValueSlice};
+use super::types::{
+    HostFunction, LAUNCH_ATTRIBUTE_PREFETCH, LaunchAttribute, LaunchConfig, LaunchNode, Prefetch,
+};
+use super::{Address, Function, Stream, ValueSlice};
 use crate::error::Result;
 use crate::rare::rarely;
 
@@ -18,23 +20,30 @@ pub struct Launch {
     pub cooperative: bool,
 }
 
-fn mix(hash: u64, word: u64) -> u64 {
+/// Adds a word to a hash. It is quick, and no defence against chosen input.
+#[inline(always)]
+pub fn mix(hash: u64, word: u64) -> u64 {
     (hash.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 impl Launch {
+    pub(super) fn node(&self, values: *const Address) -> LaunchNode {
+        let &Self { function, grid, block, shared_bytes, .. } = self;
+        LaunchNode { function: function.raw, grid, block, shared_bytes, values }
+    }
+
     /// The function, the work-group size and the local memory.
-    pub(super) fn shape(&self) -> [u64; 3] {
+    pub fn shape(&self) -> [u64; 3] {
         let [x, y, z] = self.block.map(u64::from);
         [self.function.serial, x | y << 32, z | u64::from(self.shared_bytes) << 32]
     }
 
-    pub(super) fn hash_shape(&self) -> u64 {
+    pub fn hash_shape(&self) -> u64 {
         self.shape().into_iter().fold(0, mix)
     }
 
     /// A hash of the shape, the grid and these words of arguments.
-    pub(super) fn hash_with(&self, words: &[u64]) -> u64 {
+    pub fn hash_with(&self, words: &[u64]) -> u64 {
         self.grid.map(u64::from).iter().chain(words).copied().fold(self.hash_shape(), mix)
     }
 
@@ -65,7 +74,7 @@ impl Stream {
     pub fn launch(&self, launch: &Launch, values: &ValueSlice) -> Result {
         let &Launch { function, grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes: shared, cooperative } =
             launch;
-        let (driver, function) = (self.gpu.driver, function.native());
+        let (driver, function) = (self.gpu.driver, function.raw);
         values.with_addresses(
             #[inline(always)]
             move |values| {
@@ -101,7 +110,7 @@ impl Stream {
             LaunchConfig { grid, block, shared_bytes, stream: self.raw, attributes, attribute_count: 1 };
         // SAFETY: as for a plain launch, and the driver copies the attribute in the call.
         values.with_addresses(|values| unsafe {
-            self.gpu.driver.launch_with_attributes(&config, function.native(), values, ptr::null())
+            self.gpu.driver.launch_with_attributes(&config, function.raw, values, ptr::null())
         })
     }
 }

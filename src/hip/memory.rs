@@ -1,36 +1,13 @@
 //! The driver's allocations, and what it knows of a pointer.
 
 use super::types::IpcHandle;
-use super::{Address, Attribute, Driver, Gpu, Span, Stream};
+use super::{Address, Attribute, Driver, Gpu, MemoryKind, Span, Stream};
 use crate::error::{Result, ensure};
 
 const PORTABLE_AND_MAPPED: u32 = 1 | 2;
 pub(super) const ATTACH_GLOBAL: u32 = 1;
 pub(super) const LAZY_PEER_ACCESS: u32 = 1;
 const THE_HOST: i32 = -1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum MemoryKind {
-    Device,
-    /// Device memory that runs from one virtual mapping into the next. HIP 6 takes it only for a plain copy.
-    MultiMapped,
-    Pinned,
-    Managed,
-    /// Ordinary host memory, of which the driver knows nothing.
-    Pageable,
-}
-
-impl MemoryKind {
-    /// From the memory type that both drivers report of a pointer.
-    pub(super) fn from_driver(memory_type: u32, is_managed: bool) -> Self {
-        match memory_type {
-            _ if is_managed => Self::Managed,
-            1 => Self::Pinned,
-            2 => Self::Device,
-            _ => Self::Pageable,
-        }
-    }
-}
 
 pub struct Allocation {
     gpu: &'static Gpu,

@@ -3,13 +3,13 @@
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::symbols::Raw;
-use super::{Attribute, Gpu, NativeHandle, Span, status};
+use super::handles::{FunctionHandle, ModuleHandle};
+use super::{Attribute, FunctionAttribute, Gpu, NativeHandle, Span, status};
 use crate::error::{Error, Result};
 
 pub struct Module {
     gpu: &'static Gpu,
-    raw: Raw,
+    raw: ModuleHandle,
     owned: bool,
     /// HIP reads the image again when a function is first looked up.
     _image: Vec<u8>,
@@ -18,19 +18,9 @@ pub struct Module {
 #[derive(Clone, Copy)]
 pub struct Function {
     pub(super) gpu: &'static Gpu,
-    raw: Raw,
+    pub(super) raw: FunctionHandle,
     /// Unlike the handle, it is never used again for another function.
     pub(super) serial: u64,
-}
-
-/// Numbered as both drivers do.
-#[derive(Clone, Copy)]
-pub enum FunctionAttribute {
-    MaxThreads = 0,
-    StaticSharedBytes = 1,
-    PrivateBytes = 3,
-    Registers = 4,
-    MaxDynamicSharedBytes = 8,
 }
 
 /// Gives "not found" the code that the spec has for the thing that was looked up.
@@ -63,7 +53,7 @@ impl Module {
         let _entered = gpu.enter()?;
         // PTX is read as a C string.
         let image = [image, &[0]].concat();
-        let mut raw = 0;
+        let mut raw = Default::default();
         // SAFETY: the image is whole, and lives as long as the module.
         unsafe { gpu.driver.module_load(&mut raw, image.as_ptr()) }
             .map_err(|cause| explain_load(gpu, image.len(), cause))?;
@@ -71,16 +61,16 @@ impl Module {
     }
 
     pub fn import(gpu: &'static Gpu, native: NativeHandle, owned: bool) -> Self {
-        Self { gpu, raw: native.value(), owned, _image: Vec::new() }
+        Self { gpu, raw: ModuleHandle(native.value()), owned, _image: Vec::new() }
     }
 
     pub fn native(&self) -> usize {
-        self.raw
+        self.raw.0
     }
 
     pub fn function(&self, name: &CStr) -> Result<Function> {
         let _entered = self.gpu.enter()?;
-        let mut raw = 0;
+        let mut raw = Default::default();
         // SAFETY: the module is live, and the call writes one handle.
         unsafe { self.gpu.driver.module_function(&mut raw, self.raw, name.as_ptr()) }.map_err(not_found(
             ur_sys::UR_RESULT_ERROR_INVALID_KERNEL_NAME,
@@ -96,7 +86,7 @@ impl Module {
         let mut count = 0;
         // SAFETY: the module is live, and the call writes one integer.
         unsafe { self.gpu.driver.module_function_count(&mut count, self.raw) }?;
-        let mut functions = vec![0; count as usize];
+        let mut functions = vec![FunctionHandle::default(); count as usize];
         // SAFETY: the module is live, and the list has room for `count` handles.
         unsafe { self.gpu.driver.module_functions(functions.as_mut_ptr(), count, self.raw) }?;
         functions.into_iter().map(|raw| Function::new(self.gpu, raw).name()).collect()
@@ -123,21 +113,22 @@ impl Drop for Module {
 }
 
 impl Function {
-    fn new(gpu: &'static Gpu, raw: Raw) -> Self {
+    fn new(gpu: &'static Gpu, raw: FunctionHandle) -> Self {
         static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
         Self { gpu, raw, serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed) }
     }
 
     pub fn import(gpu: &'static Gpu, native: NativeHandle) -> Self {
-        Self::new(gpu, native.value())
+        Self::new(gpu, FunctionHandle(native.value()))
     }
 
     pub fn native(&self) -> usize {
-        self.raw
+        self.raw.0
     }
 
     pub fn name(&self) -> Result<CString> {
-        let name = self.gpu.vendor().backend().function_name(self)?;
+        // SAFETY: the function is live.
+        let name = unsafe { self.gpu.vendor().backend().function_name(self.gpu.driver, self.raw) }?;
         // SAFETY: the name is a C string that lives as long as the function.
         Ok(if name.is_null() { CString::default() } else { unsafe { CStr::from_ptr(name) }.to_owned() })
     }
@@ -172,7 +163,9 @@ impl Function {
     pub fn allow_all_local_memory(&self) -> Result<u32> {
         let used = self.attribute(FunctionAttribute::StaticSharedBytes)?;
         let left = self.gpu.attribute(Attribute::MaxSharedMemory)?.saturating_sub(used);
-        self.gpu.vendor().backend().allow_local_memory(self, left)?;
+        let _entered = self.gpu.enter()?;
+        // SAFETY: the function is live.
+        unsafe { self.gpu.vendor().backend().allow_local_memory(self.gpu.driver, self.raw, left) }?;
         Ok(left)
     }
 

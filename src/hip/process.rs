@@ -15,28 +15,31 @@ static STATE: AtomicU8 = AtomicU8::new(LIVE);
 static EXIT_HOOK: OnceLock<fn()> = OnceLock::new();
 static EXITING_THREAD: AtomicUsize = AtomicUsize::new(0);
 
-static UNSENT: AtomicUsize = AtomicUsize::new(0);
+static CALLS_IN_PROGRESS: AtomicUsize = AtomicUsize::new(0);
 
 /// A call to the driver that one of our threads has yet to finish. An exit or a fork waits for it.
-pub struct Unsent(());
+pub struct DriverCallInProgress(());
 
-impl Unsent {
+impl DriverCallInProgress {
     pub fn new() -> Self {
-        UNSENT.fetch_add(1, Ordering::SeqCst);
+        CALLS_IN_PROGRESS.fetch_add(1, Ordering::SeqCst);
         Self(())
     }
 }
 
-impl Drop for Unsent {
+impl Drop for DriverCallInProgress {
     fn drop(&mut self) {
-        UNSENT.fetch_sub(1, Ordering::SeqCst);
+        CALLS_IN_PROGRESS.fetch_sub(1, Ordering::SeqCst);
     }
 }
 
 /// The wait has a bound, because the driver may be blocking the sender, and other threads may go on launching.
-extern "C" fn wait_for_unsent() {
+extern "C" fn wait_for_calls() {
     let began = Instant::now();
-    while is_live() && UNSENT.load(Ordering::SeqCst) > 0 && began.elapsed() < Duration::from_secs(2) {
+    while is_live()
+        && CALLS_IN_PROGRESS.load(Ordering::SeqCst) > 0
+        && began.elapsed() < Duration::from_secs(2)
+    {
         thread::sleep(Duration::from_micros(50));
     }
 }
@@ -44,7 +47,7 @@ extern "C" fn wait_for_unsent() {
 /// HIP tears itself down in a static destructor. A handler registered after it started runs before that.
 pub fn watch() {
     extern "C" fn exiting() {
-        wait_for_unsent();
+        wait_for_calls();
         if let Some(hook) = EXIT_HOOK.get().filter(|_| is_live()) {
             let _ = panic::catch_unwind(hook);
         }
@@ -57,7 +60,7 @@ pub fn watch() {
     // SAFETY: the handlers stay mapped, since the library is linked never to unload.
     unsafe {
         libc::atexit(exiting);
-        libc::pthread_atfork(Some(wait_for_unsent), None, Some(forked));
+        libc::pthread_atfork(Some(wait_for_calls), None, Some(forked));
     }
 }
 
@@ -103,7 +106,8 @@ pub fn without_sigpipe(write: impl FnOnce() -> io::Result<()>) -> io::Result<()>
     }
 }
 
-fn this_thread() -> usize {
+/// A number that no other living thread has, and that is not 0.
+pub fn this_thread() -> usize {
     // SAFETY: the call has no preconditions.
     unsafe { libc::pthread_self() as usize }
 }

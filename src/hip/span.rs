@@ -7,10 +7,33 @@ use crate::error::{Result, ensure};
 /// A number that says where memory is, for lookups and messages. No call that touches memory takes one.
 pub type Address = usize;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MemoryKind {
+    Device,
+    /// Device memory that runs from one virtual mapping into the next. HIP 6 takes it only for a plain copy.
+    MultiMapped,
+    Pinned,
+    Managed,
+    /// Ordinary host memory, of which the driver knows nothing.
+    Pageable,
+}
+
+impl MemoryKind {
+    /// From the memory type that both drivers report of a pointer.
+    pub(super) fn from_driver(memory_type: u32, is_managed: bool) -> Self {
+        match memory_type {
+            _ if is_managed => Self::Managed,
+            1 => Self::Pinned,
+            2 => Self::Device,
+            _ => Self::Pageable,
+        }
+    }
+}
+
 /// Bytes that commands may read and write. It comes from one of our allocations, or from the application.
 ///
 /// It does not keep the memory alive. `core` frees memory only behind a fence that covers the commands on it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
     start: Address,
     len: usize,

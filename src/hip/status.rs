@@ -1,11 +1,6 @@
-//! Turns the driver's status numbers into UR's errors, keeping the driver's own words.
-
-use std::ffi::CStr;
+//! Turns the driver's status numbers into UR's errors.
 
 use ur_sys::*;
-
-use super::Driver;
-use crate::error::Error;
 
 pub const INVALID_VALUE: i32 = 1;
 pub const NOT_FOUND: i32 = 500;
@@ -13,27 +8,8 @@ pub const NOT_READY: i32 = 600;
 pub const PEER_ACCESS_ALREADY_ENABLED: i32 = 704;
 pub const PEER_ACCESS_NOT_ENABLED: i32 = 705;
 
-impl Driver {
-    #[cold]
-    pub(super) fn failure(&self, names: &[&str; 2], status: i32) -> Error {
-        let call = names[self.vendor as usize];
-        // From HIP 7 an error lingers for the application's `hipGetLastError`, which did not cause it.
-        self.symbols.forget_last_error();
-        let [name, words] = self.symbols.describe(status).map(|text| {
-            // SAFETY: the driver describes its errors in static C strings.
-            if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } }.to_string_lossy()
-        });
-        let cause = explanation(status).unwrap_or(&words);
-        Error::from_driver(
-            ur_code(status),
-            status,
-            format_args!("{cause}: {call} failed with {name} ({status})"),
-        )
-    }
-}
-
 /// The cause and the cure of the errors that users meet.
-fn explanation(status: i32) -> Option<&'static str> {
+pub fn explanation(status: i32) -> Option<&'static str> {
     Some(match status {
         2 => "there is not enough free memory; free some, or ask for less",
         100 => "the driver shows no GPU; check the variables that hide GPUs, such as ROCR_VISIBLE_DEVICES",
@@ -46,7 +22,7 @@ fn explanation(status: i32) -> Option<&'static str> {
 }
 
 /// The numbers below agree between HIP and CUDA, or exist in only one of them.
-fn ur_code(status: i32) -> ur_result_t {
+pub fn ur_code(status: i32) -> ur_result_t {
     match status {
         INVALID_VALUE | 12 | 17 | 712 | 713 => UR_RESULT_ERROR_INVALID_VALUE,
         2 => UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,

@@ -2,20 +2,13 @@
 //!
 //! What submits to a stream expects the stream's GPU to be current: see [`Gpu::enter`].
 
-use super::symbols::Raw;
-use super::{Gpu, NativeHandle, is_live, status};
+use super::handles::{EventHandle, StreamHandle};
+use super::{Gpu, NativeHandle, Priority, is_live, status};
 use crate::error::Result;
 
 pub(super) const NON_BLOCKING: u32 = 1;
 pub(super) const BLOCKING_SYNC: u32 = 1;
 pub(super) const DISABLE_TIMING: u32 = 2;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Priority {
-    Low,
-    Normal,
-    High,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StreamKind {
@@ -26,14 +19,14 @@ pub struct StreamKind {
 
 pub struct Stream {
     pub gpu: &'static Gpu,
-    pub(super) raw: Raw,
+    pub(super) raw: StreamHandle,
     owned: bool,
 }
 
 impl Stream {
     pub fn create(gpu: &'static Gpu, kind: StreamKind) -> Result<Self> {
         let _entered = gpu.enter()?;
-        let (mut raw, mut least, mut greatest) = (0, 0, 0);
+        let (mut raw, mut least, mut greatest) = (StreamHandle::default(), 0, 0);
         // SAFETY: the calls write the values that they are pointed to.
         unsafe {
             gpu.driver.priority_range(&mut least, &mut greatest)?;
@@ -49,11 +42,11 @@ impl Stream {
 
     /// Null is the driver's default stream.
     pub fn import(gpu: &'static Gpu, native: NativeHandle, owned: bool) -> Self {
-        Self { gpu, raw: native.value(), owned: owned && !native.is_null() }
+        Self { gpu, raw: StreamHandle(native.value()), owned: owned && !native.is_null() }
     }
 
     pub fn native(&self) -> usize {
-        self.raw
+        self.raw.0
     }
 
     pub fn is_owned(&self) -> bool {
@@ -118,7 +111,7 @@ impl EventKind {
 
 pub struct Event {
     gpu: &'static Gpu,
-    raw: Raw,
+    pub(super) raw: EventHandle,
     /// Unknown for the application's event, which is not ours to destroy.
     kind: Option<EventKind>,
 }
@@ -131,18 +124,18 @@ impl Event {
             EventKind::Timed => 0,
         };
         let _entered = gpu.enter()?;
-        let mut raw = 0;
+        let mut raw = EventHandle::default();
         // SAFETY: the call writes one handle.
         unsafe { gpu.driver.event_create(&mut raw, flags) }?;
         Ok(Self { gpu, raw, kind: Some(kind) })
     }
 
     pub fn import(gpu: &'static Gpu, native: NativeHandle) -> Self {
-        Self { gpu, raw: native.value(), kind: None }
+        Self { gpu, raw: EventHandle(native.value()), kind: None }
     }
 
     pub fn native(&self) -> usize {
-        self.raw
+        self.raw.0
     }
 
     #[inline]

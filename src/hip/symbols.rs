@@ -2,17 +2,18 @@
 //!
 //! An empty name means that the vendor has no such function. One that is missing fails when it is called.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
+use std::path::PathBuf;
 use std::ptr;
 
 use libloading::os::unix::Library;
 
+#[cfg(test)]
+use super::declarations::parameter::{Parameter, Sizes};
+use super::handles::*;
 use super::types::*;
-use super::{Address, Driver, Vendor, process, status};
-use crate::error::{Result, error};
-
-/// One of the driver's opaque handles.
-pub type Raw = usize;
+use super::{Address, Vendor, process, status};
+use crate::error::{Error, Result, error};
 
 /// # Safety
 /// `F` is the type of the function called `name`.
@@ -24,27 +25,31 @@ pub unsafe fn find<F: std::marker::Copy>(library: &Library, name: &str) -> Optio
 macro_rules! symbols {
     ($($function:ident: $hip:literal | $cuda:literal ($($argument:ident: $type:ty),*);)*) => {
         pub struct Symbols {
+            pub vendor: Vendor,
+            /// The file that was loaded.
+            pub path: PathBuf,
             library: &'static Library,
             $($function: Option<unsafe extern "C" fn($($type),*) -> i32>,)*
         }
 
         /// Each function's names, and for each parameter its size and that of what it points to.
         #[cfg(test)]
-        pub const SIGNATURES: &[([&str; 2], &[super::declarations::Sizes])] =
-            &[$(([$hip, $cuda], &[$((size_of::<$type>(), <$type as super::declarations::Parameter>::POINTEE)),*]),)*];
+        pub const SIGNATURES: &[([&str; 2], &[Sizes])] =
+            &[$(([$hip, $cuda], &[$((size_of::<$type>(), <$type as Parameter>::POINTEE)),*]),)*];
 
         impl Symbols {
-            pub fn load(library: &'static Library, vendor: Vendor) -> Self {
+            pub(super) fn load(opened: &urhip_rocm::Opened, vendor: Vendor) -> Self {
+                let (library, path) = (opened.library, opened.path.clone());
                 // SAFETY: the table below gives each function's type as the vendors' headers do.
-                unsafe { Self { library, $($function: find(library, [$hip, $cuda][vendor as usize]),)* } }
+                unsafe { Self { vendor, path, library, $($function: find(library, [$hip, $cuda][vendor as usize]),)* } }
             }
         }
 
         #[allow(clippy::too_many_arguments)]
-        impl Driver {$(
+        impl Symbols {$(
             #[inline(always)]
             pub(super) unsafe fn $function(&self, $($argument: $type),*) -> Result {
-                let (Some(function), true) = (self.symbols.$function, process::is_live()) else {
+                let (Some(function), true) = (self.$function, process::is_live()) else {
                     return self.uncallable(stringify!($function), &[$hip, $cuda]);
                 };
                 // SAFETY: the caller meets the function's contract.
@@ -63,10 +68,10 @@ symbols! {
     get_device_count: "hipGetDeviceCount" | "cuDeviceGetCount" (count: *mut i32);
     get_device: "hipGetDevice" | "" (device: *mut i32);
     set_device: "hipSetDevice" | "" (device: i32);
-    retain_primary_context: "" | "cuDevicePrimaryCtxRetain" (context: *mut Raw, device: i32);
+    retain_primary_context: "" | "cuDevicePrimaryCtxRetain" (context: *mut ContextHandle, device: i32);
     context_state: "" | "cuDevicePrimaryCtxGetState" (device: i32, flags: *mut u32, active: *mut i32);
-    get_context: "" | "cuCtxGetCurrent" (context: *mut Raw);
-    set_context: "" | "cuCtxSetCurrent" (context: Raw);
+    get_context: "" | "cuCtxGetCurrent" (context: *mut ContextHandle);
+    set_context: "" | "cuCtxSetCurrent" (context: ContextHandle);
     device_attribute: "hipDeviceGetAttribute" | "cuDeviceGetAttribute" (value: *mut i32, attribute: i32, device: i32);
     device_name: "hipDeviceGetName" | "cuDeviceGetName" (name: *mut u8, length: i32, device: i32);
     device_pci_address: "hipDeviceGetPCIBusId" | "cuDeviceGetPCIBusId" (text: *mut u8, length: i32, device: i32);
@@ -78,23 +83,23 @@ symbols! {
     peer_attribute: "hipDeviceGetP2PAttribute" | "cuDeviceGetP2PAttribute" (value: *mut i32, attribute: i32, from: i32, to: i32);
     enable_peer_device: "hipDeviceEnablePeerAccess" | "" (peer: i32, flags: u32);
     disable_peer_device: "hipDeviceDisablePeerAccess" | "" (peer: i32);
-    enable_peer_context: "" | "cuCtxEnablePeerAccess" (peer: Raw, flags: u32);
-    disable_peer_context: "" | "cuCtxDisablePeerAccess" (peer: Raw);
+    enable_peer_context: "" | "cuCtxEnablePeerAccess" (peer: ContextHandle, flags: u32);
+    disable_peer_context: "" | "cuCtxDisablePeerAccess" (peer: ContextHandle);
 
     priority_range: "hipDeviceGetStreamPriorityRange" | "cuCtxGetStreamPriorityRange" (least: *mut i32, greatest: *mut i32);
-    stream_create: "hipStreamCreateWithPriority" | "cuStreamCreateWithPriority" (stream: *mut Raw, flags: u32, priority: i32);
-    stream_destroy: "hipStreamDestroy" | "cuStreamDestroy_v2" (stream: Raw);
-    stream_device: "hipStreamGetDevice" | "" (stream: Raw, device: *mut i32);
-    stream_context: "" | "cuStreamGetCtx" (stream: Raw, context: *mut Raw);
-    stream_synchronize: "hipStreamSynchronize" | "cuStreamSynchronize" (stream: Raw);
-    stream_query: "hipStreamQuery" | "cuStreamQuery" (stream: Raw);
-    stream_wait_event: "hipStreamWaitEvent" | "cuStreamWaitEvent" (stream: Raw, event: Raw, flags: u32);
-    event_create: "hipEventCreateWithFlags" | "cuEventCreate" (event: *mut Raw, flags: u32);
-    event_destroy: "hipEventDestroy" | "cuEventDestroy_v2" (event: Raw);
-    event_record: "hipEventRecord" | "cuEventRecord" (event: Raw, stream: Raw);
-    event_query: "hipEventQuery" | "cuEventQuery" (event: Raw);
-    event_synchronize: "" | "cuEventSynchronize" (event: Raw);
-    event_elapsed: "hipEventElapsedTime" | "cuEventElapsedTime" (milliseconds: *mut f32, start: Raw, end: Raw);
+    stream_create: "hipStreamCreateWithPriority" | "cuStreamCreateWithPriority" (stream: *mut StreamHandle, flags: u32, priority: i32);
+    stream_destroy: "hipStreamDestroy" | "cuStreamDestroy_v2" (stream: StreamHandle);
+    stream_device: "hipStreamGetDevice" | "" (stream: StreamHandle, device: *mut i32);
+    stream_context: "" | "cuStreamGetCtx" (stream: StreamHandle, context: *mut ContextHandle);
+    stream_synchronize: "hipStreamSynchronize" | "cuStreamSynchronize" (stream: StreamHandle);
+    stream_query: "hipStreamQuery" | "cuStreamQuery" (stream: StreamHandle);
+    stream_wait_event: "hipStreamWaitEvent" | "cuStreamWaitEvent" (stream: StreamHandle, event: EventHandle, flags: u32);
+    event_create: "hipEventCreateWithFlags" | "cuEventCreate" (event: *mut EventHandle, flags: u32);
+    event_destroy: "hipEventDestroy" | "cuEventDestroy_v2" (event: EventHandle);
+    event_record: "hipEventRecord" | "cuEventRecord" (event: EventHandle, stream: StreamHandle);
+    event_query: "hipEventQuery" | "cuEventQuery" (event: EventHandle);
+    event_synchronize: "" | "cuEventSynchronize" (event: EventHandle);
+    event_elapsed: "hipEventElapsedTime" | "cuEventElapsedTime" (milliseconds: *mut f32, start: EventHandle, end: EventHandle);
 
     allocate_device: "hipMalloc" | "cuMemAlloc_v2" (address: *mut Address, size: usize);
     allocate_host: "hipHostMalloc" | "cuMemHostAlloc" (address: *mut Address, size: usize, flags: u32);
@@ -107,65 +112,67 @@ symbols! {
     cuda_pointer_attributes: "" | "cuPointerGetAttributes" (count: u32, names: *const i32, values: *const *mut c_void, address: Address);
     address_range: "hipMemGetAddressRange" | "cuMemGetAddressRange_v2" (base: *mut Address, size: *mut usize, address: Address);
     advise: "hipMemAdvise" | "cuMemAdvise" (address: Address, size: usize, advice: i32, device: i32);
-    prefetch: "hipMemPrefetchAsync" | "cuMemPrefetchAsync" (address: Address, size: usize, device: i32, stream: Raw);
-    hip_copy: "hipMemcpyAsync" | "" (to: Address, from: Address, size: usize, direction: i32, stream: Raw);
-    cuda_copy: "" | "cuMemcpyAsync" (to: Address, from: Address, size: usize, stream: Raw);
-    hip_copy_3d: "hipDrvMemcpy3DAsync" | "" (copy: *mut HipCopy3d, stream: Raw);
-    cuda_copy_3d: "" | "cuMemcpy3DAsync_v2" (copy: *const CudaCopy3d, stream: Raw);
-    set_8: "hipMemsetD8Async" | "cuMemsetD8Async" (address: Address, value: u8, count: usize, stream: Raw);
-    set_16: "hipMemsetD16Async" | "cuMemsetD16Async" (address: Address, value: u16, count: usize, stream: Raw);
-    set_32: "hipMemsetD32Async" | "cuMemsetD32Async" (address: Address, value: u32, count: usize, stream: Raw);
+    prefetch: "hipMemPrefetchAsync" | "cuMemPrefetchAsync" (address: Address, size: usize, device: i32, stream: StreamHandle);
+    hip_copy: "hipMemcpyAsync" | "" (to: Address, from: Address, size: usize, direction: i32, stream: StreamHandle);
+    cuda_copy: "" | "cuMemcpyAsync" (to: Address, from: Address, size: usize, stream: StreamHandle);
+    hip_copy_3d: "hipDrvMemcpy3DAsync" | "" (copy: *mut HipCopy3d, stream: StreamHandle);
+    cuda_copy_3d: "" | "cuMemcpy3DAsync_v2" (copy: *const CudaCopy3d, stream: StreamHandle);
+    set_8: "hipMemsetD8Async" | "cuMemsetD8Async" (address: Address, value: u8, count: usize, stream: StreamHandle);
+    set_16: "hipMemsetD16Async" | "cuMemsetD16Async" (address: Address, value: u16, count: usize, stream: StreamHandle);
+    set_32: "hipMemsetD32Async" | "cuMemsetD32Async" (address: Address, value: u32, count: usize, stream: StreamHandle);
 
-    array_create: "hipArray3DCreate" | "cuArray3DCreate_v2" (array: *mut Raw, descriptor: *const ArrayDescriptor);
-    array_destroy: "hipArrayDestroy" | "cuArrayDestroy" (array: Raw);
-    texture_create: "hipTexObjectCreate" | "cuTexObjectCreate" (texture: *mut Raw, resource: *const Resource, sampling: *const TextureDescriptor, view: *const c_void);
-    texture_destroy: "hipTexObjectDestroy" | "cuTexObjectDestroy" (texture: Raw);
-    surface_create: "hipCreateSurfaceObject" | "cuSurfObjectCreate" (surface: *mut Raw, resource: *const Resource);
-    surface_destroy: "hipDestroySurfaceObject" | "cuSurfObjectDestroy" (surface: Raw);
+    array_create: "hipArray3DCreate" | "cuArray3DCreate_v2" (array: *mut ArrayHandle, descriptor: *const ArrayDescriptor);
+    array_destroy: "hipArrayDestroy" | "cuArrayDestroy" (array: ArrayHandle);
+    texture_create: "hipTexObjectCreate" | "cuTexObjectCreate" (texture: *mut TextureHandle, resource: *const Resource, sampling: *const TextureDescriptor, view: *const c_void);
+    texture_destroy: "hipTexObjectDestroy" | "cuTexObjectDestroy" (texture: TextureHandle);
+    surface_create: "hipCreateSurfaceObject" | "cuSurfObjectCreate" (surface: *mut SurfaceHandle, resource: *const Resource);
+    surface_destroy: "hipDestroySurfaceObject" | "cuSurfObjectDestroy" (surface: SurfaceHandle);
 
     granularity: "hipMemGetAllocationGranularity" | "cuMemGetAllocationGranularity" (bytes: *mut usize, properties: *const PhysicalProperties, recommended: u32);
     address_reserve: "hipMemAddressReserve" | "cuMemAddressReserve" (address: *mut Address, size: usize, alignment: usize, wanted: Address, flags: u64);
     address_free: "hipMemAddressFree" | "cuMemAddressFree" (address: Address, size: usize);
-    physical_create: "hipMemCreate" | "cuMemCreate" (physical: *mut Raw, size: usize, properties: *const PhysicalProperties, flags: u64);
-    physical_release: "hipMemRelease" | "cuMemRelease" (physical: Raw);
-    map: "hipMemMap" | "cuMemMap" (address: Address, size: usize, offset: usize, physical: Raw, flags: u64);
+    physical_create: "hipMemCreate" | "cuMemCreate" (physical: *mut PhysicalHandle, size: usize, properties: *const PhysicalProperties, flags: u64);
+    physical_release: "hipMemRelease" | "cuMemRelease" (physical: PhysicalHandle);
+    map: "hipMemMap" | "cuMemMap" (address: Address, size: usize, offset: usize, physical: PhysicalHandle, flags: u64);
     unmap: "hipMemUnmap" | "cuMemUnmap" (address: Address, size: usize);
     set_access: "hipMemSetAccess" | "cuMemSetAccess" (address: Address, size: usize, access: *const AccessDescriptor, count: usize);
     ipc_export: "hipIpcGetMemHandle" | "cuIpcGetMemHandle" (handle: *mut IpcHandle, address: Address);
     ipc_open: "hipIpcOpenMemHandle" | "cuIpcOpenMemHandle_v2" (address: *mut Address, handle: IpcHandle, flags: u32);
     ipc_close: "hipIpcCloseMemHandle" | "cuIpcCloseMemHandle" (address: Address);
 
-    graph_create: "hipGraphCreate" | "cuGraphCreate" (graph: *mut Raw, flags: u32);
-    graph_destroy: "hipGraphDestroy" | "cuGraphDestroy" (graph: Raw);
-    graph_add_child: "hipGraphAddChildGraphNode" | "cuGraphAddChildGraphNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, child: Raw);
-    graph_add_kernel: "hipGraphAddKernelNode" | "cuGraphAddKernelNode_v2" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, kernel: *const KernelNode);
-    hip_graph_add_copy: "hipGraphAddMemcpyNode1D" | "" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, to: Address, from: Address, size: usize, direction: i32);
-    cuda_graph_add_copy: "" | "cuGraphAddMemcpyNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, copy: *const CudaCopy3d, context: Raw);
-    hip_graph_add_memset: "hipGraphAddMemsetNode" | "" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, memset: *const HipMemsetNode);
-    cuda_graph_add_memset: "" | "cuGraphAddMemsetNode" (node: *mut Raw, graph: Raw, after: *const Raw, count: usize, memset: *const CudaMemsetNode, context: Raw);
-    graph_instantiate: "hipGraphInstantiateWithFlags" | "cuGraphInstantiateWithFlags" (executable: *mut Raw, graph: Raw, flags: u64);
-    executable_set_kernel: "hipGraphExecKernelNodeSetParams" | "cuGraphExecKernelNodeSetParams_v2" (executable: Raw, node: Raw, kernel: *const KernelNode);
-    executable_launch: "hipGraphLaunch" | "cuGraphLaunch" (executable: Raw, stream: Raw);
-    executable_destroy: "hipGraphExecDestroy" | "cuGraphExecDestroy" (executable: Raw);
+    graph_create: "hipGraphCreate" | "cuGraphCreate" (graph: *mut GraphHandle, flags: u32);
+    graph_destroy: "hipGraphDestroy" | "cuGraphDestroy" (graph: GraphHandle);
+    graph_add_child: "hipGraphAddChildGraphNode" | "cuGraphAddChildGraphNode" (node: *mut NodeHandle, graph: GraphHandle, after: *const NodeHandle, count: usize, child: GraphHandle);
+    graph_add_kernel: "hipGraphAddKernelNode" | "cuGraphAddKernelNode_v2" (node: *mut NodeHandle, graph: GraphHandle, after: *const NodeHandle, count: usize, kernel: *const KernelNode);
+    hip_graph_add_copy: "hipGraphAddMemcpyNode1D" | "" (node: *mut NodeHandle, graph: GraphHandle, after: *const NodeHandle, count: usize, to: Address, from: Address, size: usize, direction: i32);
+    cuda_graph_add_copy: "" | "cuGraphAddMemcpyNode" (node: *mut NodeHandle, graph: GraphHandle, after: *const NodeHandle, count: usize, copy: *const CudaCopy3d, context: ContextHandle);
+    hip_graph_add_memset: "hipGraphAddMemsetNode" | "" (node: *mut NodeHandle, graph: GraphHandle, after: *const NodeHandle, count: usize, memset: *const HipMemsetNode);
+    cuda_graph_add_memset: "" | "cuGraphAddMemsetNode" (node: *mut NodeHandle, graph: GraphHandle, after: *const NodeHandle, count: usize, memset: *const CudaMemsetNode, context: ContextHandle);
+    graph_add_record: "hipGraphAddEventRecordNode" | "cuGraphAddEventRecordNode" (node: *mut NodeHandle, graph: GraphHandle, after: *const NodeHandle, count: usize, event: EventHandle);
+    graph_instantiate: "hipGraphInstantiateWithFlags" | "cuGraphInstantiateWithFlags" (executable: *mut ExecutableHandle, graph: GraphHandle, flags: u64);
+    executable_set_kernel: "hipGraphExecKernelNodeSetParams" | "cuGraphExecKernelNodeSetParams_v2" (executable: ExecutableHandle, node: NodeHandle, kernel: *const KernelNode);
+    executable_set_record: "hipGraphExecEventRecordNodeSetEvent" | "cuGraphExecEventRecordNodeSetEvent" (executable: ExecutableHandle, node: NodeHandle, event: EventHandle);
+    executable_launch: "hipGraphLaunch" | "cuGraphLaunch" (executable: ExecutableHandle, stream: StreamHandle);
+    executable_destroy: "hipGraphExecDestroy" | "cuGraphExecDestroy" (executable: ExecutableHandle);
 
-    launch_host_function: "hipLaunchHostFunc" | "cuLaunchHostFunc" (stream: Raw, function: HostFunction, data: usize);
-    module_load: "hipModuleLoadData" | "cuModuleLoadData" (module: *mut Raw, image: *const u8);
-    module_unload: "hipModuleUnload" | "cuModuleUnload" (module: Raw);
-    module_function: "hipModuleGetFunction" | "cuModuleGetFunction" (function: *mut Raw, module: Raw, name: *const c_char);
-    module_global: "hipModuleGetGlobal" | "cuModuleGetGlobal_v2" (address: *mut Address, size: *mut usize, module: Raw, name: *const c_char);
-    module_function_count: "" | "cuModuleGetFunctionCount" (count: *mut u32, module: Raw);
-    module_functions: "" | "cuModuleEnumerateFunctions" (functions: *mut Raw, count: u32, module: Raw);
-    function_name: "" | "cuFuncGetName" (name: *mut *const c_char, function: Raw);
-    function_attribute: "hipFuncGetAttribute" | "cuFuncGetAttribute" (value: *mut i32, attribute: i32, function: Raw);
-    set_function_attribute: "" | "cuFuncSetAttribute" (function: Raw, attribute: i32, value: i32);
-    function_parameter: "" | "cuFuncGetParamInfo" (function: Raw, index: usize, offset: *mut usize, size: *mut usize);
-    occupancy: "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor" | "cuOccupancyMaxActiveBlocksPerMultiprocessor" (blocks: *mut i32, function: Raw, threads: i32, shared: usize);
-    launch: "hipModuleLaunchKernel" | "cuLaunchKernel" (function: Raw, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32, stream: Raw, arguments: *const Address, extra: *const c_void);
-    launch_cooperative: "hipModuleLaunchCooperativeKernel" | "cuLaunchCooperativeKernel" (function: Raw, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32, stream: Raw, arguments: *const Address);
-    launch_with_attributes: "hipDrvLaunchKernelEx" | "" (config: *const LaunchConfig, function: Raw, arguments: *const Address, extra: *const c_void);
+    launch_host_function: "hipLaunchHostFunc" | "cuLaunchHostFunc" (stream: StreamHandle, function: HostFunction, data: usize);
+    module_load: "hipModuleLoadData" | "cuModuleLoadData" (module: *mut ModuleHandle, image: *const u8);
+    module_unload: "hipModuleUnload" | "cuModuleUnload" (module: ModuleHandle);
+    module_function: "hipModuleGetFunction" | "cuModuleGetFunction" (function: *mut FunctionHandle, module: ModuleHandle, name: *const c_char);
+    module_global: "hipModuleGetGlobal" | "cuModuleGetGlobal_v2" (address: *mut Address, size: *mut usize, module: ModuleHandle, name: *const c_char);
+    module_function_count: "" | "cuModuleGetFunctionCount" (count: *mut u32, module: ModuleHandle);
+    module_functions: "" | "cuModuleEnumerateFunctions" (functions: *mut FunctionHandle, count: u32, module: ModuleHandle);
+    function_name: "" | "cuFuncGetName" (name: *mut *const c_char, function: FunctionHandle);
+    function_attribute: "hipFuncGetAttribute" | "cuFuncGetAttribute" (value: *mut i32, attribute: i32, function: FunctionHandle);
+    set_function_attribute: "" | "cuFuncSetAttribute" (function: FunctionHandle, attribute: i32, value: i32);
+    function_parameter: "" | "cuFuncGetParamInfo" (function: FunctionHandle, index: usize, offset: *mut usize, size: *mut usize);
+    occupancy: "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor" | "cuOccupancyMaxActiveBlocksPerMultiprocessor" (blocks: *mut i32, function: FunctionHandle, threads: i32, shared: usize);
+    launch: "hipModuleLaunchKernel" | "cuLaunchKernel" (function: FunctionHandle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32, stream: StreamHandle, arguments: *const Address, extra: *const c_void);
+    launch_cooperative: "hipModuleLaunchCooperativeKernel" | "cuLaunchCooperativeKernel" (function: FunctionHandle, grid_x: u32, grid_y: u32, grid_z: u32, block_x: u32, block_y: u32, block_z: u32, shared: u32, stream: StreamHandle, arguments: *const Address);
+    launch_with_attributes: "hipDrvLaunchKernelEx" | "" (config: *const LaunchConfig, function: FunctionHandle, arguments: *const Address, extra: *const c_void);
 }
 
-impl Driver {
+impl Symbols {
     #[cold]
     fn uncallable(&self, purpose: &str, names: &[&str; 2]) -> Result {
         let name = Some(names[self.vendor as usize]).filter(|name| !name.is_empty()).unwrap_or(purpose);
@@ -180,10 +187,10 @@ impl Driver {
     /// # Safety
     /// `event` is a live event.
     #[inline]
-    pub(super) unsafe fn event_is_done(&self, event: Raw) -> Result<bool> {
+    pub(super) unsafe fn event_is_done(&self, event: EventHandle) -> Result<bool> {
         // SAFETY: the caller vouches for the event.
         unsafe {
-            match self.symbols.event_query.filter(|_| process::is_live()).map(|query| query(event)) {
+            match self.event_query.filter(|_| process::is_live()).map(|query| query(event)) {
                 Some(0) => Ok(true),
                 Some(status::NOT_READY) => Ok(false),
                 Some(status) => Err(self.failure(&["hipEventQuery", "cuEventQuery"], status)),
@@ -191,11 +198,26 @@ impl Driver {
             }
         }
     }
-}
 
-impl Symbols {
+    #[cold]
+    fn failure(&self, names: &[&str; 2], status: i32) -> Error {
+        let call = names[self.vendor as usize];
+        // From HIP 7 an error lingers for the application's `hipGetLastError`, which did not cause it.
+        self.forget_last_error();
+        let [name, words] = self.describe(status).map(|text| {
+            // SAFETY: the driver describes its errors in static C strings.
+            if text.is_null() { c"" } else { unsafe { CStr::from_ptr(text) } }.to_string_lossy()
+        });
+        let cause = status::explanation(status).unwrap_or(&words);
+        Error::from_driver(
+            status::ur_code(status),
+            status,
+            format_args!("{cause}: {call} failed with {name} ({status})"),
+        )
+    }
+
     /// The name of a status and its description. Either may be null.
-    pub fn describe(&self, status: i32) -> [*const c_char; 2] {
+    fn describe(&self, status: i32) -> [*const c_char; 2] {
         type Describe = unsafe extern "C" fn(i32, *mut *const c_char) -> i32;
         [["hipDrvGetErrorName", "cuGetErrorName"], ["hipDrvGetErrorString", "cuGetErrorString"]].map(
             |names| {
@@ -212,7 +234,7 @@ impl Symbols {
         )
     }
 
-    pub fn forget_last_error(&self) {
+    fn forget_last_error(&self) {
         // SAFETY: the function has this type, and touches only the thread's own state.
         unsafe { find::<unsafe extern "C" fn() -> i32>(self.library, "hipGetLastError").map(|take| take()) };
     }
@@ -221,8 +243,8 @@ impl Symbols {
     ///
     /// # Safety
     /// `function` is a live function.
-    pub unsafe fn hip_function_name(&self, function: Raw) -> *const c_char {
-        type Name = unsafe extern "C" fn(Raw) -> *const c_char;
+    pub(super) unsafe fn hip_function_name(&self, function: FunctionHandle) -> *const c_char {
+        type Name = unsafe extern "C" fn(FunctionHandle) -> *const c_char;
         // SAFETY: the function has this type, and the caller vouches for its argument.
         unsafe { find::<Name>(self.library, "hipKernelNameRef").map_or(ptr::null(), |name| name(function)) }
     }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::Address;
-use super::symbols::Raw;
+use super::handles::{ArrayHandle, FunctionHandle, StreamHandle};
 
 /// `hipDeviceProp_tR0600`.
 #[repr(C, align(8))]
@@ -34,7 +34,7 @@ pub struct Copy3dSide<Reserved> {
     pub memory_type: u32,
     pub host: Address,
     pub device: Address,
-    pub array: Raw,
+    pub array: ArrayHandle,
     pub reserved: Reserved,
     pub pitch: usize,
     pub height: usize,
@@ -52,13 +52,24 @@ pub type HipCopy3d = Copy3d<()>;
 /// `CUDA_MEMCPY3D`.
 pub type CudaCopy3d = Copy3d<usize>;
 
+impl From<HipCopy3d> for CudaCopy3d {
+    fn from(Copy3d { from, to, extent }: HipCopy3d) -> Self {
+        let [from, to] = [from, to].map(|side| {
+            let Copy3dSide { origin, level, memory_type, host, device, array, reserved: (), pitch, height } =
+                side;
+            Copy3dSide { origin, level, memory_type, host, device, array, reserved: 0, pitch, height }
+        });
+        Self { from, to, extent }
+    }
+}
+
 /// `HIP_LAUNCH_CONFIG`.
 #[repr(C)]
 pub struct LaunchConfig {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: u32,
-    pub stream: Raw,
+    pub stream: StreamHandle,
     pub attributes: *const LaunchAttribute,
     pub attribute_count: u32,
 }
@@ -148,7 +159,7 @@ pub struct IpcHandle(pub [u8; 64]);
 pub struct HipKernelNode {
     pub block: [u32; 3],
     pub extra: Address,
-    pub function: Raw,
+    pub function: FunctionHandle,
     pub grid: [u32; 3],
     pub values: *const Address,
     pub shared_bytes: u32,
@@ -158,20 +169,29 @@ pub struct HipKernelNode {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct CudaKernelNode {
-    pub function: Raw,
+    pub function: FunctionHandle,
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: u32,
     pub values: *const Address,
     pub extra: Address,
     /// Read only if the function is null.
-    pub kernel_and_context: [Raw; 2],
+    pub kernel_and_context: [usize; 2],
 }
 
 #[repr(C)]
 pub union KernelNode {
     pub hip: HipKernelNode,
     pub cuda: CudaKernelNode,
+}
+
+/// What both drivers need to know of a launch in a graph.
+pub struct LaunchNode {
+    pub function: FunctionHandle,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub values: *const Address,
 }
 
 /// What both drivers need to know of a memset in a graph.

@@ -1,6 +1,6 @@
 //! Ranges of addresses, and the physical memory that is mapped into them.
 
-use super::symbols::Raw;
+use super::handles::PhysicalHandle;
 use super::types::{AccessDescriptor, PhysicalProperties};
 use super::{Address, Gpu, Span};
 use crate::error::Result;
@@ -18,12 +18,12 @@ pub enum Access {
 
 pub struct Physical {
     gpu: &'static Gpu,
-    raw: Raw,
+    raw: PhysicalHandle,
 }
 
 impl Physical {
     pub fn new(gpu: &'static Gpu, size: usize) -> Result<Self> {
-        let (_entered, mut raw) = (gpu.enter()?, 0);
+        let (_entered, mut raw) = (gpu.enter()?, PhysicalHandle::default());
         // SAFETY: the call reads the properties and writes one handle.
         unsafe { gpu.driver.physical_create(&mut raw, size, &gpu.physical_properties(), 0) }?;
         Ok(Self { gpu, raw })

@@ -6,6 +6,7 @@
 
 #![allow(dead_code, unused_imports, reason = "the interface lands before its users")]
 
+mod driver_callers;
 mod elf;
 mod list;
 mod object;
@@ -14,6 +15,7 @@ mod pinned;
 #[cfg(test)]
 mod tests;
 
+pub use driver_callers::possible_driver_caller;
 pub use elf::Import;
 pub use list::{Generation, generation, is_loaded, objects, own_path, owner_of};
 pub use object::{Object, ObjectId};

@@ -25,6 +25,7 @@ mod launch_path;
 mod lifetimes;
 mod low_power;
 mod messages;
+mod native_waits;
 mod other_machines;
 mod packets;
 mod prefetch;
@@ -34,6 +35,7 @@ mod reclaiming;
 mod scaling;
 mod several_gpus;
 mod soak;
+mod steps;
 
 mod sycl;
 mod threads;

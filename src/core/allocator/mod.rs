@@ -1,6 +1,6 @@
 //! A device's allocator, which owns everything of the device's that waits to be freed.
 //!
-//! That is cached blocks, and retired images, modules and graphs. Each waits behind [`Fences`] for the work that may
+//! That is cached blocks, retired images, modules and graphs, and under pressure the graphs of batches. Each waits behind [`Fences`] for the work that may
 //! still use it. Any driver call that can run out of memory goes through [`Allocator::reclaiming`].
 //!
 //! Blocks are whole driver allocations, so that MPI and ROCm's libraries recognise them. The driver's free waits for
@@ -16,9 +16,9 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use self::cache::{Cache, Freed};
 pub use self::cache::{PoolId, PoolOptions, Usage};
-use super::{Fences, Stream};
+use super::{Fences, Stream, StreamPool, batching};
 use crate::error::{Error, Result, ensure};
-use crate::hip::{Allocation, Gpu, MemoryKind, Span};
+use crate::hip::{Allocation, Driver, Gpu, MemoryKind, Span};
 use crate::settings;
 
 const SMALLEST_CLASS: usize = 512;
@@ -29,6 +29,7 @@ const MAX_RETRIES: usize = 64;
 
 pub struct Allocator {
     pub gpu: &'static Gpu,
+    pub streams: &'static StreamPool,
     state: Mutex<State>,
     released: Condvar,
     /// Something is retired, or the cache is past a bound.
@@ -40,9 +41,17 @@ pub struct Allocator {
 struct State {
     cache: Cache,
     retired: VecDeque<Retired>,
+    /// What could not be given back, because the driver refused pending launches that may use it.
+    postponed: Vec<Retired>,
     /// How many things threads are giving back to the driver now, and how many they have given back.
     releasing: usize,
     releases: u64,
+}
+
+impl State {
+    fn resume_postponed(&mut self) {
+        self.retired.extend(self.postponed.drain(..));
+    }
 }
 
 /// Something that goes back to the driver when it is dropped.
@@ -74,14 +83,28 @@ fn class_size(size: usize) -> usize {
 }
 
 impl Allocator {
-    pub fn for_each_of(gpus: impl Iterator<Item = &'static Gpu>) -> Vec<&'static Self> {
+    pub fn for_each_gpu(driver: &'static Driver) -> Vec<&'static Self> {
+        let policy = batching::policy(driver);
         let make = |gpu: &'static Gpu| {
             let cache = Cache::new(settings::get().cache_bytes, gpu.facts().allocation_unit);
-            let state = Mutex::new(State { cache, retired: VecDeque::new(), releasing: 0, releases: 0 });
+            let state = Mutex::new(State {
+                cache,
+                retired: VecDeque::new(),
+                postponed: Vec::new(),
+                releasing: 0,
+                releases: 0,
+            });
             let (released, has_surplus, all) = Default::default();
-            &*Box::leak(Box::new(Self { gpu, state, released, has_surplus, all }))
+            &*Box::leak(Box::new(Self {
+                gpu,
+                streams: StreamPool::new(gpu, policy),
+                state,
+                released,
+                has_surplus,
+                all,
+            }))
         };
-        let all = Vec::from_iter(gpus.map(make));
+        let all = Vec::from_iter(driver.gpus().map(make));
         all.iter().for_each(|allocator| _ = allocator.all.set(all.clone()));
         all
     }
@@ -201,8 +224,10 @@ impl Allocator {
 
     /// Returns the count of all releases so far.
     fn release_everything(&self) -> u64 {
+        self.streams.take_graphs().into_iter().for_each(|(fences, graph)| self.retire(fences, graph));
         let mut state = self.state.lock();
         let before = state.releases;
+        state.resume_postponed();
         self.release_each(&mut state, |state| state.retired.pop_front());
         for pool in state.cache.pool_ids() {
             self.release_each(&mut state, |state| state.cache.evict_from(pool, Some(0)).map(Retired::from));
@@ -225,15 +250,24 @@ impl Allocator {
     /// Waits for the fences and gives the thing back to the driver, with the lock released meanwhile.
     fn release(&self, state: &mut MutexGuard<State>, Retired { fences, resource }: Retired) {
         state.releasing += 1;
+        let is_refused = |cause: Error| {
+            cause.code() != ur_sys::UR_RESULT_ERROR_DEVICE_LOST
+                && self.all.wait().iter().any(|each| each.streams.has_batched_work())
+        };
         let mut state = scopeguard::guard(state, |state| {
-            (state.releasing, state.releases) = (state.releasing - 1, state.releases + 1);
+            state.releasing -= 1;
             self.released.notify_all();
         });
-        MutexGuard::unlocked(&mut state, || {
-            // After a fault there is nothing left to wait for.
-            let _ = fences.wait();
-            drop(resource);
-        });
+        // After any other error, the driver's free waits for all work that is left.
+        let kept =
+            MutexGuard::unlocked(&mut state, || fences.wait().is_err_and(is_refused).then_some(resource));
+        match kept {
+            Some(resource) => {
+                state.postponed.push(Retired { fences, resource });
+                self.has_surplus.store(true, Ordering::Relaxed);
+            }
+            None => state.releases += 1,
+        }
     }
 
     /// Keeps something until its fences are done. It never waits, and drops nothing.
@@ -250,6 +284,7 @@ impl Allocator {
     /// Drops retired things whose work is done, until it has met two that are still in use.
     pub fn sweep(&self) {
         let mut state = self.state.lock();
+        state.resume_postponed();
         for _ in 0..state.retired.len().min(2) {
             while let Some(fences) = state.retired.front().map(|first| first.fences.clone()) {
                 let is_lost = MutexGuard::unlocked(&mut state, || fences.poll())

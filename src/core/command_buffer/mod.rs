@@ -1,27 +1,26 @@
-//! RecordedCommand buffers: commands that are recorded once and replayed many times.
+//! Command buffers: commands that are recorded once and replayed many times.
 
 mod plan;
+mod recorded;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use ur_sys::ur_command_t;
 
-use super::completion::{Completion, Dependency, LatestCompletion};
+use super::completion::Completion;
 use super::context::Context;
 use super::device::DeviceRef;
-use super::kernel::{Arguments, Kernel, LaunchOptions};
 use super::memory::Work;
 use super::object::{Object, Shared};
 use super::observation::{CommandSlot, Replay};
 use super::operation::Operation;
-use super::range::NdRange;
 use super::submit::{Request, Submitter};
 use super::{Fences, Point, Points};
 use crate::error::{Result, ensure, error};
 use crate::hip::Graph;
 use plan::Plan;
+pub use recorded::{RecordedCommand, RecordedLaunch};
 
 #[derive(Clone, Copy, Default)]
 pub struct Properties {
@@ -55,56 +54,10 @@ struct State {
     native: Option<Graph>,
 }
 
-#[derive(Clone)]
-pub struct RecordedCommand {
-    pub work: Work,
-    /// The earlier commands that it follows, by their index.
-    pub after: Vec<usize>,
-    pub waits: Vec<Dependency>,
-    /// The event that it signals, and the kind of command that this reports.
-    pub signals: Option<(LatestCompletion, ur_command_t)>,
-    pub launch: Option<Box<RecordedLaunch>>,
-    /// Nodes of the application's, which stand in place of the work.
-    native: Option<Arc<Graph>>,
-}
-
-/// What a launch was made from, so that it can be made again with changes.
-#[derive(Clone)]
-pub struct RecordedLaunch {
-    pub kernel: Shared<Kernel>,
-    /// Every kernel that it may be changed to, the first one included.
-    pub choices: Vec<Shared<Kernel>>,
-    pub arguments: Arguments,
-    pub dimensions: u32,
-    pub range: NdRange,
-    pub options: LaunchOptions,
-}
-
 /// The application's name for one command.
 pub struct CommandRef {
     buffer: Weak<Object<CommandBuffer>>,
     index: usize,
-}
-
-impl From<Work> for RecordedCommand {
-    fn from(work: Work) -> Self {
-        Self { work, after: Vec::new(), waits: Vec::new(), signals: None, launch: None, native: None }
-    }
-}
-
-impl RecordedLaunch {
-    /// With the kernel's arguments as they stand.
-    pub fn new(kernel: Shared<Kernel>, range: NdRange, options: LaunchOptions) -> Self {
-        let arguments = kernel.arguments.read().clone();
-        Self { choices: vec![kernel.clone()], kernel, arguments, dimensions: 3, range, options }
-    }
-}
-
-impl RecordedCommand {
-    pub fn launching(device: DeviceRef, launch: RecordedLaunch) -> Result<Self> {
-        let work = launch.kernel.describe(&launch.arguments, device, &launch.range, launch.options)?;
-        Ok(Self { launch: Some(Box::new(launch)), ..work.into() })
-    }
 }
 
 impl CommandBuffer {
@@ -249,7 +202,8 @@ impl CommandBuffer {
             change(&mut launch)?;
             changed.insert(handle.index, RecordedCommand::launching(self.device, launch)?);
         }
-        let idle = state.last.as_ref().map_or(Ok(true), Point::is_done)?;
+        let may_patch = self.device.gpu.driver.graphs.updates_safely
+            && state.last.as_ref().map_or(Ok(true), Point::is_done)?;
         for (index, RecordedCommand { work, launch, .. }) in changed {
             let old = std::mem::replace(&mut state.commands[index].work, work);
             state.commands[index].launch = launch;
@@ -257,7 +211,7 @@ impl CommandBuffer {
             if !plan
                 .as_mut()
                 .and_then(Arc::get_mut)
-                .is_some_and(|plan| idle && plan.update(index, &old, &commands[index].work))
+                .is_some_and(|plan| may_patch && plan.update(index, &old, &commands[index].work))
             {
                 self.discard_plan(&mut state);
             }

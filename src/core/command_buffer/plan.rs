@@ -6,13 +6,13 @@
 
 use std::collections::HashMap;
 
-use super::RecordedCommand;
+use super::recorded::RecordedCommand;
 use crate::core::completion::Completion;
 use crate::core::device::DeviceRef;
 use crate::core::memory::{Residency, Use, Work};
 use crate::core::observation::{self, Replay};
 use crate::core::operation::Operation;
-use crate::core::order::SharedHardware;
+use crate::core::order::DriverStreams;
 use crate::core::submit::{Request, Submitter, Timing};
 use crate::core::{Point, Points};
 use crate::error::Result;
@@ -30,8 +30,12 @@ struct Subgraph {
     /// By the command's index.
     nodes: HashMap<usize, Node>,
     uses: Vec<Use>,
-    /// The driver runs a graph's branches on streams of its own.
-    _branches: Option<SharedHardware<&'static Gpu>>,
+    _streams: DriverStreams<&'static Gpu>,
+}
+
+/// An observer is told of each command as it is submitted, and some releases' graphs are not safe.
+fn uses_graphs(gpu: &Gpu) -> bool {
+    !observation::is_on() && !gpu.driver.graphs.may_be_defective()
 }
 
 fn has_node(gpu: &Gpu, command: &RecordedCommand) -> bool {
@@ -42,8 +46,7 @@ fn has_node(gpu: &Gpu, command: &RecordedCommand) -> bool {
         Operation::Fill(fill) => Graph::takes_fill(gpu, fill),
         Operation::Prefetch { .. } | Operation::HostTask(..) => false,
     };
-    // An observer is told of each command as it is submitted.
-    let may_join = !observation::is_on() || command.native.is_some();
+    let may_join = uses_graphs(gpu) || command.native.is_some();
     may_join && operation && command.waits.is_empty() && command.signals.is_none()
 }
 
@@ -61,21 +64,23 @@ impl Subgraph {
             after.dedup();
             let node = match (&command.native, &command.work.operation) {
                 (Some(child), _) => Some(graph.add_child(&after, child)),
-                (_, Operation::Launch(launch, values)) => Some(graph.add_launch(&after, launch, values)),
-                (_, Operation::Copy(copy)) => graph.add_copy(&after, copy),
-                (_, Operation::Fill(fill)) => graph.add_fill(&after, fill),
-                _ => None,
+                (None, operation) => operation.add_to(&mut graph, &after),
             };
             if let Some(node) = node.transpose()? {
+                // Native code may have given its own nodes branches.
+                branches |= command.native.is_some();
                 branches |= newest.replace(node).is_some_and(|previous| !after.contains(&previous));
                 nodes.insert(index, node);
                 after = vec![node];
             }
             ends.push(after);
         }
-        let _branches = branches.then(|| device.streams.share_hardware_with_driver());
         let uses = commands.iter().flat_map(|command| command.work.uses.clone()).collect();
-        newest.map(|_| Ok(Self { executable: graph.instantiate()?, nodes, uses, _branches })).transpose()
+        let instantiate = |_| {
+            let _streams = device.streams.count_graph(branches);
+            Ok(Self { executable: graph.instantiate()?, nodes, uses, _streams })
+        };
+        newest.map(instantiate).transpose()
     }
 }
 
@@ -83,7 +88,7 @@ impl Plan {
     pub fn new(device: DeviceRef, commands: &[RecordedCommand]) -> Result<Self> {
         let (mut steps, mut first) = (Vec::new(), 0);
         let runs = commands
-            .chunk_by(|a, b| !observation::is_on() && has_node(device.gpu, a) && has_node(device.gpu, b));
+            .chunk_by(|a, b| uses_graphs(device.gpu) && has_node(device.gpu, a) && has_node(device.gpu, b));
         for run in runs.flat_map(|run| run.chunks(device.gpu.facts().max_graph_nodes)) {
             if has_node(device.gpu, &run[0]) {
                 steps.extend(Subgraph::new(device, first, run)?.map(Step::Graph));

@@ -15,7 +15,7 @@ use super::device::DeviceRef;
 use super::memory::{Residency, Work};
 use super::object::Shared;
 use super::operation::{Operation, Size};
-use super::order::Batchable;
+use super::order::{Batchable, Short};
 use super::platform::Platform;
 use super::program::{KernelMetadata, OFFSET_SUFFIX, Program};
 use super::range::{Limits, NdRange};
@@ -269,7 +269,7 @@ impl Kernel {
         }
         // It is `None`, whose drop would still be a call.
         std::mem::forget(memory);
-        queue.submit(request, Some(Batchable((&launch, &*values, None))))
+        queue.submit(request, Some(Batchable(Short::Kernel(&launch, values, None))))
     }
 
     /// A launch for a graph to keep.

@@ -21,8 +21,6 @@ use crate::error::Result;
 use forecast::{History, Interval};
 use sleeper::Sleeper;
 
-/// How late the driver's sleeping wait is taken to wake at most.
-const DRIVER_DELAY: Duration = Duration::from_millis(1);
 /// A wait gets a forecast only if it is for one of so many latest commands.
 const REMEMBERED: usize = 256;
 

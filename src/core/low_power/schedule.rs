@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use super::forecast::Interval;
 
+/// How late the driver's sleeping wait is taken to wake at most.
+pub const DRIVER_DELAY: Duration = Duration::from_millis(1);
 /// Polling starts this long before the forecast end, and goes on this long after it.
 const MARGIN: Duration = Duration::from_micros(30);
 /// A forecast that is too wide to spin through is crossed in so many naps, which narrows the next one.
@@ -40,7 +42,6 @@ pub fn next_step(forecast: Interval, elapsed: Duration, oversleep: Duration) -> 
 
 #[cfg(test)]
 mod tests {
-    use super::super::DRIVER_DELAY;
     use super::super::forecast::History;
     use super::*;
 

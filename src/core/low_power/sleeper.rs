@@ -5,13 +5,12 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::DRIVER_DELAY;
 use super::forecast::Interval;
-use super::schedule::{Step, next_step};
+use super::schedule::{DRIVER_DELAY, Step, next_step};
 use crate::core::Point;
 use crate::core::order::Naps;
 use crate::error::Result;
-use crate::hip::Unsent;
+use crate::hip::DriverCallInProgress;
 
 /// A sleep that is longer than this costs less with a thread to watch for an early end than as a series of naps.
 const WORTH_A_THREAD: Duration = Duration::from_millis(10);
@@ -78,7 +77,7 @@ struct Watcher {
     /// Closes when that wait returns.
     ended: Receiver<()>,
     /// Keeps the process from exiting while the thread is still in the driver, after the application's wait is over.
-    outlives_wait: Arc<OnceLock<Unsent>>,
+    outlives_wait: Arc<OnceLock<DriverCallInProgress>>,
 }
 
 impl Watcher {
@@ -100,6 +99,6 @@ impl Watcher {
 
 impl Drop for Watcher {
     fn drop(&mut self) {
-        self.outlives_wait.get_or_init(Unsent::new);
+        self.outlives_wait.get_or_init(DriverCallInProgress::new);
     }
 }

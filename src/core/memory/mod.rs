@@ -4,6 +4,7 @@ pub mod bindless;
 mod image;
 pub mod ipc;
 mod mem;
+mod pointer;
 mod rectangle;
 mod residency;
 mod staged_copy;

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::residency::{Access, Tracker, WriteClaim};
 use super::staged_copy::{DeviceSide, copy_through_host};
-use super::{ImageType, Rectangle, usm};
+use super::{ImageType, Rectangle, pointer};
 use crate::core::allocator::Block;
 use crate::core::context::Context;
 use crate::core::device::DeviceRef;
@@ -198,7 +198,7 @@ impl Storage {
             Initial::Lent(span) => {
                 let copy = Copy::new(
                     self.side(device, [0; 3])?,
-                    Side::flat(*span, usm::find(span.address())?.kind),
+                    Side::flat(*span, pointer::find(span.address())?.kind),
                     extent,
                 )?;
                 device.run_now(|stream| stream.copy(&copy))

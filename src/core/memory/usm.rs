@@ -1,15 +1,15 @@
 //! Unified shared memory: its allocation, and the commands that take bare pointers.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use ur_sys::*;
 
+pub use super::pointer::find;
 use super::{Work, virtual_memory};
 use crate::core::completion::Completion;
 use crate::core::context::{Context, Pool};
 use crate::core::device::{DeviceRef, UsmAllocation};
-use crate::core::object::{Shared, WeakObject};
+use crate::core::object::Shared;
 use crate::core::operation::Operation;
 use crate::core::platform::Platform;
 use crate::core::submit::{Request, Submitter};
@@ -25,15 +25,6 @@ pub struct AllocationRequest<'a> {
     pub size: usize,
     /// A power of two, or 0.
     pub alignment: usize,
-}
-
-/// What is known of the memory that a pointer points into.
-pub struct PointerInfo {
-    pub kind: MemoryKind,
-    pub device: Option<DeviceRef>,
-    /// `None` if the memory is not one of our allocations.
-    pub range: Option<Range<Address>>,
-    pub pool: Option<WeakObject>,
 }
 
 pub fn allocate(context: &Context, wanted: &AllocationRequest, stream: Option<&Arc<Stream>>) -> Result<Span> {
@@ -105,20 +96,6 @@ pub fn free_in_order(queue: &Submitter, request: Request, address: Address) -> R
             Err(cause)
         }
     }
-}
-
-pub fn find(address: Address) -> Result<PointerInfo> {
-    let ours = Platform::find_on_devices(|device| {
-        let live = device.live.usm.read();
-        let (_, UsmAllocation { block, span, pool }) = live.range(..=address).next_back()?;
-        span.range().contains(&address).then(|| (block.kind(), span.range(), pool.clone()))
-    });
-    if let Some((device, (kind, range, pool))) = ours {
-        return Ok(PointerInfo { kind, device: Some(device), range: Some(range), pool });
-    }
-    let (kind, ordinal) = Platform::get()?.driver.classify(address);
-    let device = Platform::device(ordinal as usize).filter(|_| kind != MemoryKind::Pageable);
-    Ok(PointerInfo { kind, device, range: None, pool: None })
 }
 
 /// The kind of memory in `size` bytes from `address`, which must not run past the end of its allocation.

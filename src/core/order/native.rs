@@ -1,22 +1,31 @@
 //! What ordering needs of a GPU.
 
-use std::sync::Arc;
+use parking_lot::lock_api::{self, RawMutex};
+use smallvec::SmallVec;
 
-use parking_lot::lock_api::RawMutex;
-
-use super::Stream;
-use super::batch::Timer;
-use super::stopwatch::{self, Stopwatch};
 use crate::error::Result;
-use crate::hip::{self, EventKind, Gpu, Priority, StreamCounts, StreamKind};
+use crate::hip::{EventKind, Priority, StreamCounts, StreamKind};
 
-pub trait Native: Copy + 'static {
-    type Stream;
-    type Event;
+pub type Mutex<N, T> = lock_api::Mutex<<N as Native>::Lock, T>;
+pub type MutexGuard<'a, N, T> = lock_api::MutexGuard<'a, <N as Native>::Lock, T>;
+
+/// A node of a batch's graph.
+#[derive(Debug, PartialEq)]
+pub struct GraphNode {
+    /// It records the graph's next event. Any other node is the graph's next launch.
+    pub is_record: bool,
+    /// The earlier nodes that it follows.
+    pub after: SmallVec<[usize; 2]>,
+}
+
+pub trait Native: Copy + Send + Sync + 'static {
+    type Stream: Send + Sync;
+    type Event: Send + Sync;
+    /// Work that may be batched: a kernel, or a small fill or copy.
     type Launch<'a>: Copy;
-    type HeldLaunch;
-    type Graph;
-    type Lock: RawMutex;
+    type PendingLaunch: Send;
+    type Graph: Send;
+    type Lock: RawMutex + Send + Sync;
     /// Keeps the GPU current on this thread. The default one does nothing.
     type Entered: Default;
 
@@ -24,27 +33,43 @@ pub trait Native: Copy + 'static {
     fn create_stream(self, kind: StreamKind) -> Result<Self::Stream>;
     fn create_event(self, kind: EventKind) -> Result<Self::Event>;
     fn has_free_hardware_queue(self, counts: StreamCounts, priority: Priority) -> bool;
+    /// How many streams the driver makes for a graph without branches.
+    fn streams_per_chain(self) -> usize;
     fn launch(stream: &Self::Stream, launch: Self::Launch<'_>) -> Result;
     fn record(stream: &Self::Stream, event: &Self::Event) -> Result;
     fn wait_for(stream: &Self::Stream, event: &Self::Event) -> Result;
     fn synchronize(stream: &Self::Stream) -> Result;
     fn is_idle(stream: &Self::Stream) -> Result<bool>;
     fn is_done(event: &Self::Event) -> Result<bool>;
-    fn yield_now() {
-        std::thread::yield_now();
-    }
     /// `None` where the caller has to poll.
     fn wait_in_driver(event: &Self::Event, asleep: bool) -> Option<Result>;
 
-    /// A number that is the same for launches which can share a graph's node. `None` for one that is never held.
-    fn key(launch: Self::Launch<'_>) -> Option<u64>;
+    /// A number that is the same for launches which can share a graph's node. `None` for one that is never batched.
+    fn key(self, launch: Self::Launch<'_>, is_patched: bool) -> Option<u64>;
     /// Puts a copy of the launch at `index`, which is in the list or just past its end.
-    fn hold(launch: Self::Launch<'_>, list: &mut Vec<Self::HeldLaunch>, index: usize);
-    fn launch_held(stream: &Self::Stream, launch: &Self::HeldLaunch) -> Result;
-    fn build(stream: &Self::Stream, launches: &[Self::HeldLaunch]) -> Result<Self::Graph>;
-    /// Submits the launches through the graph. Nothing is submitted unless it returns true.
-    fn replay(stream: &Self::Stream, graph: &mut Self::Graph, launches: &[Self::HeldLaunch]) -> Result<bool>;
-    fn start_timer(stream: &Arc<Stream<Self>>) -> Option<Timer>;
+    fn keep(launch: Self::Launch<'_>, list: &mut Vec<Self::PendingLaunch>, index: usize);
+    fn launch_pending(stream: &Self::Stream, launch: &Self::PendingLaunch) -> Result;
+    fn build(
+        self,
+        nodes: &[GraphNode],
+        launches: &[Self::PendingLaunch],
+        events: &[&Self::Event],
+    ) -> Result<Self::Graph>;
+    /// Submits the launches through the graph, and nothing unless it returns true. `events` take the place of as many
+    /// of the graph's own, from the first.
+    fn replay(
+        stream: &Self::Stream,
+        graph: &mut Self::Graph,
+        launches: &[Self::PendingLaunch],
+        events: &[&Self::Event],
+        may_patch: bool,
+    ) -> Result<bool>;
+
+    /// Whether pending launches have a thread that sends them after a while. A model says itself when that is.
+    const HAS_TIMER: bool;
+    fn yield_now();
+    /// A number that no other thread has, and that is not 0.
+    fn this_thread() -> usize;
 }
 
 /// What a command puts on its stream: a function that calls the driver, or a launch.
@@ -63,7 +88,7 @@ impl<N: Native, Issue: Fn(&N::Stream) -> Result + Copy> StreamWork<'_, N> for Is
     }
 }
 
-/// A launch that may be held back, and sent with others.
+/// A launch that may be left pending, and sent with others.
 #[derive(Clone, Copy)]
 pub struct Batchable<Launch>(pub Launch);
 
@@ -76,98 +101,5 @@ impl<'a, N: Native> StreamWork<'a, N> for Batchable<N::Launch<'a>> {
     #[inline(always)]
     fn batchable(self) -> Option<N::Launch<'a>> {
         Some(self.0)
-    }
-}
-
-impl Native for &'static Gpu {
-    type Stream = hip::Stream;
-    type Event = hip::Event;
-    type Launch<'a> = (&'a hip::Launch, &'a hip::ValueSlice, Option<&'a Stopwatch>);
-    type HeldLaunch = (hip::Launch, hip::Values, Option<Stopwatch>);
-    type Graph = hip::Chain;
-    type Lock = parking_lot::RawMutex;
-    type Entered = hip::Entered;
-
-    #[inline(always)]
-    fn enter(self) -> Result<Self::Entered> {
-        Gpu::enter(self)
-    }
-
-    fn create_stream(self, kind: StreamKind) -> Result<Self::Stream> {
-        hip::Stream::create(self, kind)
-    }
-
-    fn create_event(self, kind: EventKind) -> Result<Self::Event> {
-        hip::Event::create(self, kind)
-    }
-
-    fn has_free_hardware_queue(self, counts: StreamCounts, priority: Priority) -> bool {
-        Gpu::has_free_hardware_queue(self, counts, priority)
-    }
-
-    #[inline(always)]
-    fn launch(stream: &Self::Stream, (launch, values, stopwatch): Self::Launch<'_>) -> Result {
-        match stopwatch {
-            None => stream.launch(launch, values),
-            Some(stopwatch) => stopwatch.launch(stream, launch, values),
-        }
-    }
-
-    #[inline(always)]
-    fn record(stream: &Self::Stream, event: &Self::Event) -> Result {
-        stream.record(event)
-    }
-
-    fn wait_for(stream: &Self::Stream, event: &Self::Event) -> Result {
-        stream.wait_for(event)
-    }
-
-    fn synchronize(stream: &Self::Stream) -> Result {
-        stream.synchronize()
-    }
-
-    fn is_idle(stream: &Self::Stream) -> Result<bool> {
-        stream.is_idle()
-    }
-
-    fn is_done(event: &Self::Event) -> Result<bool> {
-        event.is_done()
-    }
-
-    fn wait_in_driver(event: &Self::Event, asleep: bool) -> Option<Result> {
-        event.wait_in_driver(asleep)
-    }
-
-    fn key((launch, values, _): Self::Launch<'_>) -> Option<u64> {
-        hip::Chain::key(launch, values)
-    }
-
-    fn hold((launch, values, stopwatch): Self::Launch<'_>, list: &mut Vec<Self::HeldLaunch>, index: usize) {
-        match list.get_mut(index) {
-            Some(held) => {
-                held.0 = *launch;
-                held.1.assign(values);
-                held.2 = stopwatch.cloned();
-            }
-            None => list.push((*launch, values.into(), stopwatch.cloned())),
-        }
-    }
-
-    fn launch_held(stream: &Self::Stream, (launch, values, stopwatch): &Self::HeldLaunch) -> Result {
-        Self::launch(stream, (launch, values, stopwatch.as_ref()))
-    }
-
-    fn build(stream: &Self::Stream, launches: &[Self::HeldLaunch]) -> Result<Self::Graph> {
-        hip::Chain::new(stream.gpu, launches)
-    }
-
-    fn replay(stream: &Self::Stream, graph: &mut Self::Graph, launches: &[Self::HeldLaunch]) -> Result<bool> {
-        let stopwatches = launches.iter().filter_map(|(.., stopwatch)| stopwatch.as_ref());
-        stopwatch::time(stream, stopwatches, || graph.replay_as(stream, launches))
-    }
-
-    fn start_timer(stream: &Arc<Stream<Self>>) -> Option<Timer> {
-        let stream = Arc::downgrade(stream);
-        Timer::start(move || stream.upgrade().iter().for_each(|stream| stream.send_overdue()))
     }
 }

@@ -41,7 +41,8 @@ pub fn choose_stream(
     if after_barrier {
         return last;
     }
-    (dependencies.find_map(continued).or(Some(last).filter(is_free)))
+    // Taking the first that is free makes a step that repeats use the same streams each time.
+    (dependencies.find_map(continued))
         .or_else(|| (0..MAX_STREAMS).find(is_free))
         .unwrap_or((last + 1) % MAX_STREAMS)
 }

@@ -1,67 +1,40 @@
 //! A point on a stream, and the host's questions and waits about it.
 
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::thread;
 
 use smallvec::SmallVec;
 
-use super::clock::{Clock, Position};
-use super::{Naps, Native, Stream};
+use super::clock::Position;
+use super::naps::Naps;
+use super::native::Native;
+use super::progress::Destination;
+use super::slot::{SharedSlot, Slot};
 use crate::error::{Result, error};
 use crate::hip::EventKind;
 
-/// Holding one obliges its stream to record it before later work.
-pub struct Point<N: Native>(pub(super) triomphe::Arc<Slot<N>>);
-
-/// The stream reuses a slot, with its native events, once nobody else holds it.
-pub(super) struct Slot<N: Native> {
-    /// `None` for an event that the application recorded, we know not where.
-    pub stream: Option<Arc<Stream<N>>>,
-    pub position: Position,
-    pub clock: Clock,
-    pub kind: EventKind,
-    pub recorded: AtomicBool,
-    /// One for each kind, made on first need.
-    pub events: [OnceLock<N::Event>; 3],
+/// A stream that can be asked for a record which it has put off.
+pub trait Recorder: Destination + Sized {
+    /// Returns false if that meant waiting for another thread, and it may not.
+    fn record(&self, slot: &Slot<Self>, may_wait: bool) -> Result<bool>;
 }
 
-impl<N: Native> Slot<N> {
-    pub fn new(stream: Option<Arc<Stream<N>>>) -> Self {
-        Self {
-            stream,
-            position: Position::default(),
-            clock: Clock::default(),
-            kind: EventKind::Plain,
-            recorded: AtomicBool::new(false),
-            events: Default::default(),
-        }
-    }
+/// Having one obliges its stream to record it before later work.
+pub struct Point<S: Recorder>(pub(super) SharedSlot<S>);
 
-    pub fn event(&self) -> &OnceLock<N::Event> {
-        &self.events[self.kind as usize]
-    }
-
-    pub fn is_recorded(&self) -> bool {
-        self.recorded.load(Ordering::Acquire)
-    }
-}
-
-impl<N: Native> Clone for Point<N> {
+impl<S: Recorder> Clone for Point<S> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<N: Native> Point<N> {
-    pub fn imported(event: N::Event) -> Self {
-        let slot = Slot { recorded: AtomicBool::new(true), ..Slot::new(None) };
-        slot.event().get_or_init(|| event);
-        Self(triomphe::Arc::new(slot))
+impl<S: Recorder> Point<S> {
+    pub fn imported(event: <S::Gpu as Native>::Event) -> Self {
+        Self(SharedSlot::new(Slot::imported(event)))
     }
 
-    pub fn stream(&self) -> Option<&Arc<Stream<N>>> {
+    pub fn stream(&self) -> Option<&Arc<S>> {
         self.0.stream.as_ref()
     }
 
@@ -75,13 +48,12 @@ impl<N: Native> Point<N> {
     }
 
     /// Its native event, recorded now if that was put off. Only then is the stream's lock taken.
-    pub fn event(&self) -> Result<&N::Event> {
+    pub fn event(&self) -> Result<&<S::Gpu as Native>::Event> {
         if let Some(stream) = self.stream().filter(|_| !self.0.is_recorded()) {
-            stream.record_held(&self.0)?;
+            stream.record(&self.0, true)?;
         }
         self.0
-            .event()
-            .get()
+            .existing_event()
             .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_EVENT, "the event was never recorded"))
     }
 
@@ -91,11 +63,11 @@ impl<N: Native> Point<N> {
             return Ok(true);
         }
         if let Some(stream) = self.stream().filter(|_| !self.0.is_recorded())
-            && !stream.try_record_held(&self.0)?
+            && !stream.record(&self.0, false)?
         {
             return Ok(false);
         }
-        let done = N::is_done(self.event()?)?;
+        let done = S::Gpu::is_done(self.event()?)?;
         if done {
             self.note_done();
         }
@@ -118,7 +90,7 @@ impl<N: Native> Point<N> {
         if self.is_known_done() {
             return Ok(());
         }
-        if let Some(outcome) = N::wait_in_driver(self.event()?, asleep) {
+        if let Some(outcome) = S::Gpu::wait_in_driver(self.event()?, asleep) {
             return outcome.map(|()| self.note_done());
         }
         let mut naps = asleep.then(Naps::new);
@@ -130,23 +102,23 @@ impl<N: Native> Point<N> {
 }
 
 /// A set of points to wait for, which keeps only the latest of each stream and none that is known to be done.
-pub struct Points<N: Native>(SmallVec<[Point<N>; 4]>);
+pub struct Points<S: Recorder>(SmallVec<[Point<S>; 4]>);
 
-impl<N: Native> Default for Points<N> {
+impl<S: Recorder> Default for Points<S> {
     fn default() -> Self {
         Self(SmallVec::new())
     }
 }
 
-impl<N: Native> Clone for Points<N> {
+impl<S: Recorder> Clone for Points<S> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<N: Native> Points<N> {
+impl<S: Recorder> Points<S> {
     #[inline]
-    pub fn add(&mut self, point: &Point<N>) {
+    pub fn add(&mut self, point: &Point<S>) {
         if point.is_known_done() {
             return;
         }
@@ -163,16 +135,16 @@ impl<N: Native> Points<N> {
     }
 }
 
-impl<N: Native> Deref for Points<N> {
-    type Target = [Point<N>];
+impl<S: Recorder> Deref for Points<S> {
+    type Target = [Point<S>];
 
-    fn deref(&self) -> &[Point<N>] {
+    fn deref(&self) -> &[Point<S>] {
         &self.0
     }
 }
 
-impl<N: Native> From<&Point<N>> for Points<N> {
-    fn from(point: &Point<N>) -> Self {
+impl<S: Recorder> From<&Point<S>> for Points<S> {
+    fn from(point: &Point<S>) -> Self {
         let mut points = Self::default();
         points.add(point);
         points

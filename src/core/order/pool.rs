@@ -3,16 +3,18 @@
 //! Its lock is never held across a driver call, nor while a stream's lock is awaited.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use smallvec::SmallVec;
 
-use super::fence::Epochs;
-use super::sharing::Sharing;
-use super::{Fences, Mutex, Native, Points, Policy, SharedHardware, Stream};
+use super::batch::{Graph, Policy};
+use super::fence::Fences;
+use super::hardware::DriverStreams;
+use super::native::{Mutex, Native};
+use super::stream::{Common, Points, Stream};
 use crate::error::Result;
-use crate::hip::{Priority, StreamCounts, StreamKind};
+use crate::hip::{EventKind, Priority, StreamKind};
 
 /// Of the unused streams that share a hardware queue, so many are kept. All that have their own are kept.
 const SPARE_SHARING_STREAMS: usize = 16;
@@ -20,20 +22,8 @@ const SPARE_SHARING_STREAMS: usize = 16;
 const PROBES: usize = 8;
 
 pub struct StreamPool<N: Native> {
-    pub(super) gpu: N,
-    pub(super) batching: Option<Policy>,
-    /// How many graphs of batched launches its streams have.
-    pub(super) graphs: AtomicUsize,
-    /// The streams that may hold launches, and whether there are any.
-    holding: Mutex<N, Vec<Weak<Stream<N>>>>,
-    has_holding: AtomicBool,
-    pub(super) epochs: Epochs<N>,
-    pub(super) sharing: Sharing<N>,
-    /// How many graphs make the driver use streams of its own.
-    pub(super) driver_streams: AtomicUsize,
-    /// Native streams that have not been destroyed, by priority. Events keep theirs alive.
-    alive: [AtomicUsize; 3],
-    created: AtomicUsize,
+    gpu: N,
+    common: &'static Common<N>,
     /// Native code uses this GPU too. It is set once `state.exposed` has taken effect on every stream.
     exposed: AtomicBool,
     state: Mutex<N, State<N>>,
@@ -55,20 +45,11 @@ impl<N: Native> StreamPool<N> {
     /// A pool lives as long as its GPU, which is for good.
     pub fn new(gpu: N, batching: Option<Policy>) -> &'static Self {
         let (all, foreign, spare, leaving) = Default::default();
-        let (driver_streams, alive, created, exposed) = Default::default();
         let state = Mutex::<N, _>::new(State { all, foreign, spare, leaving, exposed: false });
         Box::leak(Box::new(Self {
             gpu,
-            batching,
-            graphs: AtomicUsize::new(0),
-            holding: Mutex::<N, _>::default(),
-            has_holding: AtomicBool::new(false),
-            epochs: Epochs::new(),
-            sharing: Sharing::new(),
-            driver_streams,
-            alive,
-            created,
-            exposed,
+            common: Common::new(gpu, batching),
+            exposed: AtomicBool::new(false),
             state,
         }))
     }
@@ -80,7 +61,7 @@ impl<N: Native> StreamPool<N> {
             None => self.take_spare(kind, true)?.map_or_else(|| self.create(kind), Ok)?,
         };
         if stream.shares_hardware {
-            self.sharing.add_sharer();
+            self.common.hardware.add_sharer();
         }
         Ok(stream)
     }
@@ -108,26 +89,8 @@ impl<N: Native> StreamPool<N> {
     }
 
     fn create(&'static self, kind: StreamKind) -> Result<Arc<Stream<N>>> {
-        self.count_new(kind);
-        let native = self.gpu.create_stream(kind).inspect_err(|_| self.note_destroyed(kind))?;
-        // The other streams are counted afterwards, so that those which other threads made meanwhile are among them.
-        let mut alive = self.alive.each_ref().map(|count| count.load(Ordering::SeqCst));
-        alive[kind.priority as usize] -= 1;
-        let others = StreamCounts { alive, created: self.created.load(Ordering::SeqCst) - 1 };
-        // Streams that synchronise with the default stream hold one another up through it.
-        let is_alone = !kind.syncs_with_default
-            && self.driver_streams.load(Ordering::Relaxed) == 0
-            && self.gpu.has_free_hardware_queue(others, kind.priority);
-        self.add(Stream::new(self, native, kind, !is_alone))
-    }
-
-    fn count_new(&self, kind: StreamKind) {
-        self.alive[kind.priority as usize].fetch_add(1, Ordering::SeqCst);
-        self.created.fetch_add(1, Ordering::SeqCst);
-    }
-
-    pub(super) fn note_destroyed(&self, kind: StreamKind) {
-        self.alive[kind.priority as usize].fetch_sub(1, Ordering::SeqCst);
+        let (native, shares_hardware) = self.common.hardware.create_stream(kind)?;
+        self.add(Stream::new(self.gpu, self.common, native, kind, shares_hardware))
     }
 
     fn add(&self, stream: Arc<Stream<N>>) -> Result<Arc<Stream<N>>> {
@@ -143,8 +106,8 @@ impl<N: Native> StreamPool<N> {
 
     /// Takes in one of the application's streams.
     pub fn import(&'static self, native: N::Stream, kind: StreamKind) -> Result<Arc<Stream<N>>> {
-        self.count_new(kind);
-        let stream = self.add(Stream::new(self, native, kind, false))?;
+        self.common.hardware.note_created(kind);
+        let stream = self.add(Stream::new(self.gpu, self.common, native, kind, false))?;
         self.export(&stream).inspect_err(|_| self.forget(&stream))?;
         Ok(stream)
     }
@@ -177,10 +140,40 @@ impl<N: Native> StreamPool<N> {
         self.exposed.load(Ordering::Acquire)
     }
 
-    pub fn share_hardware_with_driver(&'static self) -> SharedHardware<N> {
-        self.driver_streams.fetch_add(1, Ordering::Relaxed);
-        self.sharing.add_sharer();
-        SharedHardware(self)
+    /// Counts the streams that the driver makes for a graph which is about to be instantiated.
+    pub fn count_graph(&self, has_branches: bool) -> DriverStreams<N> {
+        self.common.hardware.count_graph(has_branches)
+    }
+
+    /// Takes every batch's graphs, each with the work that may still use it. They are built again when they are needed.
+    pub fn take_graphs(&self) -> Vec<(Fences<N>, Graph<Stream<N>>)> {
+        let Some(joint) =
+            self.common.joint.as_ref().filter(|joint| joint.batching.graphs.load(Ordering::Relaxed) > 0)
+        else {
+            return Vec::new();
+        };
+        let streams = Vec::from_iter(self.state.lock().all.values().cloned());
+        let batches = streams.iter().filter_map(|stream| stream.state.lock().own_batch());
+        let graphs = batches.chain([joint.batch.clone()]).flat_map(|batch| batch.lock().take_graphs());
+        graphs.map(|graph| (Fences::on_stream(graph.replayed.clone()), graph)).collect()
+    }
+
+    /// Whether a batch has commands that the driver has not taken.
+    pub fn has_batched_work(&self) -> bool {
+        !self.common.registry.those(|stream| stream.is_batched()).is_empty()
+    }
+
+    /// Forgets what a stream's last queue repeated, if the stream is at rest.
+    fn reset_batches(&self, stream: &Stream<N>) {
+        let Some(joint) = &self.common.joint else { return };
+        let Some(mut state) = stream.state.try_lock() else { return };
+        let has_left = state.pending.joint().is_some()
+            && self.gpu.enter().and_then(|_entered| state.pending.leave_joint(stream)).is_ok();
+        let own = state.own_batch();
+        drop(state);
+        own.iter()
+            .chain((has_left && joint.is_unused()).then_some(&joint.batch))
+            .for_each(|batch| batch.reset_if_idle());
     }
 
     /// Lends an idle stream for the adapter's own needs. Its priority keeps it from sharing a hardware queue with
@@ -194,12 +187,10 @@ impl<N: Native> StreamPool<N> {
 
     /// Takes a stream back from its queue, without waiting for it.
     pub fn release(&self, stream: Arc<Stream<N>>) {
-        if self.graphs.load(Ordering::Relaxed) > 0 {
-            stream.drop_graphs_if_idle();
-        }
-        // A stream that cannot make its deferred record has to go on counting as one that shares.
-        if stream.shares_hardware && stream.end_deferral().is_ok() {
-            self.sharing.remove_sharer();
+        self.reset_batches(&stream);
+        // A stream that cannot be drained has to go on counting as one that shares.
+        if stream.shares_hardware && stream.flush().is_ok() {
+            self.common.hardware.remove_sharer();
         }
         let is_foreign = stream.is_foreign();
         if is_foreign && (N::is_idle(&stream.native).unwrap_or(false) || stream.count_foreign_work().is_err())
@@ -259,40 +250,23 @@ impl<N: Native> StreamPool<N> {
         foreign.iter().try_for_each(Stream::count_foreign_work)
     }
 
-    #[cold]
-    pub(super) fn list_holding(&self, stream: &Arc<Stream<N>>) {
-        let mut holding = self.holding.lock();
-        if holding.len() == holding.capacity() {
-            holding.retain(|listed| listed.strong_count() > 0);
-        }
-        holding.push(Arc::downgrade(stream));
-        self.has_holding.store(true, Ordering::Relaxed);
-    }
-
-    #[cold]
-    fn send_held(&self) {
-        self.has_holding.store(false, Ordering::Relaxed);
-        let holding = std::mem::take(&mut *self.holding.lock());
-        let streams = holding.iter().filter_map(Weak::upgrade);
-        streams.filter(|stream| !stream.try_end_holding()).for_each(|stream| self.list_holding(&stream));
-    }
-
-    /// Adds a fence after all work submitted so far, on every stream, and sends the launches that are held.
+    /// Adds a fence after all work submitted so far, on every stream.
     #[inline]
     pub fn add_fence(&'static self, fences: &mut Fences<N>) -> Result {
-        if self.has_holding.load(Ordering::Relaxed) {
-            self.send_held();
-        }
-        self.count_foreign_work().map(|()| fences.add_device(&self.epochs))
+        self.count_foreign_work().map(|()| fences.add_device(&self.common.epochs))
     }
 
     /// Adds the points after all work submitted so far, on every stream.
     pub fn add_ends(&self, ends: &mut Points<N>) -> Result {
-        self.count_foreign_work().and_then(|()| self.epochs.add_ends(ends))
+        self.count_foreign_work()?;
+        for stream in self.common.epochs.busy_streams().iter().filter(|stream| !stream.is_known_idle()) {
+            ends.add(&stream.end(EventKind::Plain)?);
+        }
+        Ok(())
     }
 
     /// Whether all work submitted so far is done. It never waits.
     pub fn poll_idle(&self) -> Result<bool> {
-        self.count_foreign_work().and_then(|()| self.epochs.poll_idle())
+        self.count_foreign_work().and_then(|()| self.common.epochs.poll_idle(Stream::poll))
     }
 }

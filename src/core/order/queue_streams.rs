@@ -7,8 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
+use super::native::{Mutex, Native, StreamWork};
 use super::plan::{self, MAX_STREAMS};
-use super::{CommandPoints, Mutex, Native, Point, Points, Stream, StreamPool, StreamWork, WantedPoints};
+use super::pool::StreamPool;
+use super::stream::{CommandPoints, Point, Points, Stream, WantedPoints};
 use crate::error::{Result, ensure};
 use crate::hip::{EventKind, StreamKind};
 use crate::rare::{out_of_line, rarely, usually};
@@ -209,7 +211,7 @@ impl<N: Native> QueueStreams<N> {
     /// Whether all that has been submitted is done. Only the driver knows what a foreign stream holds.
     pub fn is_idle(&self) -> Result<bool> {
         self.streams().filter(|stream| !stream.is_known_idle()).try_fold(true, |idle, stream| {
-            Ok(idle && if stream.is_foreign() { N::is_idle(&stream.native)? } else { stream.poll_idle()? })
+            Ok(idle && if stream.is_foreign() { N::is_idle(&stream.native)? } else { stream.is_idle()? })
         })
     }
 

@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Point;
+use super::stream::Point;
 use crate::error::Result;
 use crate::hip::{Event, EventKind, Gpu, Launch, Stream, ValueSlice};
 
@@ -26,7 +26,7 @@ pub struct Sent {
 }
 
 impl Stopwatch {
-    /// `None` while the launch is held.
+    /// `None` while the launch is pending.
     pub fn reading(&self) -> Option<&Reading> {
         self.0.get()
     }

@@ -1,77 +1,86 @@
-//! One native stream, and the rule that makes its records cheap: a point is recorded only when it is needed, or
-//! when it is still held as later work goes to the driver. A record never lands behind later work.
+//! One native stream: how commands are submitted to it, and how they get their points.
+//!
+//! A point is recorded only when it is needed, or when it is still referenced as later work goes to the driver. A record
+//! never lands behind later work.
 
+use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use std::time::{Duration, Instant};
-
-use super::batch::{Batcher, Cuts};
-use super::clock::{Clock, Position};
-use super::point::Slot;
-use super::slots::Slots;
-use super::{Mutex, Native, Point, StreamPool, StreamWork, plan};
+use super::batch::{Batching, Policy, SharedBatch};
+use super::clock::Clock;
+use super::epochs::{EpochMember, Epochs};
+use super::hardware::Hardware;
+use super::native::{Mutex, Native, StreamWork};
+use super::pending::{Joint, Patience, Pending};
+use super::plan;
+use super::point::{self, Recorder};
+use super::progress::{Destination, Progress};
+use super::registry::Registry;
+use super::slot::Slot;
 use crate::error::Result;
 use crate::hip::{EventKind, StreamKind};
 use crate::rare::{out_of_line, rarely};
 
-/// Just below 2^32, so that nearly every program passes it, and no counter could be too narrow unnoticed.
-const FIRST_SEQUENCE: u64 = (1 << 32) - 8;
+/// A stream leaves the joint batch after so many submissions in which it had nothing to do with another stream.
+const JOINT_LIFE: u64 = 256;
 
-const LONGEST_SUBMISSION: Duration = Duration::from_millis(5);
+pub type Point<N> = point::Point<Stream<N>>;
+pub type Points<N> = point::Points<Stream<N>>;
+
+/// What the streams of one GPU have in common. It lives as long as the GPU, which is for good.
+pub struct Common<N: Native> {
+    pub hardware: &'static Hardware<N>,
+    pub epochs: Epochs<Stream<N>>,
+    pub registry: &'static Registry<Stream<N>>,
+    /// `None` where batching is off.
+    pub joint: Option<Joint<Stream<N>>>,
+}
+
+impl<N: Native> Common<N> {
+    pub fn new(gpu: N, policy: Option<Policy>) -> &'static Self {
+        let (hardware, registry) =
+            (&*Box::leak(Box::new(Hardware::new(gpu))), &*Box::leak(Box::new(Registry::new())));
+        let joint = policy.map(|policy| Joint::new(Batching::new(gpu, policy, hardware, registry)));
+        Box::leak(Box::new(Self { hardware, epochs: Epochs::new(), registry, joint }))
+    }
+}
 
 pub struct Stream<N: Native> {
     pub native: N::Stream,
+    progress: Progress,
     gpu: N,
-    pub(super) pool: &'static StreamPool<N>,
+    common: &'static Common<N>,
     pub(super) kind: StreamKind,
-    pub id: u64,
     /// It may have been given the same hardware queue as another stream.
     pub(super) shares_hardware: bool,
-    /// Counts submissions: work, and waits. Written under the lock.
-    submitted: AtomicU64,
-    /// How many of them are known to be done.
-    reached: AtomicU64,
     /// Other code has the native handle, and may submit at any time.
     foreign: AtomicBool,
-    /// The latest point has no record yet, or launches are held. Written under the lock.
-    has_deferred_work: AtomicBool,
+    /// The thread that last gave it a launch for a batch, or 0.
+    launching_thread: AtomicUsize,
+    /// Its count of submissions when it last waited for another stream, or another for it.
+    linked_at: AtomicU64,
     /// The driver blocks a submission while its hardware queue is full, and the submitter then holds this lock. So
     /// whatever must not wait for the GPU only tries it.
-    state: Mutex<N, State<N>>,
+    pub(super) state: Mutex<N, State<N>>,
 }
 
-struct State<N: Native> {
+pub(super) struct State<N: Native> {
+    pub pending: Pending<Stream<N>>,
     clock: Clock,
-    slots: Slots<N>,
     /// A point of another stream that is the very same moment as this stream's latest submission.
     alias: Option<Point<N>>,
     /// Native code shares the GPU. A deferred record could land behind its work, so none is deferred.
     records_at_once: bool,
-    /// The pool lists this stream among those that may have a deferred record.
-    is_listed: bool,
-    /// The epoch in which the pool knows this stream to be busy, or 0.
+    /// The epoch in which it is known to be busy, or 0.
     epoch: u64,
-    /// The point that [`Stream::poll`] watches, and the number of submissions before it.
-    probe: Option<(Point<N>, u64)>,
-    run: Run,
-    /// What `run` becomes after one launch: `Ended` if the stream never batches.
-    after_launch: Run,
-    batcher: Option<Box<Batcher<N>>>,
-    cuts: Cuts,
-    /// The pool lists this stream among those that may hold launches.
-    is_listed_as_holding: bool,
-}
-
-/// The launches that have followed one another with no other command between them.
-///
-/// The first is always sent at once. So the GPU starts early, and a lone launch costs no more than without batching.
-#[derive(Clone, Copy, PartialEq)]
-enum Run {
-    Ended,
-    Begun,
-    /// The batcher has seen some of them, and may hold some.
-    Batching,
+    /// The point that a poll watches, and the number of submissions before it.
+    pub probe: Option<(Point<N>, u64)>,
+    /// Its count of submissions when the program last asked whether it is idle.
+    pub asked_at: u64,
+    /// A batch that it no longer uses, and whose graphs may be running.
+    stopped_batch: Option<SharedBatch<Stream<N>>>,
 }
 
 /// Which points a submission returns.
@@ -90,70 +99,55 @@ pub struct CommandPoints<N: Native> {
 
 impl<N: Native> Stream<N> {
     pub(super) fn new(
-        pool: &'static StreamPool<N>,
+        gpu: N,
+        common: &'static Common<N>,
         native: N::Stream,
         kind: StreamKind,
         shares_hardware: bool,
     ) -> Arc<Self> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let state = State {
+        // Native code on the default stream expects to come after all that such a stream has been given.
+        let batching = common.joint.as_ref().filter(|_| !kind.syncs_with_default).map(|joint| joint.batching);
+        let state = Mutex::<N, _>::new(State {
+            pending: Pending::new(common.registry, batching),
             clock: Clock::default(),
-            slots: Slots::default(),
             alias: None,
             records_at_once: false,
-            is_listed: false,
             epoch: 0,
             probe: None,
-            run: Run::Ended,
-            // Native code on the default stream expects to come after all that such a stream has been given.
-            after_launch: if pool.batching.is_some() && !kind.syncs_with_default {
-                Run::Begun
-            } else {
-                Run::Ended
-            },
-            batcher: None,
-            cuts: Cuts::default(),
-            is_listed_as_holding: false,
-        };
+            asked_at: 0,
+            stopped_batch: None,
+        });
+        let (progress, (foreign, launching_thread, linked_at)) = (Progress::new(), Default::default());
         Arc::new(Self {
             native,
-            gpu: pool.gpu,
-            pool,
+            progress,
+            gpu,
+            common,
             kind,
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             shares_hardware,
-            submitted: AtomicU64::new(FIRST_SEQUENCE),
-            reached: AtomicU64::new(FIRST_SEQUENCE),
-            foreign: AtomicBool::new(false),
-            has_deferred_work: AtomicBool::new(false),
-            state: Mutex::<N, _>::new(state),
+            foreign,
+            launching_thread,
+            linked_at,
+            state,
         })
     }
 
-    pub fn latest(&self) -> Position {
-        Position { stream: self.id, sequence: self.submitted.load(Ordering::Acquire) }
-    }
-
-    pub(super) fn has_reached(&self, sequence: u64) -> bool {
-        self.reached.load(Ordering::Acquire) >= sequence
-    }
-
-    pub(super) fn note_reached(&self, sequence: u64) {
-        self.reached.fetch_max(sequence, Ordering::AcqRel);
-    }
-
     pub(super) fn is_foreign(&self) -> bool {
-        self.foreign.load(Ordering::Acquire)
+        self.foreign.load(Acquire)
     }
 
     /// Whether it is known to hold nothing, without asking the driver.
     pub fn is_known_idle(&self) -> bool {
-        self.has_reached(self.latest().sequence) && !self.is_foreign()
+        self.has_reached_latest() && !self.is_foreign()
     }
 
     /// Whether later submissions here are already ordered after all that `other` holds.
     pub(super) fn follows_all_of(&self, other: &Self) -> bool {
         !other.is_foreign() && self.state.lock().clock.covers(other.latest())
+    }
+
+    pub(super) fn owns(&self, point: &Point<N>) -> bool {
+        point.position().is_some_and(|position| position.stream == self.id)
     }
 
     /// Submits the waits for `after` and then `work`, which must not wait for the stream.
@@ -166,10 +160,10 @@ impl<N: Native> Stream<N> {
     ) -> Result<CommandPoints<N>> {
         let waits = after.iter().any(|point| !self.owns(point));
         if rarely(waits) {
-            self.record_elsewhere(after)?;
+            self.prepare_points(after)?;
         }
         if waits || work.is_some() {
-            self.pool.sharing.before_submitting(self)?;
+            self.drain_others_if_sharing()?;
         }
         let state = &mut *self.state.lock();
         let is_bare_mark = work.is_none() && !waits && !state.records_at_once;
@@ -184,10 +178,13 @@ impl<N: Native> Stream<N> {
             points.start = Some(self.mark(state, EventKind::Timed)?);
         }
         if let Some(work) = work {
-            // Work that fails half way may have queued something, so it is counted first.
-            match work.batchable() {
-                Some(launch) => self.launch(state, launch)?,
-                None => self.advance(state).and_then(|()| work.issue(&self.native))?,
+            let is_taken = match work.batchable() {
+                Some(launch) if state.pending.batches() => self.give_to_batch(state, launch)?,
+                _ => false,
+            };
+            if !is_taken {
+                // Work that fails half way may have queued something, so it is counted first.
+                self.advance(state).and_then(|()| work.issue(&self.native))?;
             }
         } else if want == WantedPoints::StartAndEnd {
             points.end = points.start.clone();
@@ -201,104 +198,55 @@ impl<N: Native> Stream<N> {
         Ok(points)
     }
 
-    #[inline(always)]
-    fn launch(self: &Arc<Self>, state: &mut State<N>, launch: N::Launch<'_>) -> Result {
-        if state.run != Run::Ended && !(self.pending(state).is_some() && state.cuts.take()) {
-            return out_of_line(move || self.launch_in_run(state, launch));
-        }
-        self.advance(state)?;
-        state.run = state.after_launch;
-        N::launch(&self.native, launch)
-    }
-
-    /// A point may stay unrecorded here for as long as the launches after it are held. By the time that they are sent,
-    /// most programs have let go of it.
-    fn launch_in_run(self: &Arc<Self>, state: &mut State<N>, launch: N::Launch<'_>) -> Result {
-        let policy = self.pool.batching.expect("a run begins only where batching is on");
-        if self.unrecorded(&state.slots).count() == Slots::<N>::RECENT {
-            state.cuts.note_miss();
-            self.send_deferred(state)?;
-        }
-        self.count(state);
-        state.run = Run::Batching;
-        let batcher = state.batcher.get_or_insert_with(|| Box::new(Batcher::new(policy)));
-        let outcome = batcher.launch(self, &state.slots, &mut state.cuts, launch);
-        if batcher.is_holding() {
-            self.note_deferred(state);
-            if rarely(!state.is_listed_as_holding) {
-                state.is_listed_as_holding = true;
-                self.pool.list_holding(self);
-            }
-        }
-        outcome
-    }
-
-    /// The points that are held and still need their records, the oldest first.
-    #[inline(always)]
-    pub(super) fn unrecorded<'a>(
-        &self,
-        slots: &'a Slots<N>,
-    ) -> impl Iterator<Item = &'a triomphe::Arc<Slot<N>>> {
-        slots.recent().filter(|slot| self.needs_record(slot))
-    }
-
-    /// Makes the records that come before a submission. It precedes each launch that the batcher gives to the driver.
-    pub(super) fn record_before(&self, slots: &Slots<N>, sequence: u64) -> Result {
-        let mut is_any_left = false;
-        for slot in self.unrecorded(slots) {
-            if slot.position.sequence < sequence {
-                self.record(slot)?;
-            } else {
-                is_any_left = true;
-            }
-        }
-        // The driver may block a launch for long, and other streams do not wait for one that has begun.
-        self.has_deferred_work.store(is_any_left, Ordering::Release);
-        Ok(())
-    }
-
-    /// Sends the launches that are held. It comes before every call that the driver orders on this stream.
-    #[inline(always)]
-    fn end_run(&self, state: &mut State<N>) -> Result {
-        if rarely(state.run == Run::Batching) {
-            self.send_held(state)?;
-        }
-        state.run = Run::Ended;
-        Ok(())
-    }
-
     #[inline(never)]
-    fn send_held(&self, state: &mut State<N>) -> Result {
-        let _entered = self.gpu.enter()?;
-        if let Some(batcher) = &mut state.batcher {
-            batcher.end_sequence(self, &state.slots, &mut state.cuts)?;
+    fn give_to_batch(self: &Arc<Self>, state: &mut State<N>, launch: N::Launch<'_>) -> Result<bool> {
+        self.launching_thread.store(N::this_thread(), Relaxed);
+        self.leave_joint_if_apart(state)?;
+        let State { pending, clock, alias, epoch, .. } = state;
+        pending.launch(self, clock, launch, || self.count(alias, epoch))
+    }
+
+    #[inline(always)]
+    fn leave_joint_if_apart(&self, state: &mut State<N>) -> Result {
+        let is_apart = |joint: &Joint<Self>| {
+            !joint.is_this_threads() || self.latest().sequence > self.linked_at.load(Relaxed) + JOINT_LIFE
+        };
+        if rarely(state.pending.joint().is_some_and(is_apart)) {
+            state.pending.leave_joint(self)
+        } else {
+            Ok(())
         }
-        // A launch that failed has left the point before it unrecorded.
-        self.record_before(&state.slots, self.latest().sequence)
     }
 
-    /// Sends the launches that have been held for too long, unless the stream is locked.
-    pub(super) fn send_overdue(&self) {
-        if let Some(state) = self.state.try_lock().as_deref_mut()
-            && let Some(batcher) = &mut state.batcher
-            && let Ok(_entered) = self.gpu.enter()
-        {
-            // What cannot be sent stays held, and fails the stream's next call.
-            let _ = batcher.give_up(self, &state.slots);
+    /// Sends what other streams have pending, if this one's next submission could hold it up.
+    #[inline(always)]
+    fn drain_others_if_sharing(&self) -> Result {
+        let Common { hardware, registry, .. } = self.common;
+        if rarely(hardware.is_shared() && registry.has_other_than(self.id)) {
+            return out_of_line(move || {
+                registry.those(|other| other.id != self.id).iter().try_for_each(|other| other.flush())
+            });
         }
+        Ok(())
     }
 
-    /// Sends the launches that are held, unless the stream is locked. Tells whether it did.
-    pub(super) fn try_end_holding(&self) -> bool {
-        let Some(mut state) = self.state.try_lock() else { return false };
-        let is_holding = state.batcher.as_ref().is_some_and(|batcher| batcher.is_holding());
-        state.is_listed_as_holding = is_holding && self.end_run(&mut state).is_err();
-        !state.is_listed_as_holding
-    }
-
-    pub(super) fn drop_graphs_if_idle(&self) {
-        let state = self.state.try_lock().filter(|_| self.is_known_idle());
-        let _batcher = state.and_then(|mut state| state.batcher.take());
+    /// Returns once the driver has all that the stream has accepted. It does not wait for another thread's submission
+    /// that has nothing pending before it.
+    pub fn flush(&self) -> Result {
+        loop {
+            if let Some(mut state) = self.state.try_lock() {
+                if self.has_pending() {
+                    let _entered = self.gpu.enter()?;
+                    state.pending.drain(self, Patience::Wait)?;
+                }
+                state.pending.unregister(self);
+                return Ok(());
+            }
+            if !self.has_pending() {
+                return Ok(());
+            }
+            N::yield_now();
+        }
     }
 
     /// The point after all that has been submitted.
@@ -310,7 +258,7 @@ impl<N: Native> Stream<N> {
     /// Runs work that may block, with no lock held. Points from before it are recorded first, and points from
     /// after it cover it.
     pub fn run_unlocked<T>(self: &Arc<Self>, work: impl FnOnce(&N::Stream) -> T) -> Result<T> {
-        self.pool.sharing.before_submitting(self)?;
+        self.drain_others_if_sharing()?;
         let _entered = self.gpu.enter()?;
         self.advance(&mut self.state.lock())?;
         let outcome = work(&self.native);
@@ -318,23 +266,54 @@ impl<N: Native> Stream<N> {
         Ok(outcome)
     }
 
-    pub(super) fn owns(&self, point: &Point<N>) -> bool {
-        point.position().is_some_and(|position| position.stream == self.id)
-    }
-
-    /// Other streams' records come before this stream's lock, so that only one such lock is held at a time.
+    /// Sees to it that other streams' points have their records, or will get them from the joint batch. That comes
+    /// before this stream's lock, so that only one such lock is held at a time.
     #[cold]
     #[inline(never)]
-    fn record_elsewhere(&self, points: &[Point<N>]) -> Result {
-        points
-            .iter()
-            .filter(|point| !self.owns(point) && !point.is_known_done())
-            .try_for_each(|point| point.event().map(drop))
+    fn prepare_points(&self, points: &[Point<N>]) -> Result {
+        for point in points.iter().filter(|point| !self.owns(point) && !point.is_known_done()) {
+            let is_joined = match point.stream().and_then(|other| Some((other, self.joint_with(other)?))) {
+                Some((other, joint)) => self.join(joint, None)? && other.join(joint, Some(&point.0))?,
+                None => false,
+            };
+            if !is_joined {
+                point.event()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn joint_with(&self, other: &Self) -> Option<&'static Joint<Self>> {
+        let joint = self.common.joint.as_ref()?;
+        let policy = joint.batching.policy;
+        let suits = policy.joins_streams
+            && std::ptr::eq(self.common, other.common)
+            && other.launching_thread.load(Relaxed) == N::this_thread()
+            && (self.kind == other.kind || policy.has_branches)
+            && !self.common.hardware.is_shared();
+        suits.then_some(joint)
+    }
+
+    /// Moves to the joint batch, and brings the record of `awaited` along. Tells whether that could be done at once.
+    fn join(&self, joint: &'static Joint<Self>, awaited: Option<&Slot<Self>>) -> Result<bool> {
+        let Some(mut state) = self.state.try_lock() else { return Ok(false) };
+        self.linked_at.store(self.latest().sequence, Relaxed);
+        let needs_record = awaited.is_some_and(|slot| !slot.is_recorded() && slot.position == self.latest());
+        if state.pending.joint().is_some() && !needs_record {
+            return Ok(joint.is_this_threads());
+        }
+        let _entered = self.gpu.enter()?;
+        let is_joined = state.pending.join(self, joint)? && joint.is_this_threads();
+        if is_joined && needs_record {
+            state.pending.place_record(self)?;
+        }
+        Ok(is_joined)
     }
 
     #[cold]
     #[inline(never)]
     fn wait_for_all(self: &Arc<Self>, state: &mut State<N>, points: &[Point<N>]) -> Result {
+        self.leave_joint_if_apart(state)?;
         points.iter().try_for_each(|point| self.wait_for(state, point))
     }
 
@@ -347,8 +326,15 @@ impl<N: Native> Stream<N> {
         }
         let is_alias =
             !self.is_foreign() && plan::coincides(latest, self.has_reached(latest.sequence), &point.0.clock);
-        self.advance(state)?;
-        N::wait_for(&self.native, point.event()?)?;
+        let State { pending, clock, alias, epoch, .. } = state;
+        if !pending.wait_for(self, clock, &point.0, || self.count(alias, epoch))? {
+            // The point was left to the joint batch, and another thread has since taken this stream out of that.
+            if let Some(joint) = self.common.joint.as_ref().filter(|_| !point.0.is_recorded()) {
+                joint.batch.lock().end_sequence()?;
+            }
+            self.advance(state)?;
+            N::wait_for(&self.native, point.0.event(self.gpu)?)?;
+        }
         // An imported event is the application's to record again, so it can stand for nothing of ours.
         if let Some(position) = position {
             state.clock.follow(position, &point.0.clock);
@@ -359,112 +345,34 @@ impl<N: Native> Stream<N> {
 
     /// Readies the stream for a submission that goes straight to the driver.
     #[inline(always)]
-    fn advance(self: &Arc<Self>, state: &mut State<N>) -> Result {
-        self.send_deferred(state).map(|()| self.count(state))
+    pub(super) fn advance(self: &Arc<Self>, state: &mut State<N>) -> Result {
+        state.pending.drain(self, Patience::Wait).map(|_| self.count(&mut state.alias, &mut state.epoch))
     }
 
     /// Counts one more submission. Later points no longer share a record with earlier ones.
     #[inline(always)]
-    fn count(self: &Arc<Self>, state: &mut State<N>) {
-        if rarely(state.alias.is_some()) {
-            state.alias = None;
+    fn count(self: &Arc<Self>, alias: &mut Option<Point<N>>, epoch: &mut u64) {
+        if rarely(alias.is_some()) {
+            *alias = None;
         }
         let sequence = self.latest().sequence;
-        if rarely(state.epoch != self.pool.epochs.current()) {
-            state.epoch = self.pool.epochs.note_busy(self, state.epoch, sequence);
+        if rarely(*epoch != self.common.epochs.current()) {
+            *epoch = self.common.epochs.note_busy(self, *epoch, sequence);
         }
-        self.submitted.store(sequence + 1, Ordering::Release);
-    }
-
-    /// The latest point, if it still needs its record.
-    #[inline(always)]
-    fn pending<'a>(&self, state: &'a State<N>) -> Option<&'a triomphe::Arc<Slot<N>>> {
-        state.slots.newest().filter(|slot| self.needs_record(slot))
+        self.note_submitted(sequence + 1);
     }
 
     #[inline(always)]
-    fn needs_record(&self, slot: &triomphe::Arc<Slot<N>>) -> bool {
-        !slot.is_unique() && !slot.is_recorded() && !self.has_reached(slot.position.sequence)
-    }
-
-    /// Sends the launches that are held, and makes the record that was put off.
-    #[inline(always)]
-    fn send_deferred(&self, state: &mut State<N>) -> Result {
-        self.end_run(state)?;
-        if let Some(slot) = self.pending(state) {
-            self.record(slot)?;
-        }
-        self.has_deferred_work.store(false, Ordering::Release);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn note_deferred(self: &Arc<Self>, state: &mut State<N>) {
-        self.has_deferred_work.store(true, Ordering::Release);
-        if rarely(!state.is_listed) {
-            state.is_listed = true;
-            self.pool.sharing.list(self);
-        }
-    }
-
-    /// Needs the lock, and the GPU current.
-    #[inline(always)]
-    fn record(&self, slot: &Slot<N>) -> Result {
-        if !rarely(slot.is_recorded()) {
-            N::record(&self.native, self.event_of(slot)?)?;
-            slot.recorded.store(true, Ordering::Release);
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn event_of<'a>(&self, slot: &'a Slot<N>) -> Result<&'a N::Event> {
-        let Some(event) = slot.event().get() else { return self.create_event(slot) };
-        Ok(event)
-    }
-
-    #[cold]
-    fn create_event<'a>(&self, slot: &'a Slot<N>) -> Result<&'a N::Event> {
-        let event = self.gpu.create_event(slot.kind)?;
-        Ok(slot.event().get_or_init(|| event))
-    }
-
-    /// Records a point that somebody holds.
-    pub(super) fn record_held(&self, slot: &Slot<N>) -> Result {
-        self.record_held_locked(&mut self.state.lock(), slot)
-    }
-
-    /// The same, unless the stream is locked. Tells whether it did.
-    pub(super) fn try_record_held(&self, slot: &Slot<N>) -> Result<bool> {
-        self.state
-            .try_lock()
-            .map_or(Ok(false), |mut state| self.record_held_locked(&mut state, slot).map(|()| true))
-    }
-
-    /// The driver has been given nothing after the point, unless it is done. Then its event already reads as done, whether it is new or was last
-    /// recorded earlier on this stream.
-    fn record_held_locked(&self, state: &mut State<N>, slot: &Slot<N>) -> Result {
-        let _entered = self.gpu.enter()?;
-        if self.has_reached(slot.position.sequence) && slot.kind != EventKind::Timed {
-            self.event_of(slot).map(drop)
-        } else if slot.is_recorded() {
-            Ok(())
-        } else {
-            self.end_run(state).and_then(|()| self.record(slot))
-        }
-    }
-
-    #[inline(always)]
-    fn mark(self: &Arc<Self>, state: &mut State<N>, kind: EventKind) -> Result<Point<N>> {
+    pub(super) fn mark(self: &Arc<Self>, state: &mut State<N>, kind: EventKind) -> Result<Point<N>> {
         let serves =
-            |slot: &Slot<N>| kind != EventKind::Timed && (kind == EventKind::Plain || kind == slot.kind);
+            |slot: &Slot<Self>| kind != EventKind::Timed && (kind == EventKind::Plain || kind == slot.kind);
         if rarely(state.alias.is_some())
             && let Some(alias) = state.alias.as_ref().filter(|alias| serves(&alias.0))
         {
             return Ok(alias.clone());
         }
         let latest = self.latest();
-        let newest = state.slots.newest().filter(|slot| slot.position == latest);
+        let newest = state.pending.slots.newest().filter(|slot| slot.position == latest);
         let slot = match newest {
             Some(slot) if rarely(serves(slot) && !self.is_foreign()) => slot.clone(),
             _ => {
@@ -472,7 +380,7 @@ impl<N: Native> Stream<N> {
                 if rarely(newest.is_some() || self.is_foreign() || kind == EventKind::Timed) {
                     self.advance(state)?;
                 }
-                self.new_slot(state, kind)
+                state.pending.slots.renew(self, &state.clock, kind)
             }
         };
         if rarely(
@@ -480,59 +388,22 @@ impl<N: Native> Stream<N> {
         ) {
             // Its command is queued by now, and must not be reported as refused. The record is tried again when it
             // is needed, and a lasting fault shows then.
-            let _ = self.record(&slot);
+            let _ = slot.record(self);
         }
         if !rarely(slot.is_recorded()) {
-            self.note_deferred(state);
+            state.pending.defer_record(self);
         }
-        Ok(Point(slot))
+        Ok(point::Point(slot))
     }
 
-    #[inline(always)]
-    fn new_slot(self: &Arc<Self>, state: &mut State<N>, kind: EventKind) -> triomphe::Arc<Slot<N>> {
-        let slot = state.slots.renew(|| Slot::new(Some(self.clone())));
-        let fresh = triomphe::Arc::get_mut(slot).expect("a free slot is shared only under the stream's lock");
-        fresh.clock = state.clock;
-        (fresh.position, fresh.kind) = (self.latest(), kind);
-        *fresh.recorded.get_mut() = false;
-        slot.clone()
-    }
-
-    /// Sends what was put off, unless another thread is submitting.
-    pub fn flush(&self) -> Result {
-        let _entered = self.gpu.enter()?;
-        self.state.try_lock().map_or(Ok(()), |mut state| self.send_deferred(&mut state))
-    }
-
-    /// Returns once the stream has put nothing off. It waits for another thread's record, but not for its launch.
-    pub(super) fn end_deferral(&self) -> Result {
-        loop {
-            if let Some(mut state) = self.state.try_lock() {
-                if self.has_deferred_work.load(Ordering::Relaxed) {
-                    let _entered = self.gpu.enter()?;
-                    self.send_deferred(&mut state)?;
-                }
-                self.unlist(&mut state);
-                return Ok(());
-            }
-            if !self.has_deferred_work.load(Ordering::Acquire) {
-                return Ok(());
-            }
-            N::yield_now();
-        }
-    }
-
-    fn unlist(&self, state: &mut State<N>) {
-        if std::mem::take(&mut state.is_listed) {
-            self.pool.sharing.unlist(self);
-        }
-    }
-
+    /// Leaves nothing pending from now on.
     pub(super) fn record_at_once(&self) -> Result {
         let _entered = self.gpu.enter()?;
         let mut state = self.state.lock();
-        (state.records_at_once, state.after_launch) = (true, Run::Ended);
-        self.send_deferred(&mut state)
+        let stopped = state.pending.stop_batching(self)?;
+        state.stopped_batch = stopped.or(state.stopped_batch.take());
+        state.records_at_once = true;
+        Ok(())
     }
 
     /// Ends every shortcut, before other code is given the native handle.
@@ -540,89 +411,7 @@ impl<N: Native> Stream<N> {
         self.record_at_once()?;
         let mut state = self.state.lock();
         state.alias = None;
-        self.foreign.store(true, Ordering::Release);
-        Ok(())
-    }
-
-    /// Counts whatever other code has submitted so far as one submission.
-    pub(super) fn count_foreign_work(self: &Arc<Self>) -> Result {
-        let _entered = self.gpu.enter()?;
-        let mut state = self.state.lock();
-        if self.has_reached(u64::MAX) { Ok(()) } else { self.advance(&mut state) }
-    }
-
-    /// Takes the stream out of its epoch if it is idle and unlocked, and tells whether it did.
-    pub(super) fn try_leave_epoch(&self) -> bool {
-        let state = self.state.try_lock().filter(|_| self.has_reached(self.latest().sequence));
-        state.map(|mut state| state.epoch = 0).is_some()
-    }
-
-    /// Whether so many submissions are done. It never waits, and keeps one record in flight to learn from.
-    pub(super) fn poll(self: &Arc<Self>, sequence: u64) -> Result<bool> {
-        while !self.has_reached(sequence) {
-            let Some(mut state) = self.state.try_lock() else { return Ok(false) };
-            if self.has_reached(sequence) {
-                break;
-            }
-            let (point, covered) = match state.probe.take().filter(|(_, covered)| !self.has_reached(*covered))
-            {
-                Some(probe) => probe,
-                None => {
-                    let _entered = self.gpu.enter()?;
-                    let point = self.mark(&mut state, EventKind::Plain)?;
-                    self.send_deferred(&mut state)?;
-                    (point, self.latest().sequence)
-                }
-            };
-            if !point.is_done()? {
-                state.probe = Some((point, covered));
-                return Ok(false);
-            }
-            self.note_reached(covered);
-        }
-        Ok(true)
-    }
-
-    /// Whether one submission has held the lock for far longer than any takes while the hardware queue has room.
-    pub(super) fn has_blocked_submitter(&self) -> bool {
-        let (began, latest) = (Instant::now(), self.latest());
-        while self.state.is_locked() && self.latest() == latest {
-            if began.elapsed() > LONGEST_SUBMISSION {
-                return true;
-            }
-            N::yield_now();
-        }
-        false
-    }
-
-    pub(super) fn poll_idle(self: &Arc<Self>) -> Result<bool> {
-        self.poll(self.latest().sequence)
-    }
-
-    /// Blocks until so many submissions are done, holding no lock.
-    pub(super) fn wait(self: &Arc<Self>, sequence: u64) -> Result {
-        let _entered = self.gpu.enter()?;
-        let mut state = self.state.lock();
-        if self.has_reached(sequence) {
-            return Ok(());
-        }
-        let (end, covered) = (self.mark(&mut state, EventKind::Plain)?, self.latest().sequence);
-        drop(state);
-        end.wait(false).map(|()| self.note_reached(covered))
-    }
-
-    /// Blocks in the driver until the stream is idle, holding no lock.
-    pub(super) fn synchronize(&self) -> Result {
-        if !self.is_known_idle() {
-            // A submission is counted before it reaches the driver, but not before its lock is released.
-            let sequence = {
-                let mut state = self.state.lock();
-                self.end_run(&mut state)?;
-                self.latest().sequence
-            };
-            N::synchronize(&self.native)?;
-            self.note_reached(sequence);
-        }
+        self.foreign.store(true, Release);
         Ok(())
     }
 
@@ -630,15 +419,71 @@ impl<N: Native> Stream<N> {
     pub(super) fn retire(&self) {
         let mut state = self.state.lock();
         let _ended =
-            (std::mem::take(&mut state.slots), state.alias.take(), state.probe.take(), state.batcher.take());
-        self.unlist(&mut state);
-        self.pool.epochs.note_ended(self, std::mem::take(&mut state.epoch));
+            (state.pending.retire(self), state.alias.take(), state.probe.take(), state.stopped_batch.take());
+        self.common.epochs.note_ended(self, std::mem::take(&mut state.epoch));
         drop(state);
+    }
+}
+
+impl<N: Native> State<N> {
+    /// The batch that has the stream's own graphs.
+    pub fn own_batch(&self) -> Option<SharedBatch<Stream<N>>> {
+        self.pending.own_batch().or(self.stopped_batch.as_ref()).cloned()
+    }
+}
+
+impl<N: Native> Deref for Stream<N> {
+    type Target = Progress;
+
+    #[inline(always)]
+    fn deref(&self) -> &Progress {
+        &self.progress
+    }
+}
+
+impl<N: Native> Destination for Stream<N> {
+    type Gpu = N;
+
+    #[inline(always)]
+    fn gpu(&self) -> N {
+        self.gpu
+    }
+
+    #[inline(always)]
+    fn native(&self) -> &N::Stream {
+        &self.native
+    }
+}
+
+impl<N: Native> Recorder for Stream<N> {
+    fn record(&self, slot: &Slot<Self>, may_wait: bool) -> Result<bool> {
+        let Some(mut state) = (if may_wait { Some(self.state.lock()) } else { self.state.try_lock() }) else {
+            return Ok(false);
+        };
+        let _entered = self.gpu.enter()?;
+        // The event of a point that is done already reads as done, whether it is new or was last recorded earlier here.
+        if self.has_reached(slot.position.sequence) && slot.kind != EventKind::Timed {
+            return slot.event(self.gpu).map(|_| true);
+        }
+        if slot.is_recorded() {
+            return Ok(true);
+        }
+        // The drain makes the record, unless that is a timed one which failed before.
+        let is_drained =
+            state.pending.drain(self, if may_wait { Patience::Wait } else { Patience::GiveUp })?;
+        if is_drained { slot.record(self).map(|()| true) } else { Ok(false) }
+    }
+}
+
+impl<N: Native> EpochMember for Stream<N> {
+    fn try_leave_epoch(&self) -> bool {
+        let state = self.state.try_lock().filter(|_| self.has_reached_latest());
+        state.map(|mut state| state.epoch = 0).is_some()
     }
 }
 
 impl<N: Native> Drop for Stream<N> {
     fn drop(&mut self) {
-        self.pool.note_destroyed(self.kind);
+        self.common.hardware.note_destroyed(self.kind);
     }
 }

@@ -10,8 +10,7 @@ use syn::{Attribute, Expr, Field, FnArg, GenericArgument, Item, Lit, Meta, PathA
 /// cudarc keeps all versions in one file.
 const CUDA_FEATURE: &str = "cuda-12090";
 
-/// A parameter's size, and that of what it points to if it is written as a pointer.
-pub type Sizes = (usize, Option<usize>);
+use super::parameter::Sizes;
 
 #[derive(Default)]
 pub struct Bindings {

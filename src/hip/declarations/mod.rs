@@ -2,6 +2,7 @@
 //! cudarc's.
 
 mod bindings;
+pub(super) mod parameter;
 
 use std::mem::offset_of;
 
@@ -11,8 +12,8 @@ use super::{
     Access, Advice, Attribute, FunctionAttribute, Vendor, array, memory, status, stream, vendor,
     virtual_memory,
 };
-pub(super) use bindings::Sizes;
 use bindings::{Bindings, source_of};
+use parameter::Sizes;
 
 /// HIP's oldest first, and CUDA's last.
 fn read_theirs() -> Vec<(Vendor, Bindings)> {
@@ -46,25 +47,6 @@ fn for_each_version(names: [&str; 2], mut compare: impl FnMut(Vendor, &Bindings,
         assert!(found || excused, "{} has no {name}", theirs.name);
     }
 }
-
-/// What a parameter of ours points to.
-pub(super) trait Parameter {
-    const POINTEE: Option<usize> = None;
-}
-
-impl<T> Parameter for *const T {
-    const POINTEE: Option<usize> = Some(size_of::<T>());
-}
-
-impl<T> Parameter for *mut T {
-    const POINTEE: Option<usize> = Some(size_of::<T>());
-}
-
-macro_rules! plain_parameters {
-    ($($type:ty),*) => { $(impl Parameter for $type {})* };
-}
-
-plain_parameters!(u8, u16, i32, u32, u64, usize, HostFunction, IpcHandle);
 
 #[test]
 fn every_function_takes_parameters_of_the_vendors_sizes() {

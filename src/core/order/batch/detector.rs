@@ -1,22 +1,27 @@
-//! Finds the sequences of launches that repeat. It sees only a key for each launch, and calls nothing.
+//! Finds the sequences of launches that repeat. It sees only a key for each step, and calls nothing.
 //!
 //! A sequence ends where something else is submitted or awaited, or at its greatest length. One that has been seen often
-//! enough becomes a pattern. Launches are held back while they match the beginning of a pattern.
+//! enough becomes a pattern. Launches are left pending while they match the beginning of a pattern.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::Policy;
+use super::policy::Policy;
 
 /// A set of patterns, with a bit for each.
 type Set = u64;
-pub const MAX_PATTERNS: usize = Set::BITS as usize;
+const MAX_PATTERNS: usize = Set::BITS as usize;
 /// So many sequences are remembered. A pattern that none of so many has matched may be replaced.
 const MEMORY: usize = 1024;
+/// A pattern is passed over at most so many times after it was overdue.
+const LONGEST_BACKOFF: u32 = 1024;
 
 struct Pattern {
     keys: Box<[u64]>,
     last_seen: usize,
+    /// How many more times it is to be seen before it is trusted again, and how many it was the last time.
+    probation: u32,
+    backoff: u32,
 }
 
 pub struct Detector {
@@ -46,7 +51,7 @@ impl Detector {
         Self { policy, sequence, patterns, trusted: 0, candidates: 0, sightings, sequences: 0 }
     }
 
-    pub fn length(&self) -> usize {
+    fn length(&self) -> usize {
         self.sequence.len()
     }
 
@@ -72,7 +77,16 @@ impl Detector {
         self.trusted &= !std::mem::take(&mut self.candidates);
     }
 
-    /// Adds a launch, and tells whether the sequence should end with it.
+    /// The program paused in the patterns that the sequence has matched, and the GPU lost that time.
+    pub fn note_overdue(&mut self) {
+        for index in members(self.candidates) {
+            let pattern = &mut self.patterns[index];
+            pattern.probation = pattern.backoff;
+            pattern.backoff = (2 * pattern.backoff).clamp(1, LONGEST_BACKOFF);
+        }
+    }
+
+    /// Adds a step, and tells whether that completes every pattern that begins so.
     pub fn push(&mut self, key: u64) -> bool {
         self.sequence.push(key);
         let ends_here = |index: usize| self.patterns[index].keys.len() == self.length();
@@ -80,29 +94,31 @@ impl Detector {
         let goes_on = |pattern: &Pattern| {
             pattern.keys.len() > self.length() && pattern.keys.starts_with(&self.sequence)
         };
-        self.length() == self.policy.longest
-            || self.candidates != 0
-                && members(self.candidates).all(ends_here)
-                && !self.patterns.iter().any(goes_on)
+        self.candidates != 0 && members(self.candidates).all(ends_here) && !self.patterns.iter().any(goes_on)
     }
 
-    /// Ends the sequence. Returns its pattern, if all of it was expected.
-    pub fn end(&mut self) -> Option<usize> {
+    /// Ends the sequence. Tells whether it is a pattern, all of which was expected.
+    pub fn end(&mut self) -> bool {
         let is_long_enough = self.length() >= self.policy.shortest;
         let search = || self.patterns.iter().position(|pattern| *pattern.keys == *self.sequence);
         let known = members(self.candidates)
             .find(|index| self.patterns[*index].keys.len() == self.length())
             .or_else(|| is_long_enough.then(search)?);
         // A pattern that is the beginning of the expected one has let nobody down.
-        let matched = known.filter(|_| self.candidates != 0);
-        if matched.is_none() {
+        let matched = known.is_some() && self.candidates != 0;
+        if !matched {
             self.give_up();
         }
         if is_long_enough {
             self.sequences += 1;
             if let Some(index) = known.or_else(|| self.learn()) {
-                self.patterns[index].last_seen = self.sequences;
-                self.trusted |= 1 << index;
+                let pattern = &mut self.patterns[index];
+                pattern.last_seen = self.sequences;
+                pattern.backoff >>= u32::from(matched);
+                match pattern.probation.checked_sub(1) {
+                    Some(left) => pattern.probation = left,
+                    None => self.trusted |= 1 << index,
+                }
             }
         }
         self.sequence.clear();
@@ -122,7 +138,8 @@ impl Detector {
         if *count != 0 {
             return None;
         }
-        let pattern = Pattern { keys: self.sequence[..].into(), last_seen: self.sequences };
+        let pattern =
+            Pattern { keys: self.sequence[..].into(), last_seen: self.sequences, probation: 0, backoff: 0 };
         if self.patterns.len() < MAX_PATTERNS {
             self.patterns.push(pattern);
             return Some(self.patterns.len() - 1);
@@ -136,19 +153,28 @@ impl Detector {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::core::order::batch::policy::Patching;
 
-    const POLICY: Policy = Policy { shortest: 3, longest: 5, repeats: 2, is_measured: false };
+    const POLICY: Policy = Policy {
+        shortest: 3,
+        longest: 5,
+        repeats: 2,
+        is_measured: false,
+        patching: Patching::Never,
+        joins_streams: false,
+        has_branches: false,
+    };
 
-    /// Feeds launches and then a wait. Returns the lengths of the sequences that were held whole.
+    /// Feeds launches and then a wait. Returns the lengths of the sequences that were expected whole.
     fn run(detector: &mut Detector, keys: impl IntoIterator<Item = u64>) -> Vec<usize> {
         let mut batches = Vec::new();
         let mut end = |detector: &mut Detector| {
             let length = detector.length();
-            batches.extend(detector.end().map(|_| length));
+            batches.extend(detector.end().then_some(length));
         };
         for key in keys {
             detector.expects(key);
-            if detector.push(key) {
+            if detector.push(key) || detector.length() == POLICY.longest {
                 end(detector);
             }
         }
@@ -157,13 +183,13 @@ mod tests {
     }
 
     #[test]
-    fn a_repeated_sequence_is_held_in_parts_of_the_greatest_length() {
+    fn a_repeated_sequence_is_expected_in_parts_of_the_greatest_length() {
         let detector = &mut Detector::new(POLICY);
         assert_eq!([(); 3].map(|()| run(detector, 0..13)), [vec![], vec![], vec![5, 5, 3]]);
     }
 
     #[test]
-    fn short_or_changing_sequences_are_never_held() {
+    fn short_or_changing_sequences_are_never_expected() {
         let detector = &mut Detector::new(POLICY);
         for round in 0..5000 {
             assert!(run(detector, [1, 2]).is_empty() && run(detector, [1, 2, 3, round]).is_empty());
@@ -172,7 +198,7 @@ mod tests {
     }
 
     #[test]
-    fn a_broken_pattern_holds_nothing_until_it_is_seen_again() {
+    fn a_broken_pattern_is_not_expected_until_it_is_seen_again() {
         let detector = &mut Detector::new(POLICY);
         let rounds = [0..4, 0..4, 0..4, 0..2, 0..4, 0..4].map(|keys| run(detector, keys).len());
         assert_eq!(rounds, [0, 0, 1, 0, 0, 1]);
@@ -189,6 +215,22 @@ mod tests {
         detector.give_up();
         detector.end();
         assert_eq!([(); 4].map(|()| run(detector, [7; 13]))[3], [5, 5, 3]);
+    }
+
+    #[test]
+    fn a_pattern_in_which_the_program_always_pauses_is_expected_ever_more_rarely() {
+        let detector = &mut Detector::new(POLICY);
+        let pause = |_: &usize| {
+            let is_expected = detector.expects(1);
+            detector.push(1);
+            detector.note_overdue();
+            detector.give_up();
+            detector.push(2);
+            detector.push(3);
+            detector.end();
+            is_expected
+        };
+        assert_eq!(Vec::from_iter((0..40).filter(pause)), [2, 3, 5, 8, 13, 22, 39]);
     }
 
     #[test]

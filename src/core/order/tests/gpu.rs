@@ -1,16 +1,41 @@
 //! A model of GPUs that run nothing until they must, so that an ordering which was not asked for never holds.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 
-use crate::core::order::batch::Timer;
-use crate::core::order::{Native, Stream};
-use crate::error::Result;
+use crate::core::order::native::{GraphNode, Native};
+use crate::core::order::{Patching, Policy};
+use crate::error::{Result, ensure};
 use crate::hip::{EventKind, Priority, StreamCounts, StreamKind};
 use crate::switching_lock::{SwitchingLock, switch_point};
 
-const HARDWARE_QUEUES: usize = 4;
 pub const UNBATCHABLE: u64 = 9;
+
+/// What a driver can do, and so how its launches are batched.
+#[derive(Clone, Copy, Debug)]
+pub struct Driver {
+    pub hardware_queues: usize,
+    pub streams_per_chain: usize,
+    pub policy: Policy,
+}
+
+const CHAINS: Policy = Policy {
+    shortest: 2,
+    longest: 3,
+    repeats: 1,
+    is_measured: false,
+    patching: Patching::Never,
+    joins_streams: true,
+    has_branches: false,
+};
+pub const SHORT_CHAINS: Driver = Driver { hardware_queues: 4, streams_per_chain: 0, policy: CHAINS };
+pub const LIKE_HIP_6: Driver =
+    Driver { hardware_queues: 4, streams_per_chain: 1, policy: Policy { longest: 8, ..CHAINS } };
+pub const LIKE_CUDA: Driver = Driver {
+    hardware_queues: 8,
+    streams_per_chain: 0,
+    policy: Policy { longest: 8, has_branches: true, ..CHAINS },
+};
 
 /// A native call to leave out, by how many of its kind come before it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +59,7 @@ pub struct Machine {
     nodes: Vec<Node>,
     /// Each stream's GPU, hardware queue and last node.
     streams: Vec<(usize, usize, Option<usize>)>,
-    last_on_hardware: [[Option<usize>; HARDWARE_QUEUES]; 2],
+    last_on_hardware: [[Option<usize>; 8]; 2],
     /// Each event's record.
     events: Vec<Option<usize>>,
     done: BTreeSet<usize>,
@@ -42,7 +67,12 @@ pub struct Machine {
     pub waits: usize,
     pub records: usize,
     pub replays: usize,
-    /// The first launch that was sent twice, ahead of work that it must follow, or behind later work.
+    /// How many of those had nodes that record events, and how many launches all of them had.
+    pub recording_replays: usize,
+    pub replayed_launches: usize,
+    /// So many calls that submit something succeed, and the next one fails.
+    pub calls_before_failure: Option<usize>,
+    /// The first launch that was sent twice, ahead of work that it must follow, or behind work that it need not.
     pub fault: Option<String>,
 }
 
@@ -51,6 +81,15 @@ pub struct Launch {
     pub key: u64,
     pub work: usize,
     pub follows: BTreeSet<usize>,
+    /// Without batching it would follow nothing else.
+    pub follows_no_more: bool,
+}
+
+pub struct Graph {
+    /// Each with whether it is a record, and the nodes that it follows.
+    nodes: Vec<(bool, Vec<usize>)>,
+    keys: Vec<u64>,
+    events: Vec<usize>,
 }
 
 impl Machine {
@@ -62,15 +101,36 @@ impl Machine {
     }
 
     /// Work is numbered in the order of its submission, unless there are threads.
-    fn launch(&mut self, stream: usize, launch: &Launch, has_threads: bool) {
-        let is_repeated = self.nodes.iter().any(|node| node.work == Some(launch.work));
-        let node = self.push(stream, None, Some(launch.work));
-        if is_repeated || !launch.follows.is_subset(&self.work_before(node)) {
-            self.fault.get_or_insert(format!("launch {} is repeated or early", launch.work));
+    fn check_launch(&mut self, node: usize, launch: &Launch, has_threads: bool) {
+        let (work, before) = (launch.work, self.work_before(node));
+        if self.nodes[..node].iter().any(|node| node.work == Some(work)) || !launch.follows.is_subset(&before)
+        {
+            self.fault.get_or_insert(format!("launch {work} is repeated or early"));
         }
-        if !has_threads && self.work_in(&self.history(Some(node), true)).last() != Some(&launch.work) {
-            self.fault.get_or_insert(format!("launch {} is stuck behind later work", launch.work));
+        if !has_threads && self.work_in(&self.history(Some(node), true)).last() != Some(&work) {
+            self.fault.get_or_insert(format!("launch {work} is stuck behind later work"));
         }
+        let needless = &(&before - &self.finished_work()) - &launch.follows;
+        if !has_threads && launch.follows_no_more && needless.iter().any(|other| *other != work) {
+            self.fault.get_or_insert(format!("launch {work} is in one chain with {needless:?}"));
+        }
+    }
+
+    /// The graph's nodes come after all that the stream holds, and the stream's next packet after all of them.
+    fn replay(&mut self, stream: usize, graph: &Graph, launches: &[Launch], has_threads: bool) {
+        let (start, mut launches, mut events) =
+            (self.push(stream, None, None), launches.iter(), graph.events.iter());
+        for (is_record, after) in &graph.nodes {
+            let (node, launch) = (self.nodes.len(), (!is_record).then(|| launches.next().unwrap()));
+            let after = after.iter().map(|earlier| start + 1 + earlier).chain([start]).collect();
+            self.nodes.push(Node { after, behind: None, work: launch.map(|launch| launch.work) });
+            match launch {
+                Some(launch) => self.check_launch(node, launch, has_threads),
+                None => self.events[*events.next().unwrap()] = Some(node),
+            }
+        }
+        let end = self.push(stream, None, None);
+        self.nodes[end].after.extend(start..end);
     }
 
     /// The nodes that run no later than `node`.
@@ -91,6 +151,10 @@ impl Machine {
 
     fn work_in(&self, nodes: &BTreeSet<usize>) -> BTreeSet<usize> {
         nodes.iter().filter_map(|node| self.nodes[*node].work).collect()
+    }
+
+    pub fn submitted_work(&self) -> BTreeSet<usize> {
+        self.nodes.iter().filter_map(|node| node.work).collect()
     }
 
     pub fn finished_work(&self) -> BTreeSet<usize> {
@@ -122,6 +186,7 @@ impl Machine {
 pub struct Gpu<const THREADED: bool> {
     pub machine: &'static Mutex<Machine>,
     pub ordinal: usize,
+    pub driver: Driver,
 }
 
 impl<const THREADED: bool> Gpu<THREADED> {
@@ -129,16 +194,27 @@ impl<const THREADED: bool> Gpu<THREADED> {
         switch_point::<THREADED>();
         self.machine.lock().unwrap()
     }
+
+    fn submission(self) -> Result<MutexGuard<'static, Machine>> {
+        let mut machine = self.call();
+        let left = machine.calls_before_failure.take();
+        ensure!(left != Some(0), UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, "the model was told to fail");
+        machine.calls_before_failure = left.map(|left| left - 1);
+        Ok(machine)
+    }
 }
 
 impl<const THREADED: bool> Native for Gpu<THREADED> {
     type Stream = (Self, usize);
     type Event = (Self, usize);
     type Launch<'a> = &'a Launch;
-    type HeldLaunch = Launch;
-    type Graph = Vec<u64>;
+    type PendingLaunch = Launch;
+    type Graph = Graph;
     type Lock = SwitchingLock<THREADED>;
     type Entered = ();
+
+    /// A program says when the time is up, so nothing may rely on it.
+    const HAS_TIMER: bool = false;
 
     fn enter(self) -> Result {
         Ok(())
@@ -147,7 +223,7 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
     fn create_stream(self, _: StreamKind) -> Result<Self::Stream> {
         let mut machine = self.call();
         let earlier = machine.streams.iter().filter(|(gpu, ..)| *gpu == self.ordinal).count();
-        machine.streams.push((self.ordinal, earlier % HARDWARE_QUEUES, None));
+        machine.streams.push((self.ordinal, earlier % self.driver.hardware_queues, None));
         Ok((self, machine.streams.len() - 1))
     }
 
@@ -161,13 +237,21 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
         switch_point::<THREADED>();
     }
 
+    fn this_thread() -> usize {
+        if THREADED { 1 + usize::from(shuttle::thread::current().id()) } else { 1 }
+    }
+
+    fn streams_per_chain(self) -> usize {
+        self.driver.streams_per_chain
+    }
+
     fn has_free_hardware_queue(self, counts: StreamCounts, _: Priority) -> bool {
-        counts.created < HARDWARE_QUEUES
+        counts.created < self.driver.hardware_queues
     }
 
     fn record(&(gpu, stream): &Self::Stream, &(owner, event): &Self::Event) -> Result {
         assert_eq!(gpu.ordinal, owner.ordinal, "an event is recorded on another GPU's stream");
-        let mut machine = gpu.call();
+        let mut machine = gpu.submission()?;
         if machine.mutation != Some(Mutation::Record(machine.records)) {
             machine.events[event] = Some(machine.push(stream, None, None));
         }
@@ -176,7 +260,7 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
     }
 
     fn wait_for(&(gpu, stream): &Self::Stream, &(_, event): &Self::Event) -> Result {
-        let mut machine = gpu.call();
+        let mut machine = gpu.submission()?;
         if machine.mutation != Some(Mutation::Wait(machine.waits)) {
             let record = machine.events[event];
             machine.push(stream, record, None);
@@ -194,7 +278,9 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
 
     fn is_idle(&(gpu, stream): &Self::Stream) -> Result<bool> {
         let machine = gpu.call();
-        Ok(machine.streams[stream].2.is_none_or(|last| machine.done.contains(&last)))
+        Ok(machine
+            .work_in(&machine.history(machine.streams[stream].2, false))
+            .is_subset(&machine.finished_work()))
     }
 
     /// As in HIP, an event that was never recorded is done.
@@ -211,42 +297,55 @@ impl<const THREADED: bool> Native for Gpu<THREADED> {
     }
 
     fn launch(&(gpu, stream): &Self::Stream, launch: &Launch) -> Result {
-        gpu.call().launch(stream, launch, THREADED);
+        let mut machine = gpu.submission()?;
+        let node = machine.push(stream, None, Some(launch.work));
+        machine.check_launch(node, launch, THREADED);
         Ok(())
     }
 
-    fn key(launch: &Launch) -> Option<u64> {
+    fn key(self, launch: &Launch, _: bool) -> Option<u64> {
         (launch.key != UNBATCHABLE).then_some(launch.key)
     }
 
-    fn hold(launch: &Launch, list: &mut Vec<Launch>, index: usize) {
+    fn keep(launch: &Launch, list: &mut Vec<Launch>, index: usize) {
         list.truncate(index);
         list.push(launch.clone());
     }
 
-    fn launch_held(stream: &Self::Stream, launch: &Launch) -> Result {
+    fn launch_pending(stream: &Self::Stream, launch: &Launch) -> Result {
         Self::launch(stream, launch)
     }
 
-    fn build(_: &Self::Stream, launches: &[Launch]) -> Result<Vec<u64>> {
-        Ok(launches.iter().map(|launch| launch.key).collect())
+    fn build(self, nodes: &[GraphNode], launches: &[Launch], events: &[&Self::Event]) -> Result<Graph> {
+        for _ in 0..self.driver.streams_per_chain {
+            self.create_stream(crate::core::order::hardware::ORDINARY)?;
+        }
+        Ok(Graph {
+            nodes: nodes.iter().map(|node| (node.is_record, node.after.to_vec())).collect(),
+            keys: launches.iter().map(|launch| launch.key).collect(),
+            events: events.iter().map(|(_, event)| *event).collect(),
+        })
     }
 
-    fn replay(&(gpu, stream): &Self::Stream, keys: &mut Vec<u64>, launches: &[Launch]) -> Result<bool> {
+    fn replay(
+        &(gpu, stream): &Self::Stream,
+        graph: &mut Graph,
+        launches: &[Launch],
+        events: &[&Self::Event],
+        _: bool,
+    ) -> Result<bool> {
         assert!(
-            launches.iter().map(|launch| &launch.key).eq(keys.iter()),
+            launches.iter().map(|launch| &launch.key).eq(&graph.keys),
             "a graph stands for other launches"
         );
-        let mut machine = gpu.call();
+        graph.events.iter_mut().zip(events).for_each(|(kept, (_, event))| *kept = *event);
+        let mut machine = gpu.submission()?;
         if machine.mutation != Some(Mutation::Replay(machine.replays)) {
-            launches.iter().for_each(|launch| machine.launch(stream, launch, THREADED));
+            machine.replay(stream, graph, launches, THREADED);
         }
         machine.replays += 1;
+        machine.recording_replays += usize::from(!graph.events.is_empty());
+        machine.replayed_launches += launches.len();
         Ok(true)
-    }
-
-    /// A program says when the time is up, so nothing may rely on it.
-    fn start_timer(_: &Arc<Stream<Self>>) -> Option<Timer> {
-        Some(Timer::default())
     }
 }

@@ -2,6 +2,7 @@
 
 mod gpu;
 mod program;
+mod steps;
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use shuttle::scheduler::RandomScheduler;
 
 use super::WantedPoints;
 use crate::hip::EventKind;
-use gpu::{Mutation, UNBATCHABLE};
+use gpu::{Driver, LIKE_CUDA, LIKE_HIP_6, Mutation, SHORT_CHAINS, UNBATCHABLE};
 use program::{Command, Host, QUEUES, Step, Verdict};
 
 const PLAIN: WantedPoints = WantedPoints::End(EventKind::Plain);
@@ -32,6 +33,9 @@ fn step(queues: usize, rare: u32) -> impl Strategy<Value = Step> {
         6 => (0..queues, keys, prop_oneof![4 => Just(1), 1 => Just(2)])
             .prop_map(|(queue, keys, kept)| Step::LaunchesWithEvents(queue, keys, kept)),
         1 => (0..queues).prop_map(Step::Timeout),
+        1 => (0..queues).prop_map(Step::AskEmpty),
+        1 => (0..6usize).prop_map(Step::Fail),
+        1 => (0..2usize).prop_map(Step::Reclaim),
     ];
     let others = prop_oneof![
         60 => (0..queues, command, after, want).prop_map(|(queue, command, after, want)| Step::Submit { queue, command, after, want }),
@@ -40,7 +44,7 @@ fn step(queues: usize, rare: u32) -> impl Strategy<Value = Step> {
         3 => (0..8usize).prop_map(Step::Wait),
         3 => any::<usize>().prop_map(Step::Progress),
         2 => (0..queues).prop_map(Step::Finish),
-        1 => (0..queues).prop_map(Step::Flush),
+        2 => (0..queues).prop_map(Step::Flush),
         3 => (0..2usize).prop_map(Step::Fence),
         3 => prop::bool::weighted(0.2).prop_map(|wait| Step::Reuse { wait }),
         rare => (0..queues).prop_map(Step::ForeignWork),
@@ -55,6 +59,10 @@ fn program() -> impl Strategy<Value = Vec<Step>> {
     })
 }
 
+fn driver() -> impl Strategy<Value = Driver> {
+    prop::sample::select(&[SHORT_CHAINS, LIKE_HIP_6, LIKE_CUDA][..])
+}
+
 fn examples<T>(strategy: impl Strategy<Value = T>) -> impl Iterator<Item = T> {
     let mut runner = TestRunner::new(crate::seeded(1));
     std::iter::repeat_with(move || strategy.new_tree(&mut runner).unwrap().current())
@@ -62,7 +70,11 @@ fn examples<T>(strategy: impl Strategy<Value = T>) -> impl Iterator<Item = T> {
 
 /// The verdict, and how many waits and records the program cost before its end was awaited.
 fn run(program: &[Step], mutation: Option<Mutation>) -> (Verdict, usize, usize) {
-    let host = Host::<false>::new(mutation);
+    run_under(SHORT_CHAINS, program, mutation)
+}
+
+fn run_under(driver: Driver, program: &[Step], mutation: Option<Mutation>) -> (Verdict, usize, usize) {
+    let host = Host::<false>::new(driver, mutation);
     let verdict = program.iter().try_for_each(|step| host.run(step));
     let (waits, records) = host.machine.lock().map(|machine| (machine.waits, machine.records)).unwrap();
     let verdict = verdict.and_then(|()| host.wind_up());
@@ -77,8 +89,8 @@ fn submit(queue: usize, command: Command, after: &[usize], want: WantedPoints) -
 proptest! {
     #![proptest_config(crate::seeded(4000))]
     #[test]
-    fn every_promised_order_holds_and_no_event_waits_for_later_work(program in program()) {
-        prop_assert_eq!(run(&program, None).0, Ok(()));
+    fn every_promised_order_holds_and_no_event_waits_for_later_work(driver in driver(), program in program()) {
+        prop_assert_eq!(run_under(driver, &program, None).0, Ok(()));
     }
 }
 
@@ -173,7 +185,7 @@ fn common_patterns_cost_only_the_waits_and_records_that_they_need() {
 fn launches_that_each_keep_only_the_latest_event_are_batched_with_no_record() {
     for queue in [0, 2] {
         let [short, long] = [10, 40].map(|count| {
-            let host = Host::<false>::new(None);
+            let host = Host::<false>::new(SHORT_CHAINS, None);
             assert_eq!(host.run(&Step::LaunchesWithEvents(queue, vec![0; count], 1)), Ok(()));
             let counts = host.machine.lock().map(|machine| (machine.records, machine.replays)).unwrap();
             assert_eq!(host.wind_up(), Ok(()));
@@ -188,18 +200,27 @@ fn threads_that_share_queues_and_events_keep_every_promise() {
     let threads = (1..=QUEUES.len(), 0..3u32).prop_flat_map(|(queues, rare)| {
         prop::collection::vec(prop::collection::vec(step(queues, rare), 8), 3)
     });
-    for (seed, programs) in (0..400).zip(examples(threads)) {
-        let mut config = shuttle::Config::new();
-        config.failure_persistence = shuttle::FailurePersistence::None;
-        shuttle::Runner::new(RandomScheduler::new_from_seed(seed, 25), config).run(move || {
-            let host = Arc::new(Host::<true>::new(None));
-            let spawn = |program: &Vec<Step>| {
-                let (host, program) = (host.clone(), program.clone());
-                shuttle::thread::spawn(move || program.iter().try_for_each(|step| host.run(step)))
-            };
-            let threads: Vec<_> = programs.iter().map(spawn).collect();
-            let verdict = threads.into_iter().try_for_each(|thread| thread.join().unwrap());
-            assert_eq!(verdict.and_then(|()| host.wind_up()), Ok(()), "{programs:#?}");
-        });
+    for (seed, (driver, programs)) in (0..400).zip(examples((driver(), threads))) {
+        run_threads(driver, seed, programs);
     }
+}
+
+/// Runs the programs side by side, in some interleavings.
+fn run_threads(driver: Driver, seed: u64, programs: Vec<Vec<Step>>) {
+    shuttle::Runner::new(RandomScheduler::new_from_seed(seed, 25), shuttle_config()).run(move || {
+        let host = Arc::new(Host::<true>::new(driver, None));
+        let spawn = |program: &Vec<Step>| {
+            let (host, program) = (host.clone(), program.clone());
+            shuttle::thread::spawn(move || program.iter().try_for_each(|step| host.run(step)))
+        };
+        let threads: Vec<_> = programs.iter().map(spawn).collect();
+        let verdict = threads.into_iter().try_for_each(|thread| thread.join().unwrap());
+        assert_eq!(verdict.and_then(|()| host.wind_up()), Ok(()), "{programs:#?}");
+    });
+}
+
+fn shuttle_config() -> shuttle::Config {
+    let mut config = shuttle::Config::new();
+    config.failure_persistence = shuttle::FailurePersistence::None;
+    config
 }

@@ -4,16 +4,18 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::gpu::{Gpu, Launch, Machine, Mutation};
+use super::gpu::{Driver, Gpu, Launch, Machine, Mutation};
+use crate::core::order::batch::SharedBatch;
+use crate::core::order::hardware::ORDINARY;
+use crate::core::order::native::Native;
 use crate::core::order::{
-    Batchable, Fences, Native, Ordering, Point, Points, Policy, QueueStreams, StreamPool, WantedPoints,
+    Batchable, Fences, Ordering, Point, Points, QueueStreams, Stream, StreamPool, WantedPoints,
 };
-use crate::hip::{EventKind, Priority, StreamKind};
+use crate::hip::EventKind;
 
-const KIND: StreamKind = StreamKind { priority: Priority::Normal, syncs_with_default: false };
-const BATCHING: Policy = Policy { shortest: 2, longest: 3, repeats: 1, is_measured: false };
 /// Each queue's GPU, and whether it is in order.
-pub const QUEUES: [(usize, bool); 6] = [(0, true), (0, true), (0, false), (1, false), (1, true), (0, false)];
+pub const QUEUES: [(usize, bool); 7] =
+    [(0, true), (0, true), (0, false), (1, false), (1, true), (0, false), (0, true)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Command {
@@ -26,7 +28,7 @@ pub enum Command {
     Barrier,
 }
 
-/// Events are chosen among those that are held, counting back from the newest.
+/// Events are chosen among those that the program has, counting back from the newest.
 #[derive(Clone, Debug)]
 pub enum Step {
     Submit {
@@ -39,7 +41,15 @@ pub enum Step {
     Launches(usize, Vec<u64>),
     /// The same with events. Each is released once so many later ones have been returned.
     LaunchesWithEvents(usize, Vec<u64>, usize),
-    /// The queue's held launches have waited for too long.
+    /// The steps so many times. Each round releases the events of the one before.
+    Repeat(Vec<Step>, usize),
+    /// After so many more calls that submit something, the driver refuses one.
+    Fail(usize),
+    /// The GPU is short of memory, and its batches lose their graphs.
+    Reclaim(usize),
+    /// The program asks whether the queue is empty.
+    AskEmpty(usize),
+    /// The queue's pending launches have waited for too long.
     Timeout(usize),
     /// The application submits to the queue's native stream.
     ForeignWork(usize),
@@ -76,6 +86,8 @@ struct Queue<const THREADED: bool> {
     /// What all its commands so far cover, and what its last barrier does.
     everything: Work,
     before_barrier: Work,
+    /// The work that it has accepted itself.
+    own: Work,
 }
 
 struct Books<const THREADED: bool> {
@@ -86,6 +98,8 @@ struct Books<const THREADED: bool> {
     fences: Vec<(Fences<Gpu<THREADED>>, Work)>,
     /// All that has been submitted to each GPU.
     submitted: [Work; 2],
+    /// An out-of-order queue or a native handle has been used, which can order more than the program asked for.
+    has_extra_order: bool,
 }
 
 pub struct Host<const THREADED: bool> {
@@ -102,11 +116,17 @@ fn check(promised: &Work, kept: &Work, what: &str) -> Verdict {
         .map_or(Ok(()), |work| Err(format!("{what} does not wait for work {work}")))
 }
 
+/// Makes a call again if the driver refused it, as the adapter does once it has reclaimed memory.
+fn retry<T>(call: impl Fn() -> crate::error::Result<T>) -> T {
+    (0..4).find_map(|_| call().ok()).expect("the driver fails one call for each `Step::Fail`")
+}
+
 impl<const THREADED: bool> Host<THREADED> {
-    pub fn new(mutation: Option<Mutation>) -> Self {
+    pub fn new(driver: Driver, mutation: Option<Mutation>) -> Self {
         let machine = &*Box::leak(Box::new(Mutex::new(Machine::default())));
         machine.lock().unwrap().mutation = mutation;
-        let pools = [0, 1].map(|ordinal| StreamPool::new(Gpu { machine, ordinal }, Some(BATCHING)));
+        let pools =
+            [0, 1].map(|ordinal| StreamPool::new(Gpu { machine, ordinal, driver }, Some(driver.policy)));
         let host = Self {
             machine,
             pools,
@@ -116,6 +136,7 @@ impl<const THREADED: bool> Host<THREADED> {
                 next_work: 0,
                 fences: Vec::new(),
                 submitted: Default::default(),
+                has_extra_order: false,
             }),
         };
         host.books().queues = (0..QUEUES.len()).map(|queue| host.new_queue(queue)).collect();
@@ -125,9 +146,10 @@ impl<const THREADED: bool> Host<THREADED> {
     fn new_queue(&self, index: usize) -> Queue<THREADED> {
         let (gpu, in_order) = QUEUES[index];
         Queue {
-            streams: Arc::new(QueueStreams::new(self.pools[gpu], KIND, in_order)),
+            streams: Arc::new(QueueStreams::new(self.pools[gpu], ORDINARY, in_order)),
             everything: Work::new(),
             before_barrier: Work::new(),
+            own: Work::new(),
         }
     }
 
@@ -137,6 +159,11 @@ impl<const THREADED: bool> Host<THREADED> {
 
     fn streams(&self, queue: usize) -> Arc<QueueStreams<Gpu<THREADED>>> {
         self.books().queues[queue].streams.clone()
+    }
+
+    /// The batch of an in-order queue that has been used.
+    pub fn batch(&self, queue: usize) -> Option<SharedBatch<Stream<Gpu<THREADED>>>> {
+        self.streams(queue).only_stream()?.state.lock().pending.batch().cloned()
     }
 
     fn event(&self, choice: usize) -> Option<Event<THREADED>> {
@@ -169,22 +196,48 @@ impl<const THREADED: bool> Host<THREADED> {
                     }
                 }
             }
-            Step::Timeout(queue) => {
-                self.streams(queue).only_stream().iter().for_each(|only| only.send_overdue())
+            Step::Repeat(ref steps, rounds) => {
+                for _ in 0..rounds {
+                    steps.iter().try_for_each(|step| self.run(step))?;
+                    let mut books = self.books();
+                    let older = books.events.len().saturating_sub(1);
+                    let _released = Vec::from_iter(books.events.drain(..older));
+                    drop(books);
+                }
             }
+            // With threads, another's command could meet the failure after its work has been submitted.
+            Step::Fail(calls) => {
+                self.machine.lock().unwrap().calls_before_failure = (!THREADED).then_some(calls)
+            }
+            Step::Reclaim(gpu) => {
+                self.pools[gpu].take_graphs().iter().for_each(|(fences, _)| retry(|| fences.wait()));
+            }
+            Step::AskEmpty(queue) => {
+                let (streams, promised) =
+                    (self.streams(queue), self.books().queues[queue].everything.clone());
+                if retry(|| streams.is_idle()) {
+                    return check(&promised, &self.machine.lock().unwrap().finished_work(), "an empty queue");
+                }
+            }
+            Step::Timeout(queue) => self.batch(queue).iter().for_each(SharedBatch::send_overdue),
             Step::ForeignWork(queue) => {
                 let (streams, work) = (self.streams(queue), self.new_work());
-                let (gpu, stream) = streams.export().unwrap().native;
+                let (gpu, stream) = retry(|| streams.export()).native;
+                self.books().has_extra_order = true;
                 gpu.call().push(stream, None, Some(work));
                 self.books().queues[queue].everything.insert(work);
                 self.books().submitted[QUEUES[queue].0].insert(work);
             }
             Step::Finish(queue) => {
                 let promised = self.books().queues[queue].everything.clone();
-                self.streams(queue).synchronize().unwrap();
+                retry(|| self.streams(queue).synchronize());
                 return check(&promised, &self.machine.lock().unwrap().finished_work(), "a finish");
             }
-            Step::Flush(queue) => self.streams(queue).flush().unwrap(),
+            Step::Flush(queue) => {
+                let accepted = self.books().queues[queue].own.clone();
+                retry(|| self.streams(queue).flush());
+                return check(&accepted, &self.machine.lock().unwrap().submitted_work(), "a flush");
+            }
             Step::Replace(queue) => {
                 let released = std::mem::replace(&mut self.books().queues[queue], self.new_queue(queue));
                 released.streams.close(|_| false);
@@ -202,16 +255,19 @@ impl<const THREADED: bool> Host<THREADED> {
                 drop(books);
             }
             Step::Fence(gpu) => {
-                let (mut fences, covers) = (Fences::default(), self.books().submitted[gpu].clone());
-                self.pools[gpu].add_fence(&mut fences).unwrap();
+                let covers = self.books().submitted[gpu].clone();
+                let fences = retry(|| {
+                    let mut fences = Fences::default();
+                    self.pools[gpu].add_fence(&mut fences).map(|()| fences)
+                });
                 self.books().fences.push((fences, covers));
             }
             Step::Reuse { wait } => {
                 let Some((fences, covers)) = self.books().fences.first().cloned() else { return Ok(()) };
                 if wait {
-                    fences.wait().unwrap();
+                    retry(|| fences.wait());
                 }
-                if wait || fences.poll().unwrap() {
+                if wait || retry(|| fences.poll()) {
                     self.books().fences.rotate_left(1);
                     return check(&covers, &self.machine.lock().unwrap().finished_work(), "a fence");
                 }
@@ -236,6 +292,11 @@ impl<const THREADED: bool> Host<THREADED> {
                 queue_now.before_barrier.clone()
             }
         };
+        self.books().has_extra_order |= !QUEUES[queue].1;
+        // These call the driver again after their work, and so could not simply be repeated.
+        if command == Command::UnlockedWork || want == WantedPoints::StartAndEnd {
+            self.machine.lock().unwrap().calls_before_failure = None;
+        }
         let mut points = Points::default();
         for event in &listed {
             covers.extend(&event.covers);
@@ -255,14 +316,16 @@ impl<const THREADED: bool> Host<THREADED> {
             stream.run_unlocked(issue).unwrap().unwrap();
             (want != WantedPoints::Nothing).then(|| stream.end(EventKind::Plain).unwrap())
         } else if let (Command::Launch(key), Some(work)) = (command, work) {
-            let launch = Launch { key, work, follows: covers.clone() };
-            streams.submit(&points, ordering, Some(Batchable(&launch)), want).unwrap().1.end
+            let launch =
+                Launch { key, work, follows: covers.clone(), follows_no_more: !self.books().has_extra_order };
+            retry(|| streams.submit(&points, ordering, Some(Batchable(&launch)), want)).1.end
         } else {
-            streams.submit(&points, ordering, is_work.then_some(issue), want).unwrap().1.end
+            retry(|| streams.submit(&points, ordering, is_work.then_some(issue), want)).1.end
         };
         covers.extend(work);
         let mut books = self.books();
         books.queues[queue].everything.extend(&covers);
+        books.queues[queue].own.extend(work);
         if ordering.blocks_later {
             books.queues[queue].before_barrier.extend(&covers);
         }
@@ -279,9 +342,9 @@ impl<const THREADED: bool> Host<THREADED> {
     /// An event that is done covers all that was promised, and no event is stuck behind later work.
     fn observe(&self, event: &Event<THREADED>, wait: bool) -> Verdict {
         if wait {
-            event.point.wait(false).unwrap();
+            retry(|| event.point.wait(false));
         }
-        let (done, (_, native)) = (event.point.is_done().unwrap(), *event.point.event().unwrap());
+        let (done, (_, native)) = (retry(|| event.point.is_done()), *retry(|| event.point.event()));
         let machine = self.machine.lock().unwrap();
         if let Some(work) = machine.work_holding_up(native).range(event.later..).next() {
             return Err(format!("an event waits for work {work}, which came later"));
@@ -289,7 +352,7 @@ impl<const THREADED: bool> Host<THREADED> {
         if done { check(&event.covers, &machine.finished_work(), "an event") } else { Ok(()) }
     }
 
-    /// Waits for the events that are still held, the oldest first, and then for every queue.
+    /// Waits for the events that are still referenced, the oldest first, and then for every queue.
     pub fn wind_up(&self) -> Verdict {
         let held = self.books().events.len();
         let steps = (0..held).rev().map(Step::Wait).chain((0..QUEUES.len()).map(Step::Finish));
