@@ -28,7 +28,7 @@ type CheckList = Vec<Check>;
 #[group(id = "checks")]
 pub struct Options {
     /// Report the program's mistakes, and exit with 66 if there are any. LIST chooses among order, race, uninit,
-    /// barrier, bounds and leak
+    /// barrier, bounds, leak and atomic
     #[arg(long, value_name = "LIST", requires = "virtual_gpu", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "all", value_parser = Check::parse_list)]
     check: Option<CheckList>,

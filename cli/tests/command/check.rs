@@ -199,6 +199,33 @@ fn each_check_works_alone() {
 }
 
 #[test]
+fn an_atomic_that_the_bus_would_drop_is_reported_with_its_line_in_place_of_the_warning() {
+    let (sandbox, program) = (Sandbox::new(), native_program());
+    let run = |check, setting| {
+        CheckedRun::new(
+            &sandbox,
+            &[check],
+            Path::new("env"),
+            &[setting, program.to_str().unwrap(), "shared-atomic"],
+        )
+    };
+    run("--check", "URHIP_VIRTUAL_PCIE_ATOMICS=1").assert_clean(OWN_STATUS);
+    let checked = run("--check", "URHIP_VIRTUAL_PCIE_ATOMICS=0");
+    let printed = &checked.ended.stderr;
+    assert_eq!(
+        (checked.checks_found(), checked.ended.status.code()),
+        (vec!["atomic"], Some(66)),
+        "{printed}"
+    );
+    assert!(lines_in(&checked.report).contains(&marked_line("shared count")), "{printed}");
+    assert!(printed.contains("of the shared allocation") && !printed.contains("warning"), "{printed}");
+    assert_contains(
+        &run("--check=race", "URHIP_VIRTUAL_PCIE_ATOMICS=0").ended.stderr,
+        "warning: a card may drop",
+    );
+}
+
+#[test]
 fn a_suppression_silences_its_own_mistake_and_no_other() {
     let sandbox = Sandbox::new();
     let run = |rules: &str| {

@@ -242,6 +242,17 @@ inline void leak(sycl::queue& queue, bool correct) {
 }
 
 // All but the overrun, which stops the program unless bounds are checked.
+// This is a mistake only on a machine without PCIe atomics.
+inline void count_in_shared_memory(sycl::queue& queue) {
+  int* count = sycl::malloc_shared<int>(1, queue);
+  *count = 0;
+  queue.parallel_for<struct CountShared>(GROUP, [=](sycl::id<1>) {
+    ++Atomic<int>(*count); // line: shared count
+  });
+  queue.wait();
+  sycl::free(count, queue);
+}
+
 inline void run_all(sycl::queue& queue, bool correct) {
   for (auto program :
        {missing_event, missing_wait_between_queues, ended_but_never_seen, download_too_early,

@@ -1,4 +1,4 @@
-// Usage: programs wrong | correct | overrun | all-but-overrun | graphs SEED COUNT
+// Usage: programs wrong | correct | overrun | all-but-overrun | shared-atomic | graphs SEED COUNT
 #include "graphs.hpp"
 #include "planted.hpp"
 
@@ -38,6 +38,8 @@ int main(int, char** arguments) {
     planted::run_all(queue, what == "correct");
   if (what == "wrong" || what == "correct" || what == "overrun")
     planted::overrun(queue, what == "correct");
+  if (what == "shared-atomic")
+    planted::count_in_shared_memory(queue);
   std::puts("ended");
   return 3;
 }

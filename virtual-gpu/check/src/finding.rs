@@ -16,11 +16,12 @@ pub enum Check {
     Barrier,
     Bounds,
     Leak,
+    Atomic,
 }
 
 impl Check {
-    pub const ALL: [Self; 6] =
-        [Self::Order, Self::Race, Self::Uninit, Self::Barrier, Self::Bounds, Self::Leak];
+    pub const ALL: [Self; 7] =
+        [Self::Order, Self::Race, Self::Uninit, Self::Barrier, Self::Bounds, Self::Leak, Self::Atomic];
 
     /// Reads names between commas or spaces, in any case. `all` stands for every check.
     pub fn parse_list(list: &str) -> Result<Vec<Self>, String> {

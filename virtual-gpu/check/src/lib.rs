@@ -45,6 +45,7 @@ mod checker;
 
 pub use allocations::MemoryKind;
 pub use checker::{CheckedLaunch, Checker};
+pub use checks::atomic::cure as atomic_cure;
 pub use commands::{Command, CommandKind, Submission};
 pub use finding::{Check, Finding, printable};
 pub use session::{SESSION_VARIABLE, Session, Summary};

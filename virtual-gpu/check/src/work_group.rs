@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use urhip_interpreter::{
-    Arrival, FaultKind, GroupObserver, Instruction, LOCAL_APERTURE, MemoryAccess, Observer, Operation,
+    Arrival, DroppedAtomic, FaultKind, GroupObserver, Instruction, LOCAL_APERTURE, MemoryAccess, Observer,
+    Operation,
 };
 
 use crate::allocations::RecentAllocations;
+use crate::checks::atomic::Atomic;
 use crate::checks::barrier::Barrier;
 use crate::checks::bounds::Bounds;
 use crate::checks::order::Order;
@@ -47,6 +49,7 @@ impl Observer for LaunchObserver {
                 uninit: wants(Check::Uninit),
                 barrier: wants(Check::Barrier) && task.is_kernel,
                 bounds: wants(Check::Bounds),
+                atomic: wants(Check::Atomic),
             },
             has_avx2: has!("avx2") && has!("bmi1") && has!("bmi2") && has!("lzcnt"),
             number: 0,
@@ -65,6 +68,7 @@ impl Observer for LaunchObserver {
             uninit: Uninit::new(launch),
             barrier: Barrier::default(),
             bounds: Bounds::default(),
+            atomic: Atomic::default(),
         })
     }
 }
@@ -77,6 +81,7 @@ struct Wants {
     uninit: bool,
     barrier: bool,
     bounds: bool,
+    atomic: bool,
 }
 
 /// The accesses to local memory since the last barrier.
@@ -115,6 +120,7 @@ struct WorkGroup {
     uninit: Uninit,
     barrier: Barrier,
     bounds: Bounds,
+    atomic: Atomic,
 }
 
 impl WorkGroup {
@@ -282,5 +288,14 @@ impl GroupObserver for WorkGroup {
             self.bounds.report(self.shared, (&self.task, site), self.gpu, fault);
         }
         self.wants.bounds
+    }
+
+    fn dropped_atomic(&mut self, atomic: &DroppedAtomic, at: Instruction, lane: usize) -> bool {
+        if self.wants.atomic {
+            let at = at.call.map_or(at, |call| self.nearest_with_line(at, call));
+            let site = self.site(at, lane);
+            self.atomic.report(self.shared, (&self.task, site), atomic);
+        }
+        self.wants.atomic
     }
 }

@@ -35,7 +35,7 @@ mod schedule;
 pub use clock::{CLOCK_HZ, clock};
 pub use fault::{Access, Fault, FaultKind};
 pub use lanes::lanes_of;
-pub use memory::{Memory, Region};
+pub use memory::{Atomics, DroppedAtomic, Memory, Region};
 pub use observer::{Arrival, GroupObserver, Instruction, MemoryAccess, Observer, Operation};
 pub use program::{Description, Program, describe};
 pub use schedule::{Dispatch, POISON, run};

@@ -2,6 +2,7 @@
 
 use crate::fault::FaultKind;
 use crate::lanes::MAX_LANES;
+use crate::memory::DroppedAtomic;
 
 /// Watches one dispatch.
 pub trait Observer: Sync {
@@ -28,6 +29,9 @@ pub trait GroupObserver: Send {
 
     /// A lane has used a bad address. If this returns `true`, the access is left out and the kernel goes on.
     fn tolerates(&mut self, fault: &FaultKind, at: Instruction, lane: usize) -> bool;
+
+    /// A lane has used an atomic that hardware may drop. Returns whether the observer sees to reporting it.
+    fn dropped_atomic(&mut self, atomic: &DroppedAtomic, at: Instruction, lane: usize) -> bool;
 }
 
 /// An instruction that a wave is executing.

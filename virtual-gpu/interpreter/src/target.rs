@@ -33,8 +33,9 @@ pub struct Target {
     /// The wave size that compilers choose unless told otherwise. Where it is 32, a kernel may ask for 64.
     pub wave_size: u32,
     pub has_images: bool,
-    /// Whether floating-point atomics take effect on fine-grained memory.
-    pub has_fine_grained_float_atomics: bool,
+    /// Whether every atomic takes effect on fine-grained memory. If not, the GPU leaves those to the memory's owner,
+    /// so that they must cross the bus, and it has no floating-point ones there.
+    pub has_fine_grained_atomics: bool,
     pub card: Card,
     pub(crate) family: Family,
     /// Files of `decode/tables`, each amending those before it.
@@ -72,7 +73,7 @@ pub static GFX90A: Target = Target {
     machines: &[0x3f],
     wave_size: 64,
     has_images: true,
-    has_fine_grained_float_atomics: false,
+    has_fine_grained_atomics: false,
     // An Instinct MI210.
     card: Card {
         chip_id: 0x740f,
@@ -96,7 +97,7 @@ pub static GFX942: Target = Target {
     machines: &[0x4c, 0x5f],
     wave_size: 64,
     has_images: false,
-    has_fine_grained_float_atomics: true,
+    has_fine_grained_atomics: true,
     // An Instinct MI300X.
     card: Card {
         chip_id: 0x74a1,
@@ -120,7 +121,7 @@ pub static GFX1100: Target = Target {
     machines: &[0x41, 0x54],
     wave_size: 32,
     has_images: true,
-    has_fine_grained_float_atomics: false,
+    has_fine_grained_atomics: false,
     // A Radeon RX 7900 XTX.
     card: Card {
         chip_id: 0x744c,

@@ -5,8 +5,8 @@ use std::sync::Once;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use urhip_check::printable;
-use urhip_interpreter::{Fault, FaultKind};
+use urhip_check::{atomic_cure, printable};
+use urhip_interpreter::{DroppedAtomic, Fault, FaultKind};
 
 use crate::agent::{Agent, GpuSet};
 use crate::loader::Kernel;
@@ -65,21 +65,29 @@ pub fn in_kernel(system: &System, gpu: usize, kernel: &Kernel, group_size: [u16;
         let gpus = GpuSet::of([Agent::Gpu(gpu)]);
         report += &format!("\n  address:   {}", system.memory.space.explain(address, size.into(), gpus));
     }
+    if let FaultKind::BadPrivateAddress { limit, .. } = *kind
+        && limit < kernel.private_bytes
+    {
+        report += &format!(
+            "\n  stack:     the kernel needs {} bytes, but HIP gave it {limit}",
+            kernel.private_bytes
+        );
+    }
     stop(system, &report)
 }
 
-/// Only a warning, and only the first, because icpx emits these instructions for ordinary SYCL.
-pub fn check_float_atomic(system: &System, kernel: &Kernel, address: u64) {
+/// Only a warning, since some machines have a link that carries more than PCIe does.
+pub fn warn_of_atomic(system: &System, gpu: usize, kernel: &Kernel, atomic: &DroppedAtomic) {
     static WARNED: Once = Once::new();
-    if !WARNED.is_completed() && system.memory.is_fine_grained(address) {
-        WARNED.call_once(|| {
-            warn(&format!(
-                "warning: floating-point atomic on fine-grained memory at {address:#x}, which hardware may ignore\n  \
-                 kernel:    {}\n  cure:      use device memory",
-                name_of(kernel)
-            ));
-        });
-    }
+    WARNED.call_once(|| {
+        let place = system.memory.space.place(atomic.address);
+        warn(&format!(
+            "warning: {atomic}\n  kernel:    {}, on GPU {gpu}\n  address:   {place}\n  cure:      {}\n  \
+             This is said once. `--check=atomic` finds every such line.",
+            name_of(kernel),
+            atomic_cure(atomic),
+        ));
+    });
 }
 
 fn name_of(kernel: &Kernel) -> String {

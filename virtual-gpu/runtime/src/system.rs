@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use urhip_interpreter::WaveSync;
+use urhip_interpreter::{Atomics, WaveSync};
 
 use crate::agent::{Agent, COPY_ENGINES, Pool};
 use crate::check;
@@ -11,7 +11,7 @@ use crate::engine::{CopyEngine, Queues, Schedule, Worker};
 use crate::fault::warn;
 use crate::image::Images;
 use crate::loader::Loader;
-use crate::memory::Memory;
+use crate::memory::{Memory, Region};
 use crate::settings::{Settings, mistyped};
 use crate::signal::Signals;
 use crate::stats::{self, Stats};
@@ -121,6 +121,19 @@ impl System {
     pub fn pool(&self, handle: u64) -> Result<Pool> {
         let mut pools = self.agents().flat_map(Agent::pools);
         pools.find(|pool| pool.handle() == handle).ok_or(Status::INVALID_MEMORY_POOL)
+    }
+
+    /// The atomics that a card in the place of this GPU would honour on `region`.
+    pub fn atomics(&self, gpu: usize, region: &Region) -> Atomics {
+        if self.settings.target.has_fine_grained_atomics || !self.memory.is_fine_grained(region) {
+            Atomics::All
+        } else if region.pool.owner == Agent::Gpu(gpu) {
+            Atomics::Integer
+        } else if self.settings.pcie_atomics {
+            Atomics::Pcie
+        } else {
+            Atomics::None
+        }
     }
 
     pub fn count_allocation(&self, pool: Pool) {

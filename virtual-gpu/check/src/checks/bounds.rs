@@ -61,9 +61,11 @@ pub fn report(shared: &Shared, (task, site): (&Task, Option<Site>), gpu: usize, 
             let cure = "check the index against the size of the local accessor";
             (access.to_string(), Some(describe_local((*offset).into(), *limit)), cure)
         }
-        FaultKind::BadPrivateAddress { access, .. } => {
-            (access.to_string(), None, "check the index against the size of the private array")
-        }
+        FaultKind::BadPrivateAddress { access, .. } => (
+            access.to_string(),
+            None,
+            "check the index against the size of the private array, and that the stack is not too large for HIP",
+        ),
         FaultKind::MisalignedAtomic { .. } => ("atomic update".into(), None, "align the atomic to its size"),
         FaultKind::Trap { .. } => {
             ("trap".into(), None, "see the message of the failed assertion, if there is one")

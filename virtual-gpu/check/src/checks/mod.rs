@@ -1,5 +1,6 @@
 //! One file for each check.
 
+pub mod atomic;
 pub mod barrier;
 pub mod bounds;
 pub mod leak;

@@ -2,6 +2,7 @@
 
 use super::context::Context;
 use crate::fault::{FaultKind, Outcome};
+use crate::memory::DroppedAtomic;
 use crate::observer::{Instruction, MemoryAccess, Operation};
 use crate::wave::Wave;
 
@@ -69,6 +70,14 @@ impl Context<'_> {
     fn is_tolerated(&mut self, wave: &Wave, fault: &FaultKind, lane: Option<usize>) -> bool {
         let (at, lane) = (self.instruction(wave), lane.unwrap_or(wave.first_active_lane()));
         self.observer.as_mut().is_some_and(|observer| observer.tolerates(fault, at, lane))
+    }
+
+    #[cold]
+    pub fn report_dropped(&mut self, wave: &Wave, lane: usize, atomic: &DroppedAtomic) {
+        let at = self.instruction(wave);
+        if !self.observer.as_mut().is_some_and(|observer| observer.dropped_atomic(atomic, at, lane)) {
+            self.global.memory.dropped_atomic(atomic);
+        }
     }
 
     fn instruction(&self, wave: &Wave) -> Instruction {

@@ -1,7 +1,7 @@
 //! The regions of global memory that a thread has met during one dispatch.
 
 use crate::fault::{Access, FaultKind};
-use crate::memory::{Memory, Region};
+use crate::memory::{Atomics, Memory, Region};
 
 /// Flat addresses that map linearly to host memory, which stays valid for the current instruction.
 #[derive(Clone, Copy)]
@@ -31,14 +31,24 @@ impl<'a> GlobalMemory<'a> {
         Self { memory, regions: Vec::new() }
     }
 
+    #[inline(always)]
+    fn region(&mut self, address: u64) -> Option<&Region> {
+        let after = self.regions.partition_point(|region| region.start <= address);
+        match self.regions.get(after.wrapping_sub(1)) {
+            Some(region) if address < region.end => self.regions.get(after - 1),
+            _ => self.look_up(address, after),
+        }
+    }
+
+    /// Those that hardware honours at `address`.
+    pub fn atomics(&mut self, address: u64) -> Atomics {
+        self.region(address).map_or(Atomics::All, |region| region.atomics)
+    }
+
     /// The region around `address`, if it allows `access`.
     #[inline]
     pub fn window(&mut self, address: u64, access: Access) -> Option<Window> {
-        let after = self.regions.partition_point(|region| region.start <= address);
-        let region = match self.regions.get(after.wrapping_sub(1)) {
-            Some(region) if address < region.end => region,
-            _ => self.look_up(address, after)?,
-        };
+        let region = self.region(address)?;
         let window = Window { start: region.start, length: region.end - region.start, host: region.host };
         (access == Access::Read || region.writable).then_some(window)
     }

@@ -55,10 +55,6 @@ pub const POISON: u32 = 0x7ffa_7ffa;
 struct Descriptor([u32; 16]);
 
 impl Descriptor {
-    fn private_bytes(&self) -> u32 {
-        self.0[1]
-    }
-
     fn entry_offset(&self) -> u64 {
         join(self.0[4], self.0[5])
     }
@@ -158,8 +154,9 @@ impl<'a> Launch<'a> {
             return Err(FaultKind::InvalidDispatch("a work-group has no work-items".into()));
         }
         let local = at_most(MAX_LOCAL_BYTES, dispatch.group_segment_size.into(), "bytes of local memory")?;
-        let private = dispatch.private_segment_size.max(descriptor.private_bytes());
-        let private = at_most(MAX_PRIVATE_BYTES, private.into(), "bytes of private memory")?;
+        // Hardware gives what the packet says, even if the descriptor asks for more.
+        let private =
+            at_most(MAX_PRIVATE_BYTES, dispatch.private_segment_size.into(), "bytes of private memory")?;
         let groups_by_axis: [u32; 3] =
             std::array::from_fn(|axis| dispatch.grid_size[axis].div_ceil(dispatch.group_size[axis].into()));
         let groups = groups_by_axis.map(u128::from).iter().product::<u128>();

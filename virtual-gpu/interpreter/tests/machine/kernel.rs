@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, Ordering::SeqCst};
 
-use urhip_interpreter::{Dispatch, Fault, GFX90A, Memory, Program, Region, Target, WaveSync};
+use urhip_interpreter::{Atomics, Dispatch, Fault, GFX90A, Memory, Program, Region, Target, WaveSync};
 
 use crate::llvm;
 
@@ -132,7 +132,7 @@ unsafe impl Memory for World<'_> {
         ];
         let (start, size, host, writable) =
             regions.into_iter().find(|(start, size, ..)| (*start..start + size).contains(&address))?;
-        Some(Region { start, end: start + size, host, writable, owner: None })
+        Some(Region { start, end: start + size, host, writable, atomics: Atomics::All, owner: None })
     }
 
     fn cancelled(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use urhip_check::{CheckedLaunch, Command};
-use urhip_interpreter::{Dispatch, FaultKind};
+use urhip_interpreter::{Dispatch, DroppedAtomic, FaultKind};
 
 use super::packet::{Action, Launch, Packet};
 use super::queue::Queue;
@@ -156,6 +156,7 @@ unsafe impl urhip_interpreter::Memory for KernelMemory<'_> {
             end: region.end(),
             host: region.host,
             writable: region.writable(gpu),
+            atomics: self.system.atomics(self.queue.gpu, &region),
             owner: Some(region),
         })
     }
@@ -164,11 +165,8 @@ unsafe impl urhip_interpreter::Memory for KernelMemory<'_> {
         self.system.signals.interrupt();
     }
 
-    fn float_atomic(&self, address: u64) {
-        let settings = &self.system.settings;
-        if settings.seed.is_some() && !settings.target.has_fine_grained_float_atomics {
-            fault::check_float_atomic(self.system, self.kernel, address);
-        }
+    fn dropped_atomic(&self, atomic: &DroppedAtomic) {
+        fault::warn_of_atomic(self.system, self.queue.gpu, self.kernel, atomic);
     }
 
     fn cancelled(&self) -> bool {

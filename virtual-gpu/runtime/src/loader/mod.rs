@@ -19,6 +19,8 @@ use crate::status::{Result, Status, require};
 pub struct Kernel {
     pub name: Arc<str>,
     pub code: Arc<Code>,
+    /// The private memory that its descriptor asks for.
+    pub private_bytes: u32,
 }
 
 #[derive(Clone)]
@@ -158,8 +160,12 @@ impl Loader {
             let &code_object::Definition { name, offset, size, meaning } = definition;
             let address = load_address + offset;
             objects.define(executable, Symbol { name: name.into(), gpu, address, size, meaning })?;
-            if let Some(name) = name.strip_suffix(".kd") {
-                let kernel = Kernel { name: name.into(), code: Arc::clone(&code) };
+            if let (Some(name), Meaning::Kernel(descriptor)) = (name.strip_suffix(".kd"), meaning) {
+                let kernel = Kernel {
+                    name: name.into(),
+                    code: Arc::clone(&code),
+                    private_bytes: descriptor.private_segment_size,
+                };
                 self.kernels.write().insert(address, Arc::new(kernel));
             }
         }

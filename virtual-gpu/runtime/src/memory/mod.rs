@@ -62,14 +62,14 @@ impl Memory {
             || self.space.overlapping(range).iter().any(|region| region.host != region.start)
     }
 
-    /// Whether the memory at `address` is kept coherent with the host while kernels run.
-    pub fn is_fine_grained(&self, address: u64) -> bool {
-        self.space.find(address).is_some_and(|region| match region.kind {
+    /// Whether all of `region` is kept coherent with the host while kernels run.
+    pub fn is_fine_grained(&self, region: &Region) -> bool {
+        match region.kind {
             Kind::Managed => {
-                self.svm.common(&(address..address + 1), |page| page.coarse_grained) == Some(false)
+                self.svm.common(&(region.start..region.end()), |page| page.coarse_grained) == Some(false)
             }
             _ => region.pool.kind != PoolKind::Coarse,
-        })
+        }
     }
 
     /// Zeroed, unless it is poisoned.

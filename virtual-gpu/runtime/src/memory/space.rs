@@ -143,6 +143,13 @@ impl Space {
         Ok(())
     }
 
+    /// Says where an address lies that some region has.
+    pub fn place(&self, address: u64) -> String {
+        let inside =
+            |region: Arc<Region>| format!("{} bytes into {}", address - region.start, Extent::of(&region));
+        self.find(address).map_or_else(|| format!("{address:#x}"), inside)
+    }
+
     /// Says why `gpus` could not access `size` bytes at `address`, in terms of the nearest region.
     pub fn explain(&self, address: u64, size: u64, gpus: GpuSet) -> String {
         let lock = self.0.lock();

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use crate::child::{faults, output_of};
+use crate::child::{architecture, faults, output_of};
 use crate::hip::{COPY_DEFAULT, Module, download, upload, words};
 
 pub const STORE_AT: &str = "_Z8store_atPjl";
@@ -97,23 +97,71 @@ fn a_failed_assertion_prints_its_text_and_stops() {
     });
 }
 
-#[test]
-fn under_a_seed_a_float_atomic_on_fine_grained_memory_gets_one_warning() {
+/// Runs an atomic kernel on coarse-grained memory and then on fine-grained, and gives what was warned of.
+fn warnings_of(kernel: &str, settings: &[(&str, &str)], result: u32) -> String {
     const SET_COARSE_GRAIN: u32 = 100;
-    let output = output_of(&[("SEED", "1"), ("ARCH", "gfx90a")], || {
-        let [fine, coarse] = [(); 2].map(|()| make!(hipMallocManaged(4, 1)));
+    let output = output_of(settings, || {
+        let [fine, coarse] = [12, 4].map(|size| make!(hipMallocManaged(size, 1)));
         hip!(hipMemAdvise(coarse, 4, SET_COARSE_GRAIN, 0));
-        for cell in [upload(&[0_f32]), coarse, fine, make!(hipHostMalloc(4, 0))] {
-            run("add_float", [1, 2], &[cell]);
+        for cell in [upload(&[0_u32]), coarse, fine + 8, make!(hipHostMalloc(4, 0))] {
+            run(kernel, [1, 2], &[cell]);
         }
-        assert_eq!(download::<f32>(fine, 1), [2.0]);
-        eprintln!("{fine:#x}");
+        assert_eq!(download::<u32>(fine + 8, 1), [result]);
     });
-    let report = String::from_utf8_lossy(&output.stderr);
-    let warning =
-        format!("floating-point atomic on fine-grained memory at {}", report.lines().last().unwrap());
-    assert!(output.status.success() && report.contains(&warning) && report.contains("add_float"), "{report}");
+    let report = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{report}");
+    report
+}
+
+#[track_caller]
+fn assert_one_warning(report: &str, operation: &str, kernel: &str) {
+    for phrase in
+        [&format!("may drop this atomic {operation} "), kernel, "8 bytes into the managed allocation"]
+    {
+        assert!(report.contains(phrase), "no {phrase:?} in:\n{report}");
+    }
     assert_eq!(report.matches("warning").count(), 1);
+}
+
+#[test]
+fn an_atomic_that_pcie_does_not_carry_gets_one_warning_unless_the_gpu_makes_up_for_it() {
+    let report = warnings_of("raise_to_seven", &[], 7);
+    match &*architecture() {
+        "gfx942" => assert_eq!(report, ""),
+        _ => assert_one_warning(&report, "max", "raise_to_seven"),
+    }
+}
+
+#[test]
+fn a_float_atomic_on_fine_grained_memory_gets_one_warning() {
+    let report = warnings_of("add_float", &[("ARCH", "gfx90a")], 2_f32.to_bits());
+    assert_one_warning(&report, "floating-point add", "add_float");
+}
+
+#[test]
+fn an_atomic_add_gets_a_warning_only_without_pcie_atomics() {
+    assert_eq!(warnings_of("add_one", &[("ARCH", "gfx90a")], 2), "");
+    let report = warnings_of("add_one", &[("ARCH", "gfx90a"), ("PCIE_ATOMICS", "0")], 2);
+    assert_one_warning(&report, "add", "this machine has no PCIe atomics");
+}
+
+#[test]
+fn without_pcie_atomics_hip_refuses_a_kernel_that_calls_the_host() {
+    const HOST_NATIVE_ATOMICS: u32 = 15;
+    let output = output_of(&[("PCIE_ATOMICS", "0")], || {
+        assert_eq!(make!(hipDeviceGetAttribute(HOST_NATIVE_ATOMICS, 0)), 0);
+        let (greet, number) = (Module::load().function("greet"), 0_usize);
+        let arguments = [&raw const number];
+        assert_ne!(status!(hipModuleLaunchKernel(greet, 1, 1, 1, 1, 1, 1, 0, 0, arguments.as_ptr(), 0)), 0);
+    });
+    assert!(output.status.success(), "{output:?}");
+}
+
+#[test]
+fn a_kernel_has_only_the_stack_that_hip_gives_it() {
+    faults(&[], &["of private memory, which has 16384 bytes", "but HIP gave it 16384"], || {
+        run("deep_stack", [1, 1], &[upload(&[4999_u32]), 0]);
+    });
 }
 
 #[test]

@@ -43,6 +43,28 @@ __global__ void add_float(float* cell) {
   unsafeAtomicAdd(cell, 1.0f);
 }
 
+// Whether LLVM makes this instruction or a loop depends on its version, so it is spelled out.
+__global__ void raise_to_seven(unsigned* cell) {
+#if __GFX11__
+  asm volatile("global_atomic_max_u32 %0, %1, off" : : "v"(cell), "v"(7) : "memory");
+#else
+  asm volatile("global_atomic_umax %0, %1, off" : : "v"(cell), "v"(7) : "memory");
+#endif
+}
+
+__global__ void add_one(unsigned* cell) {
+  atomicAdd(cell, 1);
+}
+
+// A call through a pointer makes the stack dynamic, and HIP gives such a kernel less than it asks for.
+__global__ void deep_stack(unsigned* cell, void (*callee)()) {
+  volatile unsigned cells[5000];
+  cells[*cell] = 1;
+  if (callee)
+    callee();
+  *cell = cells[*cell];
+}
+
 __global__ void await_flag(unsigned* flag) {
   while (!__hip_atomic_load(flag, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_SYSTEM))
     __builtin_amdgcn_s_sleep(64);

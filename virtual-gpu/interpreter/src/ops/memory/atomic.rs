@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use crate::fault::{Access, FaultKind, Outcome};
 use crate::instruction::Data;
 use crate::lanes::{MAX_LANES, join, lanes_of};
+use crate::memory::{Atomics, DroppedAtomic};
 use crate::observer;
 use crate::ops::action::Handler;
 use crate::ops::context::{Context, Space};
@@ -41,11 +42,29 @@ enum Operation {
 }
 
 impl Operation {
-    fn is_float(self) -> bool {
-        matches!(
-            self,
-            Self::FloatAdd | Self::FloatMin | Self::FloatMax | Self::PackedHalfAdd | Self::PackedBfloatAdd
-        )
+    /// Its name in a report, and the least that memory must honour for it to take effect.
+    fn name_and_kind(self) -> (&'static str, Atomics) {
+        match self {
+            Self::Swap => ("exchange", Atomics::Pcie),
+            Self::CompareSwap => ("compare-and-swap", Atomics::Pcie),
+            Self::Add => ("add", Atomics::Pcie),
+            Self::Subtract | Self::ReverseSubtract | Self::SaturatingSubtract => {
+                ("subtraction", Atomics::Integer)
+            }
+            Self::SignedMin | Self::UnsignedMin => ("min", Atomics::Integer),
+            Self::SignedMax | Self::UnsignedMax => ("max", Atomics::Integer),
+            Self::And => ("and", Atomics::Integer),
+            Self::Or | Self::MaskOr => ("or", Atomics::Integer),
+            Self::Xor => ("xor", Atomics::Integer),
+            Self::Increment => ("increment", Atomics::Integer),
+            Self::Decrement | Self::Wrap => ("decrement", Atomics::Integer),
+            Self::FloatCompareSwap => ("floating-point compare-and-swap", Atomics::All),
+            Self::FloatAdd | Self::PackedHalfAdd | Self::PackedBfloatAdd => {
+                ("floating-point add", Atomics::All)
+            }
+            Self::FloatMin => ("floating-point min", Atomics::All),
+            Self::FloatMax => ("floating-point max", Atomics::All),
+        }
     }
 }
 
@@ -183,8 +202,14 @@ impl Atomic {
             }
         };
         if Space::of(address) == Space::Global {
-            if self.operation.is_float() {
-                context.global.memory.float_atomic(address);
+            let (operation, kind) = self.operation.name_and_kind();
+            if context.global.atomics(address) < kind {
+                let is_carried_by_pcie = kind == Atomics::Pcie;
+                context.report_dropped(
+                    wave,
+                    first,
+                    &DroppedAtomic { operation, address, is_carried_by_pcie },
+                );
             }
             wave.polling.read(address);
             if has_changed {
