@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use urhip_settings::{EXPECTED_GPU_VARIABLE, TRACE_VARIABLE as TRACE, duration, file, switch};
+use urhip_settings::{
+    EXPECTED_GPU_VARIABLE, SUB_GROUP_SIZE_VARIABLE as SUB_GROUP_SIZE, SUB_GROUP_SIZES,
+    TRACE_VARIABLE as TRACE, duration, file, switch,
+};
 
 const BATCH: &str = "URHIP_BATCH";
 const CACHE: &str = "URHIP_CACHE_MB";
@@ -16,8 +19,20 @@ const SPIRV: &str = "URHIP_SPIRV";
 const KERNEL_CACHE: &str = "URHIP_KERNEL_CACHE_MB";
 const COMPILE_LIMIT: &str = "URHIP_COMPILE_SECONDS";
 const COMGR: &str = "URHIP_COMGR";
+const DEVICE_ATOMICS: &str = "URHIP_DEVICE_ATOMICS";
 const LOG: &str = "UR_LOG_HIP";
-const NAMES: &[&str] = &[BATCH, CACHE, TRACE, OBSERVER, SPIRV, KERNEL_CACHE, COMPILE_LIMIT, COMGR];
+const NAMES: &[&str] = &[
+    BATCH,
+    CACHE,
+    TRACE,
+    OBSERVER,
+    SPIRV,
+    KERNEL_CACHE,
+    COMPILE_LIMIT,
+    COMGR,
+    SUB_GROUP_SIZE,
+    DEVICE_ATOMICS,
+];
 const DEFAULT_CACHE_BYTES: usize = 512 << 20;
 const DEFAULT_KERNEL_CACHE_BYTES: usize = 1 << 30;
 const DEFAULT_COMPILE_LIMIT: Duration = Duration::from_secs(600);
@@ -45,6 +60,10 @@ pub struct Spirv {
     /// How long the compiler may take for one kernel.
     pub time_limit: Duration,
     pub comgr: Option<PathBuf>,
+    /// For kernels that require none.
+    pub sub_group_size: Option<u32>,
+    /// The user promises that atomics act only on the memory of the GPU that runs them.
+    pub has_only_device_atomics: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -112,6 +131,8 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
             cache_bytes: DEFAULT_KERNEL_CACHE_BYTES,
             time_limit: DEFAULT_COMPILE_LIMIT,
             comgr: None,
+            sub_group_size: None,
+            has_only_device_atomics: false,
         },
     };
     let mut faults = Vec::new();
@@ -124,6 +145,8 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
             SPIRV => switch(text).map(|is_on| settings.spirv.is_enabled = is_on),
             KERNEL_CACHE => bytes(text).map(|bytes| settings.spirv.cache_bytes = bytes),
             COMPILE_LIMIT => duration(text).map(|limit| settings.spirv.time_limit = limit),
+            SUB_GROUP_SIZE => sub_group_size(text).map(|size| settings.spirv.sub_group_size = size),
+            DEVICE_ATOMICS => switch(text).map(|is_on| settings.spirv.has_only_device_atomics = is_on),
             // The program may change its folder before the first compile.
             COMGR => file(&value)
                 .map(|path| settings.spirv.comgr = path.and_then(|path| std::path::absolute(path).ok())),
@@ -153,6 +176,13 @@ fn likely_meant(name: &str) -> Option<&'static str> {
 
 fn bytes(text: &str) -> Result<usize, String> {
     urhip_settings::bytes(text).map(|bytes| bytes as usize)
+}
+
+fn sub_group_size(text: &str) -> Result<Option<u32>, String> {
+    let is_known = SUB_GROUP_SIZES.contains(&text) || urhip_settings::is_off(text);
+    is_known
+        .then(|| text.parse().ok().filter(|size| *size > 0))
+        .ok_or_else(|| "expected 8, 16, 32 or 64".into())
 }
 
 /// Reads UR's form, such as `level:info;flush:debug;output:file,urhip.log`.

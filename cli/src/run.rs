@@ -42,6 +42,9 @@ pub struct Options {
     /// Write the virtual GPU's counts of packets and instructions to FILE at exit, as JSON
     #[arg(long, value_name = "FILE", requires = "virtual_gpu")]
     stats: Option<PathBuf>,
+    /// Size of the sub-groups of SPIR-V kernels that require none, such as 32 for code that was written for CUDA
+    #[arg(long, value_name = "N", value_parser = urhip_settings::SUB_GROUP_SIZES)]
+    sub_group_size: Option<String>,
     /// Write a timeline of the queues to FILE, which Perfetto opens
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -95,6 +98,9 @@ fn prepare(program: &mut Command, options: &Options) -> Result<Option<CheckedRun
         configure_virtual_gpu(program, options);
     }
     program.env("LD_PRELOAD", preloads.join(OsStr::new(":")));
+    if let Some(size) = &options.sub_group_size {
+        program.env(urhip_settings::SUB_GROUP_SIZE_VARIABLE, size);
+    }
     // A program that links AddressSanitizer refuses to start behind any preloaded library, though ours hide nothing
     // from it. The user's own options come later, and so win.
     let sanitizer =

@@ -15,6 +15,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Handle = u64;
 
 // The kinds of data.
+const SOURCE: u32 = 1;
 const LOG: u32 = 5;
 const BITCODE: u32 = 6;
 const RELOCATABLE: u32 = 7;
@@ -24,21 +25,36 @@ const OPENCL_2_0: u32 = 2;
 
 /// The numbers of the actions. Version 3 dropped the first, and renumbered the rest.
 struct Actions {
+    /// None where LLVM is too old to need [`Comgr::with_own_layout`].
+    compile_source: Option<u32>,
     add_device_libraries: Option<u32>,
     link_bitcode: u32,
     generate_code: u32,
     link_executable: u32,
 }
 
-const VERSION_2: Actions =
-    Actions { add_device_libraries: Some(3), link_bitcode: 4, generate_code: 6, link_executable: 9 };
-const VERSION_3: Actions =
-    Actions { add_device_libraries: None, link_bitcode: 3, generate_code: 4, link_executable: 7 };
+const VERSION_2: Actions = Actions {
+    compile_source: None,
+    add_device_libraries: Some(3),
+    link_bitcode: 4,
+    generate_code: 6,
+    link_executable: 9,
+};
+const VERSION_3: Actions = Actions {
+    compile_source: Some(2),
+    add_device_libraries: None,
+    link_bitcode: 3,
+    generate_code: 4,
+    link_executable: 7,
+};
 
 /// Code is generated in two runs, so that small private arrays become vectors only in the second. LLVM up to 19 does
 /// that before it unrolls loops, and then cannot pack their arithmetic.
+///
+/// Private arrays are never moved to local memory: the code that indexes them there reads the dispatch packet.
 pub const OPTIMIZE_ONLY: [&str; 3] = ["-emit-llvm", "-mllvm", "-disable-promote-alloca-to-vector"];
-pub const GENERATE_ONLY: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
+pub const GENERATE_ONLY: [&str; 4] =
+    ["-Xclang", "-disable-llvm-passes", "-mllvm", "-disable-promote-alloca-to-lds"];
 
 /// All that comgr is told, besides the IR.
 pub struct Job {
@@ -123,7 +139,7 @@ impl Comgr {
                 &[job.options.clone(), more.iter().map(ToString::to_string).collect()].concat(),
             )
         };
-        let (mut set, optimization) = (self.set_of(BITCODE, c"kernel.bc", ir)?, with(&OPTIMIZE_ONLY)?);
+        let (mut set, optimization) = (self.with_own_layout(job, ir)?, with(&OPTIMIZE_ONLY)?);
         // Reading the device libraries takes longer than compiling a small kernel.
         let needs_libraries = ir.windows(5).any(|name| name == b"@__oc");
         match self.actions.add_device_libraries {
@@ -143,14 +159,34 @@ impl Comgr {
         )
     }
 
+    /// The IR, after an empty module that this LLVM has compiled.
+    ///
+    /// From version 24, LLVM refuses a module unless its data layout is the target's, letter for letter, and that text
+    /// changes from one version to the next. The first module of a link gives the result its layout.
+    fn with_own_layout(&self, job: &Job, ir: &[u8]) -> Result<Handle> {
+        let Some(compile) = self.actions.compile_source else {
+            return self.set_of(BITCODE, c"kernel.bc", ir);
+        };
+        let options = [&job.options[..], &["-nogpulib".into(), "-cl-no-stdinc".into()]].concat();
+        let set =
+            self.act(compile, self.settings(&job.isa, &options)?, self.set_of(SOURCE, c"empty.cl", b"\n")?)?;
+        self.add(set, BITCODE, c"kernel.bc", ir)?;
+        Ok(set)
+    }
+
     fn set_of(&self, kind: u32, name: &CStr, bytes: &[u8]) -> Result<Handle> {
-        let (mut data, mut set) = (0, 0);
+        let mut set = 0;
+        call!(self, create_data_set(&mut set => &mut Handle))?;
+        self.add(set, kind, name, bytes)?;
+        Ok(set)
+    }
+
+    fn add(&self, set: Handle, kind: u32, name: &CStr, bytes: &[u8]) -> Result<()> {
+        let mut data = 0;
         call!(self, create_data(kind => u32, &mut data => &mut Handle))?;
         call!(self, set_data(data => Handle, bytes.len() => usize, bytes.as_ptr() => *const u8))?;
         call!(self, set_data_name(data => Handle, name.as_ptr() => *const c_char))?;
-        call!(self, create_data_set(&mut set => &mut Handle))?;
-        call!(self, data_set_add(set => Handle, data => Handle))?;
-        Ok(set)
+        call!(self, data_set_add(set => Handle, data => Handle))
     }
 
     fn settings(&self, isa: &str, options: &[String]) -> Result<Handle> {

@@ -11,6 +11,10 @@ pub use values::{bytes, duration, file, is_off, path, switch, text};
 
 /// The file of the timeline.
 pub const TRACE_VARIABLE: &str = "URHIP_TRACE";
+/// The size of the sub-groups of SPIR-V kernels that require none.
+pub const SUB_GROUP_SIZE_VARIABLE: &str = "URHIP_SUB_GROUP_SIZE";
+/// What it can be.
+pub const SUB_GROUP_SIZES: [&str; 4] = ["8", "16", "32", "64"];
 /// The file of the virtual GPU's counts.
 pub const STATS_VARIABLE: &str = "URHIP_VIRTUAL_STATS";
 /// With this `urhip run` names the maker, `AMD` or `NVIDIA`, whose adapter must say so if it finds no GPU.

@@ -22,10 +22,8 @@ fn translate(binary: &[u8], target: &Target) -> Vec<Result<Translation, Error>> 
 fn main() -> Result<(), Box<dyn StdError>> {
     let arguments = Vec::from_iter(env::args().skip(1));
     let (path, target) = match &arguments[..] {
-        [path] => (Path::new(path), Target { processor: "gfx90a".into(), wave_size: 64 }),
-        [path, processor, wave] => {
-            (Path::new(path), Target { processor: processor.clone(), wave_size: wave.parse()? })
-        }
+        [path] => (Path::new(path), Target::new("gfx90a", 64)),
+        [path, processor, wave] => (Path::new(path), Target::new(processor, wave.parse()?)),
         _ => return Err("usage: translate FILE|FOLDER [PROCESSOR WAVE_SIZE]".into()),
     };
     if !path.is_dir() {

@@ -1,7 +1,5 @@
 //! Why a module or a kernel was refused.
 
-use spirv::Op;
-
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,24 +29,3 @@ macro_rules! unsupported {
 }
 
 pub(crate) use {malformed, unsupported};
-
-impl Error {
-    /// Names an instruction that has no translation, and the extension behind it where users know that better.
-    pub(crate) fn instruction(opcode: u32) -> Self {
-        let name = Op::from_u32(opcode).map_or_else(|| format!("opcode {opcode}"), |op| format!("Op{op:?}"));
-        // Intel's matrix instructions, which the published grammar lacks.
-        let is_matrix = matches!(opcode, 6119..=6123 | 6128..=6130 | 6184 | 6193..=6195 | 6410 | 6440 | 6449);
-        let feature = match &name {
-            name if is_matrix || name.contains("Matrix") => "Intel's matrix extension",
-            name if name.contains("Block") => "Intel's block extension",
-            name if name.contains("FunctionPointer") => "a function pointer",
-            name if name.starts_with("OpAsm") => "inline assembly",
-            _ => return unsupported!("the instruction {name}"),
-        };
-        unsupported!("{feature} ({name})")
-    }
-
-    pub(crate) fn esimd() -> Self {
-        unsupported!("Intel's explicit SIMD extension (ESIMD)")
-    }
-}

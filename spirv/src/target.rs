@@ -1,17 +1,70 @@
 //! What to translate for, and how.
 
+/// A GPU, with the machine that it is in and the LLVM that compiles for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
     /// Such as `gfx90a`.
     pub processor: String,
-    /// 32 or 64. It is also the size of a sub-group, unless the kernel requires a smaller one.
+    /// 32 or 64.
     pub wave_size: u32,
+    /// That of a kernel which requires none: one of [`Target::sub_group_sizes`].
+    pub sub_group_size: u32,
+    /// A kernel can ask the host to print. That takes PCIe's atomics, which some machines lack.
+    pub has_host_calls: bool,
+    /// The oldest major version that the compiler's LLVM may have. Every later one takes the same IR.
+    pub llvm: u32,
 }
 
+/// What the translation must know of a family of GPUs.
+pub(crate) struct Family {
+    /// What the processors' names begin with.
+    prefixes: &'static [&'static str],
+    /// Every atomic instruction works on the host's memory too, unless its scope is the whole system.
+    pub has_device_atomics_on_host_memory: bool,
+    /// The instruction that adds a float to global memory treats denormals as zero.
+    pub flushes_in_atomic_add: bool,
+}
+
+const FAMILIES: &[Family] = &[
+    Family {
+        prefixes: &["gfx94", "gfx95", "gfx12"],
+        has_device_atomics_on_host_memory: true,
+        flushes_in_atomic_add: false,
+    },
+    Family { prefixes: &["gfx11"], has_device_atomics_on_host_memory: false, flushes_in_atomic_add: false },
+];
+
+/// It assumes nothing, and so suits the GPUs that are yet to come as well as the older ones.
+const OTHER_FAMILY: Family =
+    Family { prefixes: &[], has_device_atomics_on_host_memory: false, flushes_in_atomic_add: true };
+
 impl Target {
+    pub const OLDEST_LLVM: u32 = 17;
+
+    /// A GPU in an ordinary machine, under any LLVM, whose sub-groups are whole waves.
+    pub fn new(processor: &str, wave_size: u32) -> Self {
+        Self {
+            processor: processor.into(),
+            wave_size,
+            sub_group_size: wave_size,
+            has_host_calls: true,
+            llvm: Self::OLDEST_LLVM,
+        }
+    }
+
     /// The sub-group sizes that a kernel may require. Those below the wave's size are equal parts of a wave.
     pub fn sub_group_sizes(&self) -> Vec<u32> {
         [8, 16, 32, 64].into_iter().filter(|size| *size <= self.wave_size).collect()
+    }
+
+    pub(crate) fn family(&self) -> &'static Family {
+        let fits = |family: &&Family| family.prefixes.iter().any(|prefix| self.processor.starts_with(prefix));
+        FAMILIES.iter().find(fits).unwrap_or(&OTHER_FAMILY)
+    }
+
+    /// Whether a float atomic can say by itself that it is on device memory. Before, its function had to.
+    pub(crate) fn llvm_reads_atomic_metadata(&self) -> bool {
+        self.llvm >= 20
     }
 }
 
@@ -27,6 +80,25 @@ pub struct Options {
     pub contract: bool,
     /// Treats single-precision denormals as zero.
     pub flush_denormals: bool,
+    /// Rounds quotients correctly, whatever else the module or the other options allow.
+    pub exact_division: bool,
+    /// The same for square roots.
+    pub exact_square_root: bool,
     /// Makes the form of the kernel that takes a global offset: see [`crate::OFFSET_SUFFIX`].
     pub global_offset: bool,
+    pub atomic_memory: AtomicMemory,
+}
+
+/// What is known of the memory that a kernel's atomics act on.
+///
+/// PCIe carries only add, swap and compare-and-swap. Where an atomic may reach the host's memory, every other
+/// operation is a loop of compare-and-swap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum AtomicMemory {
+    #[default]
+    Any,
+    /// Each of [`crate::Translation::atomic_arguments`] points to the GPU's own memory.
+    ArgumentsOnDevice,
+    /// All of it is the GPU's own.
+    AllOnDevice,
 }

@@ -177,7 +177,10 @@ pub fn get_backend_option(
     backend: Out<*const c_char>,
 ) -> Result {
     let (platform, option, backend) = (platform.get()?, frontend.text()?, backend.required()?);
-    let known = [c"", c"-O0", c"-O1", c"-O2", c"-O3"].into_iter().find(|known| *known == option);
+    let known =
+        [c"", c"-O0", c"-O1", c"-O2", c"-O3", c"-foffload-fp32-prec-div", c"-foffload-fp32-prec-sqrt"]
+            .into_iter()
+            .find(|known| *known == option);
     let known =
         known.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "{option:?} is no front-end option"))?;
     backend.set(if program::takes_spirv(platform.driver) { known } else { c"" }.as_ptr())

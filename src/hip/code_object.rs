@@ -32,6 +32,8 @@ pub struct KernelInfo {
     pub parameter_sizes: Vec<u32>,
     pub wave_size: Option<u32>,
     pub required_group_size: Option<[usize; 3]>,
+    /// If the compiler could not bound its stack: the bytes of it that are known.
+    pub dynamic_stack_bytes: Option<u32>,
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
@@ -161,8 +163,14 @@ fn kernel(metadata: &Value) -> Option<(String, KernelInfo)> {
     let required =
         list(&metadata[".reqd_workgroup_size"]).iter().filter_map(|size| Some(integer(size)? as usize));
     let required_group_size = required.collect::<Vec<_>>().try_into().ok();
-    let info =
-        KernelInfo { parameter_sizes, required_group_size, wave_size: integer(&metadata[".wavefront_size"]) };
+    let is_dynamic = metadata[".uses_dynamic_stack"].as_bool() == Some(true);
+    let dynamic_stack_bytes = integer(&metadata[".private_segment_fixed_size"]).filter(|_| is_dynamic);
+    let info = KernelInfo {
+        parameter_sizes,
+        required_group_size,
+        dynamic_stack_bytes,
+        wave_size: integer(&metadata[".wavefront_size"]),
+    };
     Some((metadata[".name"].as_str()?.into(), info))
 }
 
@@ -245,7 +253,7 @@ mod tests {
         for image in [elf("gfx1100"), bundle("gfx1100")] {
             let code = CodeObject::read(Vendor::Amd, &image, "gfx1100").unwrap();
             let expected =
-                KernelInfo { parameter_sizes: vec![8, 4], wave_size: Some(32), required_group_size: None };
+                KernelInfo { parameter_sizes: vec![8, 4], wave_size: Some(32), ..KernelInfo::default() };
             assert_eq!((&code.processors[..], &code.kernels["k"]), (&["gfx1100".to_owned()][..], &expected));
             assert!(!code.may_run_on("gfx90a"));
         }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::handles::ContextHandle;
 use super::symbols::Symbols;
 use super::{Address, Attribute, GraphFacts, Span, status};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 
 /// The vendor's library, open and initialised. It is never closed: HIP does not survive that.
 pub struct Driver {
@@ -25,6 +25,19 @@ pub struct Driver {
 }
 
 impl Driver {
+    /// HIP 6 cuts a dynamic stack to 16 KiB in silence, and the kernel then writes past it. Later versions refuse
+    /// what they cannot give.
+    pub fn check_dynamic_stack(&self, bytes: u32) -> Result {
+        const LIMIT: u32 = 16 << 10;
+        ensure!(
+            bytes <= LIMIT || self.version >= (7, 0),
+            UR_RESULT_ERROR_ADAPTER_SPECIFIC,
+            "the kernel needs a stack of at least {bytes} bytes for each work-item, and HIP 6 gives {LIMIT} to one \
+             whose calls the compiler cannot bound: avoid recursion, build with -O1 or more, or use ROCm 7"
+        );
+        Ok(())
+    }
+
     /// Whether work that has been queued may still write to this pageable memory.
     pub(super) fn may_write_later(&self, span: Span) -> bool {
         let overlaps = |other: &Range<Address>| other.start < span.range().end && span.address() < other.end;

@@ -62,6 +62,14 @@ impl ValueSlice {
         &mut all[start..][..size]
     }
 
+    /// The pointer that lies `offset` bytes into a value, if the value is that long.
+    pub fn address(&self, index: usize, offset: usize) -> Option<Address> {
+        let start = self.words()[1..][..self.count()].get(index).map(|place| *place as u32 as usize)?;
+        // SAFETY: any words make bytes.
+        let all: &[u8] = unsafe { slice::from_raw_parts(self.0.as_ptr().cast(), size_of_val(&self.0)) };
+        Some(Address::from_le_bytes(*all[start..][..self.size(index)].get(offset..)?.first_chunk()?))
+    }
+
     /// Writes a value that fits, with zeros after it.
     #[inline]
     pub fn set(&mut self, index: usize, value: &[u8]) {

@@ -47,7 +47,7 @@ pub fn check(hip: &Path, gpus: &[&Gpu], time_limit: Duration) -> Outcome<Vec<(St
     };
     let mut compiled = Vec::new();
     for gpu in gpus {
-        let target = Target { processor: gpu.architecture().into(), wave_size: gpu.wave_size };
+        let target = Target::new(gpu.architecture(), gpu.wave_size);
         let kernel = compiler.compile(KERNEL.as_bytes(), &target, &BuildOptions::default(), None).map_err(
             |error| failure(format!("with {} for {}, {error}", comgr.display(), target.processor)),
         )?;

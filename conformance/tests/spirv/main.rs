@@ -4,6 +4,7 @@ mod compiler;
 mod instructions;
 mod libraries;
 mod programs;
+mod results;
 mod sycl;
 
 /// Runs before the test harness's `main`.

@@ -9,7 +9,7 @@ fn source(name: &str) -> PathBuf {
     paths::root().join(format!("conformance/sycl/{name}.cpp"))
 }
 
-fn program(name: &str, level: &str) -> PathBuf {
+pub fn program(name: &str, level: &str) -> PathBuf {
     let own = ["-fp-model=precise", "-fsycl-device-code-split=off"];
     let own = if name == "spirv/features" { &own[..] } else { &[] };
     compile::sycl(&source(name), &[&["--targets=spirv", level, "-ldl"], own].concat())
@@ -44,6 +44,11 @@ macro_rules! at_each_level {
             #[test]
             fn the_scenarios_of_device_features_pass() {
                 assert_every_scenario_passes("spirv/features", $level);
+            }
+
+            #[test]
+            fn the_scenarios_of_results_that_are_easily_wrong_pass() {
+                assert_every_scenario_passes("spirv/results", $level);
             }
 
             #[test]

@@ -5,62 +5,60 @@ use spirv::Op;
 use super::builder::Builder;
 use crate::binary::Instruction;
 use crate::error::Result;
-use crate::llvm::Value;
-use crate::module::types::Type;
+use crate::ir::types::Type;
+use crate::ir::{Binary, Cast, Flags, Opcode, Predicate, Value};
+use crate::support;
 
-/// An operation on two operands that is one LLVM instruction.
-enum Binary {
-    Integer(&'static str),
-    /// It takes `nsw` and `nuw`.
-    Wrapping(&'static str),
-    Float(&'static str),
-    Comparison(&'static str),
+/// An operation on two operands that is one instruction of the IR.
+enum Simple {
+    Operation(Binary),
+    Comparison(Predicate),
 }
 
-fn binary(op: Op) -> Option<Binary> {
-    use Binary::*;
+fn simple(op: Op) -> Option<Simple> {
+    use Simple::*;
     Some(match op {
-        Op::IAdd => Wrapping("add"),
-        Op::ISub => Wrapping("sub"),
-        Op::IMul => Wrapping("mul"),
-        Op::ShiftLeftLogical => Wrapping("shl"),
-        Op::ShiftRightLogical => Integer("lshr"),
-        Op::ShiftRightArithmetic => Integer("ashr"),
-        Op::UDiv => Integer("udiv"),
-        Op::SDiv => Integer("sdiv"),
-        Op::UMod => Integer("urem"),
-        Op::SRem => Integer("srem"),
-        Op::BitwiseAnd | Op::LogicalAnd => Integer("and"),
-        Op::BitwiseOr | Op::LogicalOr => Integer("or"),
-        Op::BitwiseXor => Integer("xor"),
-        Op::FAdd => Float("fadd"),
-        Op::FSub => Float("fsub"),
-        Op::FMul | Op::VectorTimesScalar => Float("fmul"),
-        Op::FDiv => Float("fdiv"),
-        Op::IEqual | Op::LogicalEqual => Comparison("icmp eq"),
-        Op::INotEqual | Op::LogicalNotEqual => Comparison("icmp ne"),
-        Op::UGreaterThan => Comparison("icmp ugt"),
-        Op::SGreaterThan => Comparison("icmp sgt"),
-        Op::UGreaterThanEqual => Comparison("icmp uge"),
-        Op::SGreaterThanEqual => Comparison("icmp sge"),
-        Op::ULessThan => Comparison("icmp ult"),
-        Op::SLessThan => Comparison("icmp slt"),
-        Op::ULessThanEqual => Comparison("icmp ule"),
-        Op::SLessThanEqual => Comparison("icmp sle"),
-        Op::FOrdEqual => Comparison("fcmp oeq"),
-        Op::FUnordEqual => Comparison("fcmp ueq"),
-        Op::FOrdNotEqual | Op::LessOrGreater => Comparison("fcmp one"),
-        Op::FUnordNotEqual => Comparison("fcmp une"),
-        Op::FOrdLessThan => Comparison("fcmp olt"),
-        Op::FUnordLessThan => Comparison("fcmp ult"),
-        Op::FOrdGreaterThan => Comparison("fcmp ogt"),
-        Op::FUnordGreaterThan => Comparison("fcmp ugt"),
-        Op::FOrdLessThanEqual => Comparison("fcmp ole"),
-        Op::FUnordLessThanEqual => Comparison("fcmp ule"),
-        Op::FOrdGreaterThanEqual => Comparison("fcmp oge"),
-        Op::FUnordGreaterThanEqual => Comparison("fcmp uge"),
-        Op::Ordered => Comparison("fcmp ord"),
-        Op::Unordered => Comparison("fcmp uno"),
+        Op::IAdd => Operation(Binary::Add),
+        Op::ISub => Operation(Binary::Sub),
+        Op::IMul => Operation(Binary::Mul),
+        Op::ShiftLeftLogical => Operation(Binary::Shl),
+        Op::ShiftRightLogical => Operation(Binary::LShr),
+        Op::ShiftRightArithmetic => Operation(Binary::AShr),
+        Op::UDiv => Operation(Binary::UDiv),
+        Op::SDiv => Operation(Binary::SDiv),
+        Op::UMod => Operation(Binary::URem),
+        Op::SRem => Operation(Binary::SRem),
+        Op::BitwiseAnd | Op::LogicalAnd => Operation(Binary::And),
+        Op::BitwiseOr | Op::LogicalOr => Operation(Binary::Or),
+        Op::BitwiseXor => Operation(Binary::Xor),
+        Op::FAdd => Operation(Binary::FAdd),
+        Op::FSub => Operation(Binary::FSub),
+        Op::FMul | Op::VectorTimesScalar => Operation(Binary::FMul),
+        Op::FDiv => Operation(Binary::FDiv),
+        Op::IEqual | Op::LogicalEqual => Comparison(Predicate::Eq),
+        Op::INotEqual | Op::LogicalNotEqual => Comparison(Predicate::Ne),
+        Op::UGreaterThan => Comparison(Predicate::Ugt),
+        Op::SGreaterThan => Comparison(Predicate::Sgt),
+        Op::UGreaterThanEqual => Comparison(Predicate::Uge),
+        Op::SGreaterThanEqual => Comparison(Predicate::Sge),
+        Op::ULessThan => Comparison(Predicate::Ult),
+        Op::SLessThan => Comparison(Predicate::Slt),
+        Op::ULessThanEqual => Comparison(Predicate::Ule),
+        Op::SLessThanEqual => Comparison(Predicate::Sle),
+        Op::FOrdEqual => Comparison(Predicate::FOeq),
+        Op::FUnordEqual => Comparison(Predicate::FUeq),
+        Op::FOrdNotEqual | Op::LessOrGreater => Comparison(Predicate::FOne),
+        Op::FUnordNotEqual => Comparison(Predicate::FUne),
+        Op::FOrdLessThan => Comparison(Predicate::FOlt),
+        Op::FUnordLessThan => Comparison(Predicate::FUlt),
+        Op::FOrdGreaterThan => Comparison(Predicate::FOgt),
+        Op::FUnordGreaterThan => Comparison(Predicate::FUgt),
+        Op::FOrdLessThanEqual => Comparison(Predicate::FOle),
+        Op::FUnordLessThanEqual => Comparison(Predicate::FUle),
+        Op::FOrdGreaterThanEqual => Comparison(Predicate::FOge),
+        Op::FUnordGreaterThanEqual => Comparison(Predicate::FUge),
+        Op::Ordered => Comparison(Predicate::FOrd),
+        Op::Unordered => Comparison(Predicate::FUno),
         _ => return None,
     })
 }
@@ -77,17 +75,16 @@ fn float_class(op: Op) -> Option<u32> {
 }
 
 impl Builder<'_, '_> {
-    pub fn arithmetic(&mut self, op: Op, ty: &Type, mut operands: Instruction) -> Result<Option<Value>> {
-        if let Some(operation) = binary(op) {
+    pub fn arithmetic(&mut self, op: Op, ty: &Type, mut operands: Instruction) -> Result<Value> {
+        if let Some(operation) = simple(op) {
             let [left, right] = self.take(&mut operands)?;
-            return Ok(Some(self.binary_operation(operation, &left, &right)));
+            return Ok(self.simple_operation(operation, &left, &right));
         }
         if let Some(class) = float_class(op) {
             let value = self.operand(&mut operands)?;
-            let name = format!("llvm.is.fpclass.{}", value.ty.suffix());
-            return Ok(Some(self.call(ty, &name, &[&value, &Value::i32(class)])));
+            return Ok(self.call(ty, "llvm.is.fpclass", &[&value, &Value::i32(class)]));
         }
-        Ok(Some(match op {
+        Ok(match op {
             Op::SNegate | Op::FNegate | Op::Not | Op::LogicalNot | Op::Any | Op::All | Op::SignBitSet => {
                 let value = self.operand(&mut operands)?;
                 self.unary(op, &value)
@@ -127,79 +124,83 @@ impl Builder<'_, '_> {
             Op::BitFieldInsert | Op::BitFieldSExtract | Op::BitFieldUExtract => {
                 self.bit_field(op, ty, operands)?
             }
-            _ => return Ok(None),
-        }))
+            _ => return Err(support::refusal(op as u32)),
+        })
     }
 
-    fn binary_operation(&mut self, operation: Binary, left: &Value, right: &Value) -> Value {
-        let name = match operation {
-            Binary::Comparison(comparison) => return self.compare(comparison, left, right),
-            Binary::Float(name) => {
+    fn simple_operation(&mut self, simple: Simple, left: &Value, right: &Value) -> Value {
+        match simple {
+            Simple::Comparison(predicate) => self.compare(predicate, left, right),
+            Simple::Operation(operation) if operation.is_float() => {
                 let right = self.splat(right, &left.ty);
-                return self.float(name, left, &right);
+                self.float(operation, left, &right)
             }
-            Binary::Integer(name) => name.to_owned(),
-            Binary::Wrapping(name) => {
-                let unsigned = if self.decorations.no_unsigned_wrap { " nuw" } else { "" };
-                format!("{name}{unsigned}{}", if self.decorations.no_signed_wrap { " nsw" } else { "" })
+            Simple::Operation(operation) => {
+                let mut flags = Flags::empty();
+                flags.set(Flags::NO_UNSIGNED_WRAP, operation.can_wrap() && self.decorations.no_unsigned_wrap);
+                flags.set(Flags::NO_SIGNED_WRAP, operation.can_wrap() && self.decorations.no_signed_wrap);
+                // A shift's count may have any width.
+                let right = self.resize(right, &left.ty, false);
+                self.binary_with(flags, operation, left, &right)
             }
-        };
-        // A shift's count may have any width.
-        let right = self.resize(right, &left.ty, false);
-        self.binary(&name, left, &right)
+        }
     }
 
     fn unary(&mut self, op: Op, value: &Value) -> Value {
         match op {
-            Op::SNegate => self.binary("sub", &Value::zero(&value.ty), value),
-            Op::FNegate => self.emit(&value.ty, format_args!("fneg{} {value}", self.fast_math(&value.ty))),
-            Op::Any => self.fold(value, |builder, left, right| builder.binary("or", left, right)),
-            Op::All => self.fold(value, |builder, left, right| builder.binary("and", left, right)),
+            Op::SNegate => self.binary(Binary::Sub, &Value::zero(&value.ty), value),
+            Op::FNegate => self.code.emit(&value.ty, Opcode::Negate, self.fast_math(&value.ty), &[value]),
+            Op::Any => self.fold(value, |builder, left, right| builder.binary(Binary::Or, left, right)),
+            Op::All => self.fold(value, |builder, left, right| builder.binary(Binary::And, left, right)),
             Op::SignBitSet => self.is_negative(value),
-            _ => self.with_constant("xor", value, u64::MAX),
+            _ => self.with_constant(Binary::Xor, value, u64::MAX),
         }
     }
 
     /// Whether the highest bit of an integer or a float is set.
     pub fn is_negative(&mut self, value: &Value) -> Value {
-        let bits = self.cast("bitcast", value, &value.ty.as_integers());
-        self.compare("icmp slt", &bits, &Value::zero(&bits.ty))
+        let bits = self.cast(Cast::Bitcast, value, &value.ty.as_integers());
+        self.compare(Predicate::Slt, &bits, &Value::zero(&bits.ty))
     }
 
     pub fn dot(&mut self, left: &Value, right: &Value) -> Value {
-        let products = self.float("fmul", left, right);
-        self.fold(&products, |builder, sum, next| builder.float("fadd", sum, next))
+        let products = self.float(Binary::FMul, left, right);
+        self.fold(&products, |builder, sum, next| builder.float(Binary::FAdd, sum, next))
     }
 
     fn remainder(&mut self, op: Op, left: &Value, right: &Value) -> Result<Value> {
         // LLVM's own `frem` is not exact on AMD's GPUs.
         let (remainder, is_not_zero, add) = match op {
-            Op::SMod => (self.binary("srem", left, right), "icmp ne", "add"),
-            _ => (self.ocml("fmod", &left.ty, &[left.clone(), right.clone()])?, "fcmp one", "fadd"),
+            Op::SMod => (self.binary(Binary::SRem, left, right), Predicate::Ne, Binary::Add),
+            _ => {
+                (self.ocml("fmod", &left.ty, &[left.clone(), right.clone()])?, Predicate::FOne, Binary::FAdd)
+            }
         };
         if op == Op::FRem {
             return Ok(remainder);
         }
         // The other two take the sign of the divisor.
         let signs = [&remainder, right].map(|value| self.is_negative(value));
-        let differ = self.binary("xor", &signs[0], &signs[1]);
+        let differ = self.binary(Binary::Xor, &signs[0], &signs[1]);
         let is_not_zero = self.compare(is_not_zero, &remainder, &Value::zero(&left.ty));
         let (wraps, wrapped) =
-            (self.binary("and", &differ, &is_not_zero), self.binary(add, &remainder, right));
+            (self.binary(Binary::And, &differ, &is_not_zero), self.binary(add, &remainder, right));
         Ok(self.select(&wraps, &wrapped, &remainder))
     }
 
     fn low_and_high(&mut self, op: Op, left: &Value, right: &Value) -> [Value; 2] {
         let (low, carry) = match op {
             Op::IAddCarry => {
-                let sum = self.binary("add", left, right);
-                let carry = self.compare("icmp ult", &sum, left);
+                let sum = self.binary(Binary::Add, left, right);
+                let carry = self.compare(Predicate::Ult, &sum, left);
                 (sum, carry)
             }
-            Op::ISubBorrow => (self.binary("sub", left, right), self.compare("icmp ult", left, right)),
+            Op::ISubBorrow => {
+                (self.binary(Binary::Sub, left, right), self.compare(Predicate::Ult, left, right))
+            }
             _ => {
                 return [
-                    self.binary("mul", left, right),
+                    self.binary(Binary::Mul, left, right),
                     self.multiply_high(left, right, op == Op::SMulExtended),
                 ];
             }
@@ -214,20 +215,24 @@ impl Builder<'_, '_> {
             let number = self.resize(&number, ty.scalar(), false);
             self.splat(&number, ty)
         });
-        let spare = self.binary("sub", &Value::bits(ty, ty.bits().into()), &count);
+        let spare = self.binary(Binary::Sub, &Value::bits(ty, ty.bits().into()), &count);
         let (field, if_empty) = if let Some(inserted) = inserted {
-            let ones = self.binary("lshr", &Value::bits(ty, u64::MAX), &spare);
-            let [mask, bits] = [ones, inserted].map(|value| self.binary("shl", &value, &offset));
+            let ones = self.binary(Binary::LShr, &Value::bits(ty, u64::MAX), &spare);
+            let [mask, bits] = [ones, inserted].map(|value| self.binary(Binary::Shl, &value, &offset));
             (self.select_bits(&base, &bits, &mask), base)
         } else {
-            let above = self.binary("sub", &spare, &offset);
-            let top = self.binary("shl", &base, &above);
+            let above = self.binary(Binary::Sub, &spare, &offset);
+            let top = self.binary(Binary::Shl, &base, &above);
             (
-                self.binary(if op == Op::BitFieldSExtract { "ashr" } else { "lshr" }, &top, &spare),
+                self.binary(
+                    if op == Op::BitFieldSExtract { Binary::AShr } else { Binary::LShr },
+                    &top,
+                    &spare,
+                ),
                 Value::zero(ty),
             )
         };
-        let is_empty = self.compare("icmp eq", &count, &Value::zero(ty));
+        let is_empty = self.compare(Predicate::Eq, &count, &Value::zero(ty));
         Ok(self.select(&is_empty, &if_empty, &field))
     }
 }

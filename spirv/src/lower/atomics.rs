@@ -1,176 +1,237 @@
-//! Atomics, fences and barriers.
+//! Atomics.
 //!
-//! An order or a scope that is not a constant, as at `-O0`, is taken to be the strongest.
+//! PCIe carries only the add, the swap and the compare-and-swap of integers. Any other instruction may do nothing to
+//! host or shared memory, and LLVM up to 21 uses them all the same. So unless the memory is known to be the GPU's
+//! own, a subtraction is an add here, and the rest are loops of compare-and-swap.
 
-use spirv::{MemorySemantics, Op, Scope};
+use spirv::Op;
 
 use super::builder::Builder;
-use crate::binary::{Id, Instruction};
-use crate::error::{Result, unsupported};
-use crate::llvm::Value;
-use crate::module::types::{I32, Type};
+use crate::binary::Instruction;
+use crate::error::Result;
+use crate::ir::types::{BOOL, F32, FLAT, I32, Space, Type};
+use crate::ir::{
+    Access, Atomic, AtomicOperation, Binary, Cast, Flags, Opcode, Ordering, Predicate, SyncScope, Value,
+};
+use crate::support;
+use crate::target::AtomicMemory;
 
-#[derive(Clone, Copy)]
-struct Order {
-    acquire: bool,
-    release: bool,
-    sequential: bool,
-}
+/// Adding a float of at least 2^-100 gives no denormal, and rounds away any that it is added to.
+const EXPONENT_SAFE_FROM_DENORMALS: i32 = -100;
 
-impl Order {
-    fn keyword(self) -> &'static str {
-        match self {
-            Self { sequential: true, .. } => "seq_cst",
-            Self { acquire: true, release: true, .. } => "acq_rel",
-            Self { acquire: true, .. } => "acquire",
-            Self { release: true, .. } => "release",
-            _ => "monotonic",
-        }
-    }
-
-    fn for_load(self) -> &'static str {
-        Self { release: false, ..self }.keyword()
-    }
-
-    fn for_store(self) -> &'static str {
-        Self { acquire: false, ..self }.keyword()
-    }
-}
-
-/// What comes before the order in LLVM's instructions.
-fn sync_scope(scope: Scope) -> &'static str {
-    match scope {
-        Scope::Invocation => "syncscope(\"singlethread\") ",
-        Scope::Subgroup => "syncscope(\"wavefront\") ",
-        Scope::Workgroup => "syncscope(\"workgroup\") ",
-        Scope::Device => "syncscope(\"agent\") ",
-        _ => "",
-    }
-}
-
-fn read_modify_write(op: Op) -> Option<&'static str> {
-    Some(match op {
-        Op::AtomicExchange | Op::AtomicFlagTestAndSet => "xchg",
-        Op::AtomicIAdd | Op::AtomicIIncrement => "add",
-        Op::AtomicISub | Op::AtomicIDecrement => "sub",
-        Op::AtomicSMin => "min",
-        Op::AtomicUMin => "umin",
-        Op::AtomicSMax => "max",
-        Op::AtomicUMax => "umax",
-        Op::AtomicAnd => "and",
-        Op::AtomicOr => "or",
-        Op::AtomicXor => "xor",
-        Op::AtomicFAddEXT => "fadd",
-        Op::AtomicFMinEXT => "fmin",
-        Op::AtomicFMaxEXT => "fmax",
-        _ => return None,
+fn operation_of(op: Op) -> Result<AtomicOperation> {
+    use AtomicOperation::*;
+    Ok(match op {
+        Op::AtomicExchange | Op::AtomicFlagTestAndSet => Xchg,
+        Op::AtomicIAdd | Op::AtomicIIncrement => Add,
+        Op::AtomicISub | Op::AtomicIDecrement => Sub,
+        Op::AtomicSMin => Min,
+        Op::AtomicUMin => UMin,
+        Op::AtomicSMax => Max,
+        Op::AtomicUMax => UMax,
+        Op::AtomicAnd => And,
+        Op::AtomicOr => Or,
+        Op::AtomicXor => Xor,
+        Op::AtomicFAddEXT => FAdd,
+        Op::AtomicFMinEXT => FMin,
+        Op::AtomicFMaxEXT => FMax,
+        _ => return Err(support::refusal(op as u32)),
     })
 }
 
+/// A read-modify-write, but for its pointer.
+#[derive(Clone, Copy)]
+struct Update<'a> {
+    operation: AtomicOperation,
+    value: &'a Value,
+    atomic: Atomic,
+}
+
+fn access(ty: &Type, scope: SyncScope, ordering: Ordering) -> Access {
+    Access { atomic: Some(Atomic { scope, ordering }), ..Access::aligned(ty.size().clamp(1, 8)) }
+}
+
 impl Builder<'_, '_> {
-    pub fn scope(&self, id: Id) -> Option<Scope> {
-        Scope::from_u32(self.unit.module.scalar(id)? as u32)
-    }
-
-    fn memory_scope(&self, operands: &mut Instruction) -> Result<Scope> {
-        Ok(self.scope(operands.id()?).unwrap_or(Scope::CrossDevice))
-    }
-
-    fn order(&self, operands: &mut Instruction) -> Result<Order> {
-        let bits = self.unit.module.scalar(operands.id()?).map_or(u32::MAX, |bits| bits as u32);
-        let has = |flags| MemorySemantics::from_bits_retain(bits).intersects(flags);
-        Ok(Order {
-            acquire: has(MemorySemantics::ACQUIRE | MemorySemantics::ACQUIRE_RELEASE),
-            release: has(MemorySemantics::RELEASE | MemorySemantics::ACQUIRE_RELEASE),
-            sequential: has(MemorySemantics::SEQUENTIALLY_CONSISTENT),
-        })
-    }
-
-    /// The operands that every atomic begins with.
-    fn atomic_access(&mut self, operands: &mut Instruction) -> Result<(Value, &'static str, Order)> {
-        Ok((self.address(operands)?, sync_scope(self.memory_scope(operands)?), self.order(operands)?))
-    }
-
-    pub fn atomic(&mut self, op: Op, ty: &Type, mut operands: Instruction) -> Result<Option<Value>> {
-        let operation = read_modify_write(op);
-        let is_exchange = matches!(op, Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak);
-        if operation.is_none() && !is_exchange && op != Op::AtomicLoad {
-            return Ok(None);
-        }
-        let (pointer, scope, order) = self.atomic_access(&mut operands)?;
-        if is_exchange {
-            let failure = self.order(&mut operands)?.for_load();
-            let ([desired, expected], success) = (self.take(&mut operands)?, order.keyword());
-            let pair = self.emit(
-                ty,
-                format_args!("cmpxchg {pointer}, {expected}, {desired} {scope}{success} {failure}"),
-            );
-            return Ok(Some(self.emit(ty, format_args!("extractvalue {{ {ty}, i1 }} {}, 0", pair.text))));
-        }
-        let Some(operation) = operation else {
-            let (order, size) = (order.for_load(), ty.size());
-            return Ok(Some(
-                self.emit(ty, format_args!("load atomic {ty}, {pointer} {scope}{order}, align {size}")),
-            ));
-        };
+    pub fn atomic(&mut self, op: Op, ty: &Type, mut operands: Instruction) -> Result<Value> {
+        let (pointer, atomic) = (self.address(&mut operands)?, self.scope_and_ordering(&mut operands)?);
         let value = match op {
+            Op::AtomicLoad => {
+                return Ok(self.emit(
+                    ty,
+                    Opcode::Load(access(ty, atomic.scope, atomic.ordering.for_load())),
+                    &[&pointer],
+                ));
+            }
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
+                let on_failure = self.ordering(&mut operands)?.for_load();
+                let [desired, expected] = self.take(&mut operands)?;
+                return Ok(self.emit(
+                    ty,
+                    Opcode::CompareExchange { atomic, on_failure },
+                    &[&pointer, &expected, &desired],
+                ));
+            }
             Op::AtomicIIncrement | Op::AtomicIDecrement => Value::bits(ty, 1),
             Op::AtomicFlagTestAndSet => Value::i32(1),
             _ => self.operand(&mut operands)?,
         };
-        let old = self.emit(
-            &value.ty,
-            format_args!("atomicrmw {operation} {pointer}, {value} {scope}{}", order.keyword()),
-        );
-        Ok(Some(if op == Op::AtomicFlagTestAndSet {
-            self.compare("icmp ne", &old, &Value::i32(0))
+        let old = self.update(&pointer, Update { operation: operation_of(op)?, value: &value, atomic });
+        Ok(if op == Op::AtomicFlagTestAndSet {
+            self.compare(Predicate::Ne, &old, &Value::i32(0))
         } else {
             old
-        }))
+        })
     }
 
-    pub fn atomic_store(&mut self, op: Op, mut operands: Instruction) -> Result {
-        let (pointer, scope, order) = self.atomic_access(&mut operands)?;
-        let value = if op == Op::AtomicStore { self.operand(&mut operands)? } else { Value::zero(&I32) };
-        let (order, size) = (order.for_store(), value.ty.size());
-        self.effect(format_args!("store atomic {value}, {pointer} {scope}{order}, align {size}"));
-        Ok(())
-    }
-
-    pub fn memory_barrier(&mut self, mut operands: Instruction) -> Result {
-        let (scope, order) =
-            (sync_scope(self.memory_scope(&mut operands)?), self.order(&mut operands)?.keyword());
-        if order != "monotonic" {
-            self.effect(format_args!("fence {scope}{order}"));
+    pub fn atomic_effect(&mut self, op: Op, mut operands: Instruction) -> Result {
+        match op {
+            Op::MemoryBarrier => return self.memory_barrier(operands),
+            Op::ControlBarrier | Op::ControlBarrierWaitINTEL => return self.control_barrier(operands),
+            _ => {}
         }
+        let (pointer, atomic) = (self.address(&mut operands)?, self.scope_and_ordering(&mut operands)?);
+        let value = if op == Op::AtomicStore { self.operand(&mut operands)? } else { Value::zero(&I32) };
+        self.effect(
+            Opcode::Store(access(&value.ty, atomic.scope, atomic.ordering.for_store())),
+            &[&pointer, &value],
+        );
         Ok(())
     }
 
-    pub fn control_barrier(&mut self, mut operands: Instruction) -> Result {
-        let (group, memory) = (operands.id()?, self.memory_scope(&mut operands)?);
-        self.group_barrier(group, Some(memory))
+    /// Chooses the form of a read-modify-write. Each gives the value that it found.
+    fn update(&mut self, pointer: &Value, update: Update) -> Value {
+        use AtomicOperation::*;
+        let Update { operation, value, atomic } = update;
+        let is_local = pointer.ty.space() == Some(Space::NativeLocal);
+        let reaches_host =
+            self.unit.target.family().has_device_atomics_on_host_memory && atomic.scope < SyncScope::System;
+        match operation {
+            _ if is_local => self.instruction(pointer, update, false),
+            Xchg => self.instruction(pointer, update, false),
+            _ if reaches_host || self.is_on_device_memory() => self.update_on_device(pointer, update),
+            Add => self.add_anywhere(pointer, update),
+            Sub => {
+                let negated = match value.literal() {
+                    Some(bits) => Value::bits(&value.ty, bits.wrapping_neg()),
+                    None => self.binary(Binary::Sub, &Value::zero(&value.ty), value),
+                };
+                self.add_anywhere(pointer, Update { operation: Add, value: &negated, atomic })
+            }
+            _ => {
+                self.unit
+                    .atomic_loops
+                    .extend(self.result_id.map(|id| (id, self.name.clone(), pointer.clone())));
+                self.update_anywhere(pointer, update)
+            }
+        }
     }
 
-    /// Waits for the work-items of `group`, and orders memory among them or in the wider scope `memory`.
-    pub fn group_barrier(&mut self, group: Id, memory: Option<Scope>) -> Result {
-        let known = self.scope(group);
-        // The narrower a scope, the higher its number.
-        let scope = sync_scope(known.unwrap_or(Scope::Device).min(memory.unwrap_or(Scope::Invocation)));
-        self.effect(format_args!("fence {scope}release"));
-        match known {
-            Some(Scope::Workgroup) => self.call(&Type::Void, "llvm.amdgcn.s.barrier", &[]),
-            // A wave runs in step, so this only keeps LLVM from moving code across it.
-            Some(Scope::Subgroup | Scope::Invocation) => {
-                self.call(&Type::Void, "llvm.amdgcn.wave.barrier", &[])
+    fn is_on_device_memory(&self) -> bool {
+        match self.unit.options.atomic_memory {
+            AtomicMemory::Any => false,
+            AtomicMemory::ArgumentsOnDevice => {
+                self.result_id.is_some_and(|id| self.unit.findings.atomics_on_arguments.contains(&id))
             }
-            Some(Scope::Device) => self.call(&Type::Void, "__ockl_grid_sync", &[]),
-            Some(other) => return Err(unsupported!("a barrier of the scope {other:?}")),
-            None => {
-                let group = self.value(group)?;
-                self.call(&Type::Void, "urhip.barrier_of", &[&group])
-            }
+            AtomicMemory::AllOnDevice => true,
+        }
+    }
+
+    fn instruction(
+        &mut self,
+        pointer: &Value,
+        Update { operation, value, atomic }: Update,
+        on_device_memory: bool,
+    ) -> Value {
+        self.emit(
+            &value.ty,
+            Opcode::ReadModifyWrite { operation, atomic, on_device_memory },
+            &[pointer, value],
+        )
+    }
+
+    fn update_on_device(&mut self, pointer: &Value, update: Update) -> Value {
+        let (Update { operation, value, .. }, target) = (update, self.unit.target);
+        self.unit.output.allows_float_atomics |= operation.is_float() && !target.llvm_reads_atomic_metadata();
+        let native = |builder: &mut Self| builder.instruction(pointer, update, true);
+        let would_flush =
+            operation == AtomicOperation::FAdd && value.ty == F32 && target.family().flushes_in_atomic_add;
+        if !would_flush || self.unit.options.flush_denormals {
+            return native(self);
+        }
+        let magnitude = self.call_with(Flags::empty(), &F32, "llvm.fabs", &[value]);
+        let is_tiny = self.compare(
+            Predicate::FOlt,
+            &magnitude,
+            &Value::float(&F32, 2f64.powi(EXPONENT_SAFE_FROM_DENORMALS)),
+        );
+        self.if_else(&is_tiny, |builder| builder.compare_and_swap_loop(pointer, update), native)
+    }
+
+    /// Where LLVM finds that a zero is added, it makes the instruction an `or`. So a zero never gets to it.
+    fn add_anywhere(&mut self, pointer: &Value, update: Update) -> Value {
+        let native = |builder: &mut Self| builder.instruction(pointer, update, false);
+        if update.value.literal().is_some_and(|addend| addend != 0) {
+            return native(self);
+        }
+        let is_zero = self.equals(update.value, 0);
+        self.if_else(&is_zero, |builder| builder.compare_and_swap_loop(pointer, update), native)
+    }
+
+    /// A generic pointer may be into local memory, which needs no loop. LLVM drops the test where it knows.
+    fn update_anywhere(&mut self, pointer: &Value, update: Update) -> Value {
+        if pointer.ty != FLAT {
+            return self.compare_and_swap_loop(pointer, update);
+        }
+        let is_local = self.call(&BOOL, "llvm.amdgcn.is.shared", &[pointer]);
+        let in_local_memory = |builder: &mut Self| {
+            let local = builder.cast(Cast::AddrSpace, pointer, &Space::NativeLocal.pointer());
+            builder.instruction(&local, update, false)
         };
-        self.effect(format_args!("fence {scope}acquire"));
-        Ok(())
+        self.if_else(&is_local, in_local_memory, |builder| builder.compare_and_swap_loop(pointer, update))
+    }
+
+    fn compare_and_swap_loop(&mut self, pointer: &Value, update: Update) -> Value {
+        let (Update { value, atomic, .. }, bits) = (update, update.value.ty.as_integers());
+        let first =
+            self.emit(&bits, Opcode::Load(access(&bits, atomic.scope, Ordering::Relaxed)), &[pointer]);
+        let [old] = self.repeat([first], |builder, [expected]| {
+            let old = builder.reinterpret(expected, &value.ty);
+            let new = builder.apply(update.operation, &old, value);
+            let desired = builder.reinterpret(&new, &bits);
+            let swap = |builder: &mut Self| {
+                let opcode = Opcode::CompareExchange { atomic, on_failure: Ordering::Relaxed };
+                builder.emit(&bits, opcode, &[pointer, expected, &desired])
+            };
+            // A relaxed update that changes nothing is no more than a load. Most of a reduction's maxima are such.
+            let found = if atomic.ordering == Ordering::Relaxed {
+                let changes = builder.compare(Predicate::Ne, &desired, expected);
+                builder.if_else(&changes, swap, |_| expected.clone())
+            } else {
+                swap(builder)
+            };
+            let has_failed = builder.compare(Predicate::Ne, &found, expected);
+            ([found], has_failed)
+        });
+        self.reinterpret(&old, &value.ty)
+    }
+
+    fn apply(&mut self, operation: AtomicOperation, old: &Value, value: &Value) -> Value {
+        use AtomicOperation::*;
+        let name = match operation {
+            Xchg => return value.clone(),
+            Add => return self.binary(Binary::Add, old, value),
+            Sub => return self.binary(Binary::Sub, old, value),
+            And => return self.binary(Binary::And, old, value),
+            Or => return self.binary(Binary::Or, old, value),
+            Xor => return self.binary(Binary::Xor, old, value),
+            FAdd => return self.binary(Binary::FAdd, old, value),
+            Min => "llvm.smin",
+            Max => "llvm.smax",
+            UMin => "llvm.umin",
+            UMax => "llvm.umax",
+            FMin => "llvm.minnum",
+            FMax => "llvm.maxnum",
+        };
+        self.call_with(Flags::empty(), &old.ty, name, &[old, value])
     }
 }

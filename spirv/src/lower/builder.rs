@@ -1,164 +1,284 @@
-//! Writes the instructions of one LLVM function.
+//! The vocabulary that every lowering is written in: instructions, branches and loops, and the components of vectors.
 
 use std::collections::HashMap;
-use std::fmt::{Display, Write};
 use std::mem;
+
+use spirv::FPFastMathMode;
 
 use super::Unit;
 use super::debug_lines::Lines;
 use crate::binary::Id;
 use crate::error::Result;
-use crate::llvm::{Value, list};
+use crate::ir::types::{BOOL, FLAT, I64, Type};
+use crate::ir::{
+    Access, Binary, Cast, Flags, Function, FunctionBuilder, FunctionKind, Opcode, Parameter, Passing,
+    Predicate, Register, Symbol, Value,
+};
 use crate::module::Decorations;
-use crate::module::types::{BOOL, FLAT, I64, Space, Type};
 
+/// Lowers one function.
 pub struct Builder<'u, 'm> {
     pub unit: &'u mut Unit<'m>,
+    pub name: Symbol,
+    pub code: FunctionBuilder,
     /// What each id of the function has become.
     pub values: HashMap<Id, Value>,
-    /// The first block, for stack slots and for what every other block may use.
-    pub prologue: String,
-    pub text: String,
-    /// Those of the instruction that is being lowered.
+    /// The result of the instruction that is being lowered, and its decorations.
+    pub result_id: Option<Id>,
     pub decorations: &'m Decorations,
     pub lines: Lines,
-    /// The stack slot behind each flat pointer that is one, by the pointer's name.
-    pub slots: HashMap<String, Value>,
+    /// In a kernel that takes a global offset, every function has it as its last parameter.
+    pub global_offset: Option<Value>,
+    /// The stack slot behind each flat pointer that is one.
+    pub slots: HashMap<Register, Value>,
     /// For a pointer that is a cast of another, the id that it began as.
-    pub origins: HashMap<Id, Id>,
+    pub cast_sources: HashMap<Id, Id>,
+    /// The number under each approximate square root.
+    pub radicands: HashMap<Register, Value>,
     /// How many constants are being expanded, one within the other.
     pub depth: usize,
-    is_in_prologue: bool,
-    registers: usize,
 }
 
 impl<'u, 'm> Builder<'u, 'm> {
     pub fn new(unit: &'u mut Unit<'m>, name: &str) -> Self {
-        let lines = Lines::new(unit, name);
-        let (values, slots, origins, prologue, text, depth, is_in_prologue, registers) = Default::default();
-        let decorations = Decorations::NONE;
         Self {
             unit,
-            values,
-            prologue,
-            text,
-            decorations,
-            lines,
-            slots,
-            origins,
-            depth,
-            is_in_prologue,
-            registers,
+            name: name.into(),
+            code: FunctionBuilder::new(),
+            values: HashMap::new(),
+            result_id: None,
+            decorations: Decorations::NONE,
+            lines: Lines::default(),
+            global_offset: None,
+            slots: HashMap::new(),
+            cast_sources: HashMap::new(),
+            radicands: HashMap::new(),
+            depth: 0,
         }
     }
 
-    pub fn register(&mut self, ty: &Type) -> Value {
-        self.registers += 1;
-        Value::new(ty, format_args!("%v{}", self.registers))
+    /// Adds the function to the module.
+    pub fn finish(self, source_name: String, kind: FunctionKind, result: Type, parameters: Vec<Parameter>) {
+        let Self { unit, name, code, .. } = self;
+        unit.output.functions.push(Function {
+            name,
+            source_name,
+            kind,
+            result,
+            parameters,
+            blocks: code.finish(),
+        });
+    }
+
+    /// Calls a function of our own. `write` gives its result from its parameters, and runs only for the first call.
+    pub fn call_helper<const N: usize>(
+        &mut self,
+        (ty, name): (&Type, &str),
+        arguments: [&Value; N],
+        write: impl FnOnce(&mut Builder, [&Value; N]) -> Value,
+    ) -> Value {
+        if self.unit.helpers.insert(name.into()) {
+            let mut helper = Builder::new(self.unit, name);
+            let parameters = arguments.map(|argument| helper.code.register(&argument.ty));
+            let result = write(&mut helper, parameters.each_ref());
+            helper.effect(Opcode::Return, &[&result]);
+            let parameters = parameters.map(|value| Parameter { value, passing: Passing::Plain });
+            helper.finish(name.into(), FunctionKind::NeverInline, ty.clone(), parameters.into());
+        }
+        self.emit(ty, Opcode::Call(name.into()), &arguments)
+    }
+
+    pub fn emit(&mut self, ty: &Type, opcode: Opcode, operands: &[&Value]) -> Value {
+        self.code.emit(ty, opcode, Flags::empty(), operands)
     }
 
     /// Writes an instruction that has no result.
-    pub fn effect(&mut self, instruction: impl Display) -> Value {
-        let _ = writeln!(self.text, "  {instruction}{}", self.lines.suffix);
-        Value::none()
+    pub fn effect(&mut self, opcode: Opcode, operands: &[&Value]) -> Value {
+        self.emit(&Type::Void, opcode, operands)
     }
 
-    pub fn emit(&mut self, ty: &Type, instruction: impl Display) -> Value {
-        if matches!(ty, Type::Void) {
-            return self.effect(instruction);
-        }
-        let result = self.register(ty);
-        self.effect(format_args!("{} = {instruction}", result.text));
-        result
-    }
-
-    /// Lets `write` add to the first block.
+    /// Lets `write` add to the start of the function.
     pub fn in_prologue<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
-        if mem::replace(&mut self.is_in_prologue, true) {
+        if self.code.is_in_prologue() {
             return write(self);
         }
-        let decorations = mem::replace(&mut self.decorations, Decorations::NONE);
-        mem::swap(&mut self.text, &mut self.prologue);
+        let (decorations, id) =
+            (mem::replace(&mut self.decorations, Decorations::NONE), self.result_id.take());
+        self.code.switch_parts();
         let result = write(self);
-        mem::swap(&mut self.text, &mut self.prologue);
-        (self.decorations, self.is_in_prologue) = (decorations, false);
+        self.code.switch_parts();
+        (self.decorations, self.result_id) = (decorations, id);
         result
+    }
+
+    /// Runs one of two pieces of code, and gives its value.
+    pub fn if_else(
+        &mut self,
+        condition: &Value,
+        if_true: impl FnOnce(&mut Self) -> Value,
+        if_false: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        let [first, second, after] = [(); 3].map(|()| self.code.new_block());
+        self.code.branch(condition, first, second);
+        let close = |builder: &mut Self, value| {
+            builder.code.jump(after);
+            (builder.code.current_block(), value)
+        };
+        self.code.enter(first);
+        let value = if_true(self);
+        let (ty, first) = (value.ty.clone(), close(self, value));
+        self.code.enter(second);
+        let value = if_false(self);
+        let second = close(self, value);
+        self.code.enter(after);
+        if ty == Type::Void {
+            return Value::none();
+        }
+        let phi = self.code.phi(&ty);
+        [first, second].into_iter().for_each(|(from, value)| self.code.add_edge(&phi, from, value));
+        phi.value
+    }
+
+    pub fn if_then(&mut self, condition: &Value, write: impl FnOnce(&mut Self) -> Value) {
+        let [inside, after] = [(); 2].map(|()| self.code.new_block());
+        self.code.branch(condition, inside, after);
+        self.code.enter(inside);
+        write(self);
+        self.code.jump(after);
+        self.code.enter(after);
+    }
+
+    /// A loop that runs at least once. `turn` takes the loop's variables, and gives their next values and whether to
+    /// go on. Their last values are returned.
+    pub fn repeat<const N: usize>(
+        &mut self,
+        first: [Value; N],
+        turn: impl FnOnce(&mut Self, [&Value; N]) -> ([Value; N], Value),
+    ) -> [Value; N] {
+        let (before, header, after) =
+            (self.code.current_block(), self.code.new_block(), self.code.new_block());
+        self.code.jump(header);
+        self.code.enter(header);
+        let phis = first.each_ref().map(|value| self.code.phi(&value.ty));
+        let (next, goes_on) = turn(self, phis.each_ref().map(|phi| &phi.value));
+        for ((phi, first), next) in phis.iter().zip(first).zip(&next) {
+            self.code.add_edge(phi, before, first);
+            self.code.add_edge(phi, self.code.current_block(), next.clone());
+        }
+        self.code.branch(&goes_on, header, after);
+        self.code.enter(after);
+        next
+    }
+
+    /// A loop over `start`, `start + step` and so on below `end`, which carries one value from turn to turn.
+    pub fn count_up(
+        &mut self,
+        [start, end, step]: [&Value; 3],
+        first: &Value,
+        turn: impl FnOnce(&mut Self, &Value, &Value) -> Value,
+    ) -> Value {
+        let is_entered = self.compare(Predicate::Ult, start, end);
+        let run = |builder: &mut Self| {
+            let [_, last] = builder.repeat([start.clone(), first.clone()], |builder, [index, carried]| {
+                let (carried, next) =
+                    (turn(builder, index, carried), builder.binary(Binary::Add, index, step));
+                let goes_on = builder.compare(Predicate::Ult, &next, end);
+                ([next, carried], goes_on)
+            });
+            last
+        };
+        self.if_else(&is_entered, run, |_| first.clone())
     }
 
     /// A stack slot, as one of AMD's private pointers.
     pub fn slot(&mut self, ty: &Type, alignment: Option<u64>) -> Value {
-        let alignment = alignment.unwrap_or(1).max(ty.alignment());
-        let instruction = format_args!("alloca {ty}, align {alignment}, addrspace(5)");
-        self.in_prologue(|builder| builder.emit(&Space::NativePrivate.pointer(), instruction))
+        self.code.slot(ty, alignment.unwrap_or(1).max(ty.alignment()))
     }
 
-    pub fn binary(&mut self, operation: &str, left: &Value, right: &Value) -> Value {
-        self.emit(&left.ty, format_args!("{operation} {left}, {}", right.text))
+    pub fn binary(&mut self, operation: Binary, left: &Value, right: &Value) -> Value {
+        self.binary_with(Flags::empty(), operation, left, right)
+    }
+
+    pub fn binary_with(&mut self, flags: Flags, operation: Binary, left: &Value, right: &Value) -> Value {
+        self.code.emit(&left.ty, Opcode::Binary(operation), flags, &[left, right])
+    }
+
+    /// An operation on unsigned numbers whose result is known to fit.
+    pub fn without_wrap(&mut self, operation: Binary, left: &Value, right: &Value) -> Value {
+        self.binary_with(Flags::NO_UNSIGNED_WRAP, operation, left, right)
     }
 
     /// An integer operation with a constant.
-    pub fn with_constant(&mut self, operation: &str, left: &Value, right: u64) -> Value {
+    pub fn with_constant(&mut self, operation: Binary, left: &Value, right: u64) -> Value {
         self.binary(operation, left, &Value::bits(&left.ty, right))
     }
 
     /// A float operation, with the freedom that the instruction and the options give it.
-    pub fn float(&mut self, operation: &str, left: &Value, right: &Value) -> Value {
-        self.binary(&format!("{operation}{}", self.fast_math(&left.ty)), left, right)
+    pub fn float(&mut self, operation: Binary, left: &Value, right: &Value) -> Value {
+        if operation == Binary::FDiv {
+            return self.divide(left, right);
+        }
+        self.binary_with(self.fast_math(&left.ty), operation, left, right)
     }
 
-    /// `comparison` is such as `icmp slt`.
-    pub fn compare(&mut self, comparison: &str, left: &Value, right: &Value) -> Value {
-        self.emit(&left.ty.with_scalar(BOOL), format_args!("{comparison} {left}, {}", right.text))
+    pub fn compare(&mut self, predicate: Predicate, left: &Value, right: &Value) -> Value {
+        self.emit(&left.ty.with_scalar(BOOL), Opcode::Compare(predicate), &[left, right])
+    }
+
+    /// Whether an integer is this constant.
+    pub fn equals(&mut self, value: &Value, constant: u64) -> Value {
+        self.compare(Predicate::Eq, value, &Value::bits(&value.ty, constant))
     }
 
     pub fn select(&mut self, condition: &Value, if_true: &Value, if_false: &Value) -> Value {
-        self.emit(&if_true.ty, format_args!("select {condition}, {if_true}, {if_false}"))
+        self.emit(&if_true.ty, Opcode::Select, &[condition, if_true, if_false])
     }
 
-    pub fn cast(&mut self, operation: &str, value: &Value, to: &Type) -> Value {
-        if value.ty.to_string() == to.to_string() {
-            return Value::new(to, &value.text);
-        }
-        self.emit(to, format_args!("{operation} {value} to {to}"))
+    pub fn cast(&mut self, cast: Cast, value: &Value, to: &Type) -> Value {
+        if value.ty == *to { value.retyped(to) } else { self.emit(to, Opcode::Cast(cast), &[value]) }
     }
 
     /// Widens or narrows an integer.
     pub fn resize(&mut self, value: &Value, to: &Type, signed: bool) -> Value {
-        let widen = if signed { "sext" } else { "zext" };
-        self.cast(if to.bits() < value.ty.bits() { "trunc" } else { widen }, value, to)
+        let widen = if signed { Cast::SExt } else { Cast::ZExt };
+        self.cast(if to.bits() < value.ty.bits() { Cast::Trunc } else { widen }, value, to)
     }
 
     pub fn flat(&mut self, pointer: &Value) -> Value {
-        self.cast("addrspacecast", pointer, &FLAT)
+        self.cast(Cast::AddrSpace, pointer, &FLAT)
     }
 
     /// The address of `pointer[index]`, in an array of `element`.
     pub fn element_address(&mut self, element: &Type, pointer: &Value, index: &Value) -> Value {
         let index = self.resize(index, &I64, false);
-        self.emit(&pointer.ty, format_args!("getelementptr {element}, {pointer}, {index}"))
+        self.emit(
+            &pointer.ty,
+            Opcode::ElementPointer { pointee: element.clone(), in_bounds: false },
+            &[pointer, &index],
+        )
     }
 
     pub fn load(&mut self, ty: &Type, pointer: &Value) -> Value {
-        self.emit(ty, format_args!("load {ty}, {pointer}, align {}", ty.scalar().alignment()))
+        self.emit(ty, Opcode::Load(Access::aligned(ty.scalar().alignment())), &[pointer])
     }
 
     pub fn store(&mut self, value: &Value, pointer: &Value) -> Value {
-        self.effect(format_args!("store {value}, {pointer}, align {}", value.ty.scalar().alignment()))
+        self.effect(Opcode::Store(Access::aligned(value.ty.scalar().alignment())), &[pointer, value])
     }
 
-    /// Calls an intrinsic, a function of the device libraries, or one of [`crate::runtime`].
+    /// Calls a function of [`crate::ir::library`], with the freedom that the instruction and the options give it.
     pub fn call(&mut self, ty: &Type, name: &str, arguments: &[&Value]) -> Value {
-        self.unit.runtime.require(name, || {
-            format!("declare {ty} @{name}({})\n", list(arguments.iter().map(|argument| &argument.ty)))
-        });
-        let flags =
-            if ty.is_float() && !name.starts_with("urhip.") { self.fast_math(ty) } else { String::new() };
-        self.emit(ty, format_args!("call{flags} {ty} @{name}({})", list(arguments)))
+        let flags = if ty.is_float() { self.fast_math(ty) } else { Flags::empty() };
+        self.call_with(flags, ty, name, arguments)
     }
 
-    /// Calls an intrinsic that is overloaded on one type, which its first argument and its result have.
+    pub fn call_with(&mut self, flags: Flags, ty: &Type, name: &str, arguments: &[&Value]) -> Value {
+        self.code.emit(ty, Opcode::CallLibrary(name.into()), flags, arguments)
+    }
+
+    /// Calls an intrinsic whose result has the type of its first argument.
     pub fn intrinsic(&mut self, name: &str, first: &Value, rest: &[&Value]) -> Value {
-        self.call(&first.ty, &format!("llvm.{name}.{}", first.ty.suffix()), &[&[first], rest].concat())
+        self.call(&first.ty, &format!("llvm.{name}"), &[&[first], rest].concat())
     }
 
     /// A vector's component. A scalar stands for all of them.
@@ -166,15 +286,25 @@ impl<'u, 'm> Builder<'u, 'm> {
         if !value.ty.is_vector() {
             return value.clone();
         }
-        self.emit(value.ty.scalar(), format_args!("extractelement {value}, i32 {index}"))
+        self.emit(value.ty.scalar(), Opcode::ExtractElement, &[value, &Value::i32(index)])
+    }
+
+    pub fn components(&mut self, value: &Value) -> Vec<Value> {
+        (0..value.ty.width()).map(|index| self.component(value, index)).collect()
+    }
+
+    /// A vector or an aggregate, with one member replaced.
+    pub fn insert(&mut self, whole: &Value, index: u32, member: &Value) -> Value {
+        if whole.ty.is_vector() {
+            return self.emit(&whole.ty, Opcode::InsertElement, &[whole, member, &Value::i32(index)]);
+        }
+        self.emit(&whole.ty, Opcode::InsertValue(index), &[whole, member])
     }
 
     /// Builds a vector or an aggregate from its members. A scalar is its one member.
     pub fn assemble(&mut self, ty: &Type, members: impl IntoIterator<Item = Value>) -> Value {
-        (0..).zip(members).fold(Value::poison(ty), |whole, (index, member)| match ty {
-            Type::Vector(..) => self.emit(ty, format_args!("insertelement {whole}, {member}, i32 {index}")),
-            _ if ty.is_aggregate() => self.emit(ty, format_args!("insertvalue {whole}, {member}, {index}")),
-            _ => member,
+        (0..).zip(members).fold(Value::poison(ty), |whole, (index, member)| {
+            if ty.is_vector() || ty.is_aggregate() { self.insert(&whole, index, &member) } else { member }
         })
     }
 
@@ -218,23 +348,25 @@ impl<'u, 'm> Builder<'u, 'm> {
         })
     }
 
-    /// LLVM's fast-math flags for the instruction that is being lowered, each after a space.
-    pub fn fast_math(&self, ty: &Type) -> String {
-        use spirv::FPFastMathMode as Mode;
+    /// The freedom that the instruction which is being lowered has with floats of this type.
+    ///
+    /// icpx allows reassociation and reciprocals by default. It adds the promise of finite numbers only for
+    /// `-ffast-math`, so that is how a module asks for the hardware's approximations. Those of single precision are
+    /// good to 1 ulp within most of the range. Those of double precision mishandle zero and infinity.
+    pub fn fast_math(&self, ty: &Type) -> Flags {
+        use FPFastMathMode as Mode;
         let (mode, options) = (Mode::from_bits_retain(self.decorations.fast_math), self.unit.options);
-        let has = |flag: Mode| mode.intersects(flag | Mode::FAST);
-        let (reassociate, reciprocal) = (has(Mode::ALLOW_REASSOC), has(Mode::ALLOW_RECIP));
+        let has = |flags: Mode| mode.contains(flags) || mode.contains(Mode::FAST);
+        let is_fast = has(Mode::ALLOW_REASSOC | Mode::ALLOW_RECIP | Mode::NOT_NAN | Mode::NOT_INF);
         let flags = [
-            (" reassoc", reassociate || options.unsafe_math),
-            (" nnan", has(Mode::NOT_NAN) || options.finite_math),
-            (" ninf", has(Mode::NOT_INF) || options.finite_math),
-            (" nsz", has(Mode::NSZ) || options.unsafe_math),
-            (" arcp", reciprocal || options.unsafe_math),
-            (" contract", has(Mode::ALLOW_CONTRACT) || options.contract || options.unsafe_math),
-            // SPIR-V has no such flag, but only fast math sets the other two. The hardware's single-precision
-            // approximations are good to 1 ulp. Its double-precision ones mishandle zero and infinity.
-            (" afn", options.unsafe_math || reassociate && reciprocal && ty.bits() <= 32),
+            (Flags::REASSOCIATE, has(Mode::ALLOW_REASSOC) || options.unsafe_math),
+            (Flags::NO_NAN, has(Mode::NOT_NAN) || options.finite_math),
+            (Flags::NO_INFINITY, has(Mode::NOT_INF) || options.finite_math),
+            (Flags::NO_SIGNED_ZERO, has(Mode::NSZ) || options.unsafe_math),
+            (Flags::RECIPROCAL, has(Mode::ALLOW_RECIP) || options.unsafe_math),
+            (Flags::CONTRACT, has(Mode::ALLOW_CONTRACT) || options.contract || options.unsafe_math),
+            (Flags::APPROXIMATE, options.unsafe_math || is_fast && ty.bits() <= 32),
         ];
-        flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| *flag).collect()
+        flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).collect()
     }
 }

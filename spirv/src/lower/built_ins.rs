@@ -1,17 +1,26 @@
 //! A work-item's place in its launch.
 //!
 //! icpx casts and indexes the built-in variables as ordinary memory. So a function fills a stack slot for each that it
-//! uses, and LLVM keeps only what is read. A dispatch packet counts work-items in 32 bits, and so do we.
+//! uses, and LLVM keeps only what is read. A launch counts work-items in 32 bits, and so do we.
 
 use spirv::BuiltIn;
 
 use super::builder::Builder;
-use super::function::{OFFSET, offset_type};
+use super::kernel::MAX_GROUP_SIZE;
 use crate::error::{Result, unsupported};
-use crate::llvm::Value;
-use crate::module::types::{I32, I64, Space, Type};
+use crate::ir::types::{I32, I64, Space, Type};
+use crate::ir::{Access, Binary, Cast, Opcode, Value};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
+
+// Which 32-bit words of the hidden arguments have what, from code object version 5. The dispatch packet has the same,
+// but lies in the host's memory, and reading it there can take longer than all the rest of a short kernel.
+/// One for each axis.
+const GROUP_COUNTS: usize = 0;
+/// 16 bits for each axis.
+const GROUP_SIZES: usize = 3;
+/// In the lower 16 bits.
+const DIMENSIONS: usize = 16;
 
 impl Builder<'_, '_> {
     pub fn built_in_variable(&mut self, number: u32, pointer: &Type, data: &Type) -> Result<Value> {
@@ -23,7 +32,7 @@ impl Builder<'_, '_> {
         })?;
         let slot = self.slot(data, None);
         self.store(&value, &slot);
-        Ok(self.cast("addrspacecast", &slot, &pointer.in_space(Space::BuiltIn)))
+        Ok(self.cast(Cast::AddrSpace, &slot, &pointer.in_space(Space::BuiltIn)))
     }
 
     fn built_in(&mut self, built_in: BuiltIn, component: usize) -> Result<Value> {
@@ -32,7 +41,7 @@ impl Builder<'_, '_> {
             BuiltIn::LocalInvocationId => self.local_id(axis),
             BuiltIn::WorkgroupId => self.group_id(axis),
             BuiltIn::WorkgroupSize | BuiltIn::EnqueuedWorkgroupSize => self.local_size(axis),
-            BuiltIn::NumWorkgroups => self.call(&I32, "urhip.group_count", &[&Value::i32(axis as u32)]),
+            BuiltIn::NumWorkgroups => self.hidden_argument(GROUP_COUNTS + axis),
             BuiltIn::GlobalSize => self.global_size(axis),
             BuiltIn::GlobalOffset => self.global_offset(axis),
             BuiltIn::GlobalInvocationId => {
@@ -42,22 +51,25 @@ impl Builder<'_, '_> {
                 }
                 let [index, offset] =
                     [index, self.global_offset(axis)].map(|part| self.resize(&part, &I64, false));
-                self.binary("add nuw", &index, &offset)
+                self.without_wrap(Binary::Add, &index, &offset)
             }
             BuiltIn::LocalInvocationIndex => self.local_index(),
             BuiltIn::GlobalLinearId => self.linear(&I64, Self::global_index, Self::global_size),
-            BuiltIn::WorkDim => self.call(&I32, "urhip.dimensions", &[]),
+            BuiltIn::WorkDim => {
+                let word = self.hidden_argument(DIMENSIONS);
+                self.with_constant(Binary::And, &word, 0xffff)
+            }
             BuiltIn::SubgroupMaxSize => Value::bits(&I32, size),
             BuiltIn::SubgroupLocalInvocationId => self.sub_group_lane(),
             BuiltIn::SubgroupSize => self.sub_group_size(),
             BuiltIn::SubgroupId => {
                 let index = self.local_index();
-                self.with_constant("udiv", &index, size)
+                self.with_constant(Binary::UDiv, &index, size)
             }
             BuiltIn::NumSubgroups | BuiltIn::NumEnqueuedSubgroups => {
                 let items = self.group_items();
-                let rounded = self.with_constant("add nuw", &items, size - 1);
-                self.with_constant("udiv", &rounded, size)
+                let rounded = self.without_wrap(Binary::Add, &items, &Value::bits(&I32, size - 1));
+                self.with_constant(Binary::UDiv, &rounded, size)
             }
             BuiltIn::SubgroupEqMask
             | BuiltIn::SubgroupGeMask
@@ -76,29 +88,38 @@ impl Builder<'_, '_> {
         self.call(&I32, &format!("llvm.amdgcn.workgroup.id.{}", AXES[axis]), &[])
     }
 
-    pub fn local_size(&mut self, axis: usize) -> Value {
-        match self.unit.kernel.and_then(|kernel| kernel.group_size) {
-            Some(required) => Value::i32(required[axis]),
-            None => self.call(&I32, "urhip.local_size", &[&Value::i32(axis as u32)]),
-        }
+    fn hidden_argument(&mut self, word: usize) -> Value {
+        let start = self.call(&Space::Constant.pointer(), "llvm.amdgcn.implicitarg.ptr", &[]);
+        let address = self.element_address(&I32, &start, &Value::i64(word as u64));
+        self.emit(&I32, Opcode::Load(Access { invariant: true, ..Access::aligned(4) }), &[&address])
     }
 
+    pub fn local_size(&mut self, axis: usize) -> Value {
+        if let Some(required) = self.unit.kernel.and_then(|kernel| kernel.group_size) {
+            return Value::i32(required[axis]);
+        }
+        // Only whole words can be read into scalar registers. The mask also tells LLVM how small the size is.
+        let word = self.hidden_argument(GROUP_SIZES + axis / 2);
+        let half = self.with_constant(Binary::LShr, &word, 16 * (axis as u64 % 2));
+        self.with_constant(Binary::And, &half, (2 * MAX_GROUP_SIZE - 1).into())
+    }
+
+    /// Every work-group of a launch has the same size.
     fn global_size(&mut self, axis: usize) -> Value {
-        self.call(&I32, "urhip.global_size", &[&Value::i32(axis as u32)])
+        let (count, size) = (self.hidden_argument(GROUP_COUNTS + axis), self.local_size(axis));
+        self.without_wrap(Binary::Mul, &count, &size)
     }
 
     fn global_offset(&mut self, axis: usize) -> Value {
-        if !self.unit.options.global_offset {
-            return Value::i32(0);
-        }
-        self.emit(&I32, format_args!("extractvalue {} {OFFSET}, {axis}", offset_type()))
+        let Some(offset) = self.global_offset.clone() else { return Value::i32(0) };
+        self.emit(&I32, Opcode::ExtractValue(axis as u32), &[&offset])
     }
 
     /// The global id, without the offset.
     fn global_index(&mut self, axis: usize) -> Value {
         let (group, size, local) = (self.group_id(axis), self.local_size(axis), self.local_id(axis));
-        let first = self.binary("mul nuw", &group, &size);
-        self.binary("add nuw", &first, &local)
+        let first = self.without_wrap(Binary::Mul, &group, &size);
+        self.without_wrap(Binary::Add, &first, &local)
     }
 
     /// The work-item's number in its work-group. Waves are filled in this order.
@@ -116,26 +137,16 @@ impl Builder<'_, '_> {
         let outermost = self.resize(&outermost, ty, false);
         [1, 0].into_iter().fold(outermost, |outer, axis| {
             let [id, size] = [id(self, axis), size(self, axis)].map(|part| self.resize(&part, ty, false));
-            let row = self.binary("mul nuw", &outer, &size);
-            self.binary("add nuw", &row, &id)
+            let row = self.without_wrap(Binary::Mul, &outer, &size);
+            self.without_wrap(Binary::Add, &row, &id)
         })
     }
 
     /// How many work-items the work-group has.
     pub fn group_items(&mut self) -> Value {
         let [x, y, z] = [0, 1, 2].map(|axis| self.local_size(axis));
-        let plane = self.binary("mul nuw", &x, &y);
-        self.binary("mul nuw", &plane, &z)
-    }
-
-    pub fn sub_group_lane(&mut self) -> Value {
-        self.call(&I32, "urhip.sub_group_lane", &[])
-    }
-
-    /// The last sub-group of a work-group may be short.
-    pub fn sub_group_size(&mut self) -> Value {
-        let (index, items) = (self.local_index(), self.group_items());
-        self.call(&I32, "urhip.sub_group_size", &[&index, &items])
+        let plane = self.without_wrap(Binary::Mul, &x, &y);
+        self.without_wrap(Binary::Mul, &plane, &z)
     }
 
     /// One 32-bit word of a mask of the lanes before, at or after this one.
@@ -145,17 +156,17 @@ impl Builder<'_, '_> {
         }
         let lane = self.sub_group_lane();
         let lane = self.resize(&lane, &I64, false);
-        let own = self.binary("shl", &Value::i64(1), &lane);
-        let before = self.with_constant("sub", &own, 1);
-        let through = self.binary("or", &before, &own);
+        let own = self.binary(Binary::Shl, &Value::i64(1), &lane);
+        let before = self.with_constant(Binary::Sub, &own, 1);
+        let through = self.binary(Binary::Or, &before, &own);
         let all = u64::MAX >> (64 - self.unit.sub_group_size);
         let mask = match built_in {
             BuiltIn::SubgroupLtMask => before,
             BuiltIn::SubgroupLeMask => through,
-            BuiltIn::SubgroupGeMask => self.with_constant("xor", &before, all),
-            BuiltIn::SubgroupGtMask => self.with_constant("xor", &through, all),
+            BuiltIn::SubgroupGeMask => self.with_constant(Binary::Xor, &before, all),
+            BuiltIn::SubgroupGtMask => self.with_constant(Binary::Xor, &through, all),
             _ => own,
         };
-        self.with_constant("lshr", &mask, 32 * word)
+        self.with_constant(Binary::LShr, &mask, 32 * word)
     }
 }

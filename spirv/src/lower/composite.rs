@@ -5,16 +5,18 @@ use spirv::Op;
 use super::builder::Builder;
 use crate::binary::Instruction;
 use crate::error::{Result, malformed};
-use crate::llvm::Value;
+use crate::ir::types::Type;
+use crate::ir::{Opcode, Value};
 use crate::module::MAX_DEPTH;
-use crate::module::types::Type;
+use crate::support;
 
 /// In a shuffle, a component that has no source.
 const UNDEFINED: u32 = u32::MAX;
 
 impl Builder<'_, '_> {
-    pub fn composite(&mut self, op: Op, ty: &Type, mut operands: Instruction) -> Result<Option<Value>> {
-        Ok(Some(match op {
+    pub fn composite(&mut self, op: Op, ty: &Type, mut operands: Instruction) -> Result<Value> {
+        Ok(match op {
+            Op::Undef => Value::undefined(ty),
             Op::CopyObject | Op::CopyLogical => self.operand(&mut operands)?,
             Op::CompositeConstruct => {
                 let mut members = self.operands(operands)?;
@@ -27,7 +29,7 @@ impl Builder<'_, '_> {
                 let whole = self.operand(&mut operands)?;
                 let member =
                     operands.words().iter().try_fold(whole, |outer, index| self.member(&outer, *index))?;
-                Value::new(ty, member.text)
+                member.retyped(ty)
             }
             Op::CompositeInsert => {
                 let [member, whole] = self.take(&mut operands)?;
@@ -39,29 +41,25 @@ impl Builder<'_, '_> {
             }
             Op::VectorExtractDynamic => {
                 let [vector, index] = self.take(&mut operands)?;
-                self.emit(ty, format_args!("extractelement {vector}, {index}"))
+                self.emit(ty, Opcode::ExtractElement, &[&vector, &index])
             }
             Op::VectorInsertDynamic => {
                 let [vector, component, index] = self.take(&mut operands)?;
-                self.emit(ty, format_args!("insertelement {vector}, {component}, {index}"))
+                self.emit(ty, Opcode::InsertElement, &[&vector, &component, &index])
             }
             // The two vectors may differ in width, which LLVM's own shuffle does not allow.
             Op::VectorShuffle => {
                 let ([first, second], choices) = (self.take(&mut operands)?, operands.words());
                 let choose = |choice: u32| match choice.checked_sub(first.ty.width()) {
-                    _ if choice == UNDEFINED => Value::new(ty.scalar(), "undef"),
+                    _ if choice == UNDEFINED => Value::undefined(ty.scalar()),
                     Some(index) => self.component(&second, index),
                     None => self.component(&first, choice),
                 };
                 let components = Vec::from_iter(choices.into_iter().map(choose));
                 self.assemble(ty, components)
             }
-            _ => return Ok(None),
-        }))
-    }
-
-    pub fn components(&mut self, value: &Value) -> Vec<Value> {
-        (0..value.ty.width()).map(|index| self.component(value, index)).collect()
+            _ => return Err(support::refusal(op as u32)),
+        })
     }
 
     fn member(&mut self, whole: &Value, index: u32) -> Result<Value> {
@@ -69,7 +67,7 @@ impl Builder<'_, '_> {
         if whole.ty.is_vector() {
             return Ok(self.component(whole, index));
         }
-        Ok(self.emit(ty, format_args!("extractvalue {whole}, {index}")))
+        Ok(self.emit(ty, Opcode::ExtractValue(index), &[whole]))
     }
 
     fn replace_member(&mut self, whole: &Value, path: &[u32], mut member: Value) -> Result<Value> {
@@ -78,10 +76,6 @@ impl Builder<'_, '_> {
             let inner = self.member(whole, *index)?;
             member = self.replace_member(&inner, deeper, member)?;
         }
-        Ok(if whole.ty.is_vector() {
-            self.emit(&whole.ty, format_args!("insertelement {whole}, {member}, i32 {index}"))
-        } else {
-            self.emit(&whole.ty, format_args!("insertvalue {whole}, {member}, {index}"))
-        })
+        Ok(self.insert(whole, *index, &member))
     }
 }

@@ -6,12 +6,13 @@ use super::Unit;
 use super::builder::Builder;
 use crate::binary::{Id, Instruction, Span};
 use crate::error::{Error, Result, malformed, unsupported};
-use crate::llvm::{Value, list, quoted};
-use crate::module::types::{Struct, Type};
+use crate::ir::types::Type;
+use crate::ir::{Cast, Opcode, Operand, Value};
 use crate::module::{Constant, ConstantValue, Definition, MAX_DEPTH, Module};
+use crate::support;
 
 impl Unit<'_> {
-    /// A constant as LLVM writes it, as a variable's initialiser needs it. It lies `depth` deep in another.
+    /// A constant that needs no instruction, as a variable's initialiser needs it. It lies `depth` deep in another.
     pub(super) fn constant(&mut self, id: Id, depth: usize) -> Result<Value> {
         self.count_part(depth)?;
         let module = self.module;
@@ -24,7 +25,7 @@ impl Unit<'_> {
         Ok(match value {
             ConstantValue::Scalar(bits) => Value::bits(&ty, *bits),
             ConstantValue::Null => Value::zero(&ty),
-            ConstantValue::Undefined => Value::new(&ty, "undef"),
+            ConstantValue::Undefined => Value::undefined(&ty),
             ConstantValue::Composite(members) => self.composite(&ty, members, depth)?,
             ConstantValue::Operation(span) => self.address_expression(&ty, span, depth)?,
         })
@@ -42,26 +43,20 @@ impl Unit<'_> {
     fn composite(&mut self, ty: &Type, members: &[Id], depth: usize) -> Result<Value> {
         if let Some(bytes) = self.module.bytes(ty, members) {
             (0..bytes.len()).try_for_each(|_| self.count_part(depth))?;
-            return Ok(Value::new(ty, format_args!("c{}", quoted(bytes))));
+            return Ok(Value::new(ty, Operand::Bytes(bytes.into())));
         }
-        let members =
-            list(members.iter().map(|id| self.constant(*id, depth + 1)).collect::<Result<Vec<_>>>()?);
-        let text = match ty {
-            Type::Struct(layout) => Struct::enclose(layout.packed, members),
-            Type::Vector(..) => format!("<{members}>"),
-            _ => format!("[{members}]"),
-        };
-        Ok(Value { ty: ty.clone(), text })
+        let members = members.iter().map(|id| self.constant(*id, depth + 1)).collect::<Result<_>>()?;
+        Ok(Value::new(ty, Operand::Composite(members)))
     }
 
     /// The operations that LLVM takes in an initialiser.
     fn address_expression(&mut self, ty: &Type, span: &Span, depth: usize) -> Result<Value> {
         let (op, mut operands) = self.module.operation(span)?;
         let first = self.constant(operands.id()?, depth + 1)?;
-        let cast = |operation| Ok(Value::new(ty, format_args!("{operation} ({first} to {ty})")));
+        let cast = |cast| Ok(Value::expression(ty, Opcode::Cast(cast), vec![first.clone()]));
         match op {
-            Op::ConvertPtrToU => cast("ptrtoint"),
-            Op::ConvertUToPtr => cast("inttoptr"),
+            Op::ConvertPtrToU => cast(Cast::PtrToInt),
+            Op::ConvertUToPtr => cast(Cast::IntToPtr),
             Op::Bitcast | Op::PtrCastToGeneric | Op::GenericCastToPtr => Ok(cast_constant(&first, ty)),
             Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
                 let pointee = self.pointee(&first.ty)?;
@@ -72,7 +67,8 @@ impl Unit<'_> {
                     &pointee,
                     start.into_iter().chain(indices).collect::<Result<_>>()?,
                 )?;
-                Ok(Value::new(ty, format_args!("getelementptr ({pointee}, {first}, {indices})")))
+                let opcode = Opcode::ElementPointer { pointee, in_bounds: false };
+                Ok(Value::expression(ty, opcode, [vec![first], indices].concat()))
             }
             _ => Err(unsupported!("Op{op:?} in a variable's initialiser")),
         }
@@ -80,10 +76,11 @@ impl Unit<'_> {
 }
 
 pub fn cast_constant(value: &Value, to: &Type) -> Value {
-    match value.ty.space().zip(to.space()) {
-        Some((from, into)) if from.number() == into.number() => Value::new(to, &value.text),
-        Some(_) => Value::new(to, format_args!("addrspacecast ({value} to {to})")),
-        None => Value::new(to, format_args!("bitcast ({value} to {to})")),
+    let cast = if to.is_pointer() { Cast::AddrSpace } else { Cast::Bitcast };
+    if value.ty == *to {
+        value.retyped(to)
+    } else {
+        Value::expression(to, Opcode::Cast(cast), vec![value.clone()])
     }
 }
 
@@ -92,7 +89,7 @@ impl Module {
     pub(super) fn operation(&self, span: &Span) -> Result<(Op, Instruction<'_>)> {
         let mut operands = self.instructions(span)?[0];
         let (_, _, opcode) = (operands.id()?, operands.id()?, operands.word()?);
-        Ok((Op::from_u32(opcode).ok_or_else(|| Error::instruction(opcode))?, operands))
+        Ok((Op::from_u32(opcode).ok_or_else(|| support::refusal(opcode))?, operands))
     }
 
     /// The members of a constant array of bytes.

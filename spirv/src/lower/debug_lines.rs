@@ -1,10 +1,11 @@
-//! Source lines, as LLVM's line tables.
+//! The place in the source that each instruction comes from.
 
-use super::Unit;
+use std::rc::Rc;
+
 use super::builder::Builder;
 use crate::binary::{Id, Instruction};
 use crate::error::Result;
-use crate::llvm::quoted;
+use crate::ir::Location;
 use crate::module::{Definition, Module};
 
 // Instructions of `NonSemantic.Shader.DebugInfo`.
@@ -26,32 +27,9 @@ struct Place {
 /// Empty unless the options ask for lines.
 #[derive(Default)]
 pub struct Lines {
-    /// The function's node.
-    pub function: Option<String>,
-    /// What ends each instruction.
-    pub suffix: String,
     place: Option<Place>,
-    /// The location of the call that the instructions were inlined for.
-    call: Option<String>,
-}
-
-impl Lines {
-    pub fn new(unit: &mut Unit, name: &str) -> Self {
-        if !unit.options.debug_lines {
-            return Self::default();
-        }
-        let function = function_node(unit, name);
-        Self {
-            suffix: suffix(&location(unit, &function, (0, 0), None)),
-            function: Some(function),
-            ..Self::default()
-        }
-    }
-
-    /// What follows the function's attributes.
-    pub fn attachment(&self) -> String {
-        self.function.as_ref().map_or(String::new(), |function| format!(" !dbg {function}"))
-    }
+    /// The call that the instructions were inlined for.
+    call: Option<Rc<Location>>,
 }
 
 impl Builder<'_, '_> {
@@ -64,13 +42,13 @@ impl Builder<'_, '_> {
                 let [line, column] = [line, column].map(|id| self.unit.module.scalar(id).unwrap_or(0) as u32);
                 self.set_line(file, line, column);
             }
-            DEBUG_SCOPE | DEBUG_NO_SCOPE if self.lines.function.is_some() => {
+            DEBUG_SCOPE | DEBUG_NO_SCOPE if self.unit.options.debug_lines => {
                 let calls = inlined_calls(self.unit.module, operands.ids()?.get(1).copied());
                 self.lines.call = None;
                 for call in calls.into_iter().rev() {
                     self.lines.call = self.locate(call).or(self.lines.call.take());
                 }
-                self.update_suffix();
+                self.update_location();
             }
             _ => {}
         }
@@ -79,25 +57,19 @@ impl Builder<'_, '_> {
 
     /// The instructions that follow come from this place.
     pub fn set_line(&mut self, file: Id, line: u32, column: u32) {
-        self.lines.place = Some(Place { file, line, column });
-        self.update_suffix();
+        self.lines.place = self.unit.options.debug_lines.then_some(Place { file, line, column });
+        self.update_location();
     }
 
-    fn update_suffix(&mut self) {
-        if let Some(location) = self.lines.place.and_then(|place| self.locate(place)) {
-            self.lines.suffix = suffix(&location);
-        }
+    fn update_location(&mut self) {
+        self.code.location =
+            self.lines.place.and_then(|place| self.locate(place)).or(self.code.location.take());
     }
 
-    /// The node of a place within the current inlined call. Inlined functions keep no names of their own.
-    fn locate(&mut self, Place { file, line, column }: Place) -> Option<String> {
-        let (own, path) = (self.lines.function.as_ref()?, path_of(self.unit.module, file)?);
-        let call = self.lines.call.as_deref();
-        let function = if call.is_some() { function_node(self.unit, "inlined") } else { own.clone() };
-        let file = file_node(self.unit, path);
-        let scope =
-            self.unit.node(format!("!DILexicalBlockFile(scope: {function}, file: {file}, discriminator: 0)"));
-        Some(location(self.unit, &scope, (line, u16::try_from(column).unwrap_or(0)), call))
+    /// A place within the current inlined call.
+    fn locate(&self, Place { file, line, column }: Place) -> Option<Rc<Location>> {
+        let (file, column) = (path_of(self.unit.module, file)?.into(), column.try_into().unwrap_or(0));
+        Some(Rc::new(Location { file, line, column, call: self.lines.call.clone() }))
     }
 }
 
@@ -124,31 +96,4 @@ fn path_of(module: &Module, mut id: Id) -> Option<&str> {
         }
     }
     None
-}
-
-fn function_node(unit: &mut Unit, name: &str) -> String {
-    let file = file_node(unit, "SPIR-V");
-    let compile_unit = unit.node(format!(
-        "distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: {file}, emissionKind: LineTablesOnly)"
-    ));
-    let function = unit.node(format!(
-        "distinct !DISubprogram(name: {}, file: {file}, type: !DISubroutineType(types: !{{}}), \
-         spFlags: DISPFlagDefinition, unit: {compile_unit})",
-        quoted(name)
-    ));
-    unit.debug_unit = Some(compile_unit);
-    function
-}
-
-fn file_node(unit: &mut Unit, path: &str) -> String {
-    unit.node(format!("!DIFile(filename: {}, directory: \"\")", quoted(path)))
-}
-
-fn location(unit: &mut Unit, scope: &str, (line, column): (u32, u16), call: Option<&str>) -> String {
-    let call = call.map(|call| format!(", inlinedAt: {call}")).unwrap_or_default();
-    unit.node(format!("!DILocation(line: {line}, column: {column}, scope: {scope}{call})"))
-}
-
-fn suffix(location: &str) -> String {
-    format!(", !dbg {location}")
 }

@@ -1,12 +1,13 @@
 //! Functions that oneAPI's headers call by name, and expect of the device's compiler.
 
-use spirv::Scope;
+use spirv::{GroupOperation, Scope};
 
 use super::builder::Builder;
+use super::collectives::Combiner;
 use super::printf::Stream;
 use crate::error::{Result, malformed};
-use crate::llvm::Value;
-use crate::module::types::{F32, I16, Type};
+use crate::ir::types::{F32, I16, Type};
+use crate::ir::{Binary, Predicate, Value};
 
 const ASSERTION: &[u8] =
     b"%s:%d: %s: global id: [%lu,%lu,%lu], local id: [%lu,%lu,%lu] Assertion `%s` failed.\n";
@@ -26,7 +27,7 @@ impl Builder<'_, '_> {
             let width = width.trim_start_matches("Vec").parse().ok().filter(|width| (2..=16).contains(width));
             let value = self.load(&width.map_or(scalar.clone(), |width| scalar.vector(width)), source);
             let result = if value.ty.is_float() {
-                self.float_to_bfloat16(&value)?
+                self.float_to_bfloat16(&value)
             } else {
                 self.bfloat16_to_float(&value)
             };
@@ -42,9 +43,19 @@ impl Builder<'_, '_> {
                 }
                 _ => (&b"An assertion failed.\n"[..], Vec::new()),
             };
-            let format = self.unit.string(format);
-            self.print(Stream::Error, &format, &values);
+            if self.unit.target.has_host_calls {
+                let format = self.unit.string(format);
+                self.print(Stream::Error, &format, &values);
+            }
             return Ok(Some(self.call(&Type::Void, "llvm.trap", &[])));
+        }
+        // icpx's own body for this compares the wrong numbers. Intel's devices replace it too.
+        if name.starts_with("spirv.llvm_umul_with_overflow_") {
+            let [left, right] = arguments else { return Err(wrong_operands()) };
+            let (product, high) =
+                (self.binary(Binary::Mul, left, right), self.multiply_high(left, right, false));
+            let overflows = self.compare(Predicate::Ne, &high, &Value::zero(&high.ty));
+            return Ok(Some(self.assemble(ty, [product, overflows])));
         }
         if name.contains("__spirv_GroupCMulINTEL") && matches!(ty, Type::Void) {
             let [result, scope, mode, factor] = arguments else { return Err(wrong_operands()) };
@@ -55,8 +66,12 @@ impl Builder<'_, '_> {
                 .find(|bits| u64::from(*bits) == 4 * size)
                 .ok_or_else(wrong_operands)?;
             let factor = self.load(&Type::Float(bits).vector(2), factor);
-            let product =
-                self.collective(scope.text == (Scope::Workgroup as u32).to_string(), "cmul", mode, &factor);
+            let mode = mode
+                .literal()
+                .and_then(|mode| GroupOperation::from_u32(mode as u32))
+                .ok_or_else(wrong_operands)?;
+            let is_work_group = scope.literal() == Some(Scope::Workgroup as u64);
+            let product = self.collective(is_work_group, Combiner::ComplexProduct, mode, &factor);
             return Ok(Some(self.store(&product, result)));
         }
         Ok(None)

@@ -1,23 +1,18 @@
-//! Lowers a function: its signature, its branches and its calls. Other instructions go to their family's file.
+//! Lowers a function's signature and its calls, and hands each instruction to the file for its family.
 
-use std::collections::HashMap;
-use std::fmt::Write;
-use std::mem;
-
-use spirv::{FunctionControl, LoopControl, Op};
+use spirv::{FunctionControl, Op};
 
 use super::Unit;
+use super::blocks::ordered_blocks;
 use super::builder::Builder;
-use super::control_flow::{Block, ordered_blocks, switch_cases};
 use crate::binary::{Id, Instruction};
-use crate::error::{Error, Result, malformed};
-use crate::llvm::{Value, list};
-use crate::module::Module;
-use crate::module::types::{I32, Space, Type};
+use crate::error::{Result, malformed};
+use crate::ir::types::{I32, Type};
+use crate::ir::{FunctionKind, Opcode, Parameter, Passing, Value};
+use crate::module::{Decorations, Module};
+use crate::support::{self, Family, Support};
 
-/// In a kernel with a global offset, every function has it as a last parameter of this name.
-pub const OFFSET: &str = "%offset";
-
+/// That of the global offset.
 pub fn offset_type() -> Type {
     Type::Array(I32.into(), 3)
 }
@@ -25,41 +20,24 @@ pub fn offset_type() -> Type {
 pub struct Signature {
     result: Type,
     control: FunctionControl,
-    pub parameters: Vec<Parameter>,
+    pub parameters: Vec<Declared>,
 }
 
-pub struct Parameter {
-    pub id: Id,
+/// A parameter, as the module declares it.
+pub struct Declared {
+    id: Id,
     pub ty: Type,
     /// For a pointer that stands for a copy of its data: that data's type and alignment.
     pub by_value: Option<(Type, u64)>,
     no_alias: bool,
 }
 
-impl Parameter {
-    pub fn value(&self) -> Value {
-        Value::new(&self.ty, format_args!("%p{}", self.id))
-    }
-
-    pub fn declaration(&self) -> String {
-        format!("{}{} %p{}", self.ty, if self.no_alias { " noalias" } else { "" }, self.id)
-    }
-}
-
-/// A phi's incoming values may be defined after it, so it is written last.
-struct Phi<'m> {
-    result: Value,
-    incoming: Instruction<'m>,
-}
-
-/// A block, lowered but for its phis.
-struct Lowered<'m> {
-    phis: Vec<Phi<'m>>,
-    text: String,
+fn symbol(function: Id) -> String {
+    format!("function.{function}")
 }
 
 impl Unit<'_> {
-    pub(super) fn signature(&mut self, function: Id) -> Result<Signature> {
+    pub(super) fn signature(&self, function: Id) -> Result<Signature> {
         let module = self.module;
         let mut instructions = module.instructions(&module.function(function)?.span)?.into_iter();
         let mut header =
@@ -72,209 +50,94 @@ impl Unit<'_> {
             let data = decorations.by_value.then(|| self.pointee(&ty)).transpose()?;
             let by_value = data.map(|data| (data.clone(), decorations.alignment.unwrap_or(data.alignment())));
             let no_alias = decorations.no_alias && by_value.is_none() && matches!(ty, Type::Pointer(..));
-            parameters.push(Parameter { id, ty, by_value, no_alias });
+            parameters.push(Declared { id, ty, by_value, no_alias });
         }
         Ok(Signature { result, control: FunctionControl::from_bits_retain(control), parameters })
     }
 
     pub(super) fn write_function(&mut self, id: Id) -> Result {
-        let (module, Signature { result, control, parameters }) = (self.module, self.signature(id)?);
+        let (module, signature) = (self.module, self.signature(id)?);
         if module.decorations(id).esimd {
-            return Err(Error::esimd());
+            return Err(support::esimd());
         }
         let is_kernel = self.kernel.is_some_and(|kernel| kernel.function == id);
-        let name = format!("function.{id}");
-        let mut builder = Builder::new(self, &format!("{}.{id}", module.function_name(id)));
-        for parameter in &parameters {
-            let value = match &parameter.by_value {
+        let (mut builder, mut parameters) = (Builder::new(self, &symbol(id)), Vec::new());
+        for declared in &signature.parameters {
+            let parameter = builder.parameter(declared);
+            let value = match &declared.by_value {
                 // The entry point has made a kernel's copies.
-                Some((data, alignment)) if !is_kernel => {
-                    let copy = builder
-                        .in_prologue(|builder| builder.private_copy(&parameter.value(), data, *alignment));
-                    Value::new(&parameter.ty, copy.text)
-                }
-                _ => parameter.value(),
+                Some((data, alignment)) if !is_kernel => builder
+                    .in_prologue(|builder| builder.private_copy(&parameter.value, data, *alignment))
+                    .retyped(&declared.ty),
+                _ => parameter.value.clone(),
             };
-            builder.values.insert(parameter.id, value);
+            builder.values.insert(declared.id, value);
+            parameters.push(parameter);
         }
+        builder.global_offset =
+            builder.unit.options.global_offset.then(|| builder.code.register(&offset_type()));
+        parameters
+            .extend(builder.global_offset.clone().map(|value| Parameter { value, passing: Passing::Plain }));
         let body = module.instructions(&module.function(id)?.span)?;
-        let blocks = ordered_blocks(module, &body)?;
-        let text = builder.lower_blocks(&blocks)?;
+        builder.lower_blocks(&ordered_blocks(module, &body)?)?;
 
-        let offset = builder.unit.options.global_offset.then(|| format!("{} {OFFSET}", offset_type()));
-        let declared = list(parameters.iter().map(Parameter::declaration).chain(offset));
-        let inlining = match control {
-            _ if is_kernel => " alwaysinline",
-            _ if control.contains(FunctionControl::DONT_INLINE) => " noinline",
-            _ if control.contains(FunctionControl::INLINE) => " alwaysinline",
-            _ => "",
+        let kind = match signature.control {
+            _ if is_kernel => FunctionKind::AlwaysInline,
+            control if control.contains(FunctionControl::DONT_INLINE) => FunctionKind::NeverInline,
+            control if control.contains(FunctionControl::INLINE) => FunctionKind::AlwaysInline,
+            _ => FunctionKind::Plain,
         };
-        let header = format!(
-            "define internal {result} @{name}({declared}) #0{inlining}{}",
-            builder.lines.attachment()
-        );
-        let (prologue, entry) =
-            (mem::take(&mut builder.prologue), list(blocks.first().map(|block| block.label)));
-        let _ = write!(self.code, "\n{header} {{\n{prologue}  br label %b{entry}\n{text}}}\n");
+        builder.finish(format!("{}.{id}", module.function_name(id)), kind, signature.result, parameters);
         Ok(())
     }
 }
 
-impl<'m> Builder<'_, 'm> {
-    fn lower_blocks(&mut self, blocks: &[Block<'_, 'm>]) -> Result<String> {
-        let mut predecessors: HashMap<Id, Vec<Id>> = HashMap::new();
-        // A loop's hints stand in its header, and LLVM wants them on the branches back to it.
-        let mut hints = HashMap::new();
-        let mut lowered = Vec::new();
-        for block in blocks {
-            block.successors.iter().for_each(|next| predecessors.entry(*next).or_default().push(block.label));
-            lowered.push(self.lower_block(block, &mut hints)?);
-        }
-
-        let mut whole = String::new();
-        for (block, Lowered { phis, text }) in blocks.iter().zip(lowered) {
-            let _ = writeln!(whole, "b{}:", block.label);
-            for Phi { result, mut incoming } in phis {
-                let pairs = incoming.ids()?;
-                let by_block: HashMap<_, _> =
-                    pairs.as_chunks().0.iter().map(|[value, from]| (*from, *value)).collect();
-                let mut entries = Vec::new();
-                for from in predecessors.get(&block.label).into_iter().flatten() {
-                    let value =
-                        by_block.get(from).ok_or_else(|| malformed!("a phi has no value from %{from}"))?;
-                    entries.push(format!("[ {}, %b{from} ]", self.value(*value)?.text));
-                }
-                let _ = writeln!(whole, "  {} = phi {} {}", result.text, result.ty, list(entries));
-            }
-            whole += &text;
-        }
-        Ok(whole)
+impl Builder<'_, '_> {
+    pub fn parameter(&mut self, declared: &Declared) -> Parameter {
+        let passing = if declared.no_alias { Passing::NoAlias } else { Passing::Plain };
+        Parameter { value: self.code.register(&declared.ty), passing }
     }
 
-    fn lower_block(&mut self, block: &Block<'_, 'm>, hints: &mut HashMap<Id, String>) -> Result<Lowered<'m>> {
-        let mut phis = Vec::new();
-        for mut operands in block.instructions.iter().copied() {
-            match operands.op().ok_or_else(|| Error::instruction(operands.opcode))? {
-                Op::Phi => {
-                    let (ty, id) = (self.unit.ty(operands.id()?)?, operands.id()?);
-                    let mut known = operands.clone().ids()?.into_iter().filter_map(|id| self.values.get(&id));
-                    let is_built_in = known.any(|value| value.ty.space() == Some(Space::BuiltIn));
-                    let result = self.register(&if is_built_in { ty.in_space(Space::BuiltIn) } else { ty });
-                    self.values.insert(id, result.clone());
-                    phis.push(Phi { result, incoming: operands });
-                }
-                Op::LoopMerge => {
-                    let _ = (operands.id()?, operands.id()?);
-                    hints.extend(self.loop_hint(operands)?.map(|hint| (block.label, hint)));
-                }
-                op @ (Op::Branch | Op::BranchConditional | Op::Switch) => {
-                    let hint = block.successors.iter().find_map(|next| hints.get(next));
-                    let branch = self.branch(op, operands)?;
-                    self.effect(format_args!("{branch}{}", hint.map_or("", String::as_str)));
-                }
-                op => self.lower(op, operands)?,
-            }
-        }
-        Ok(Lowered { phis, text: mem::take(&mut self.text) })
-    }
-
-    fn loop_hint(&mut self, mut operands: Instruction) -> Result<Option<String>> {
-        let control = LoopControl::from_bits_retain(operands.word()?);
-        let hint = if control.contains(LoopControl::DONT_UNROLL) {
-            "!\"llvm.loop.unroll.disable\"".into()
-        } else if control.contains(LoopControl::PARTIAL_COUNT) {
-            // Each flag from the dependency length on has one operand, and the count is the last of them.
-            let earlier = (control.bits() & 0xf8).count_ones();
-            (0..earlier).try_for_each(|_| operands.word().map(drop))?;
-            format!("!\"llvm.loop.unroll.count\", i32 {}", operands.word()? as i32)
-        } else if control.contains(LoopControl::UNROLL) {
-            "!\"llvm.loop.unroll.enable\"".into()
-        } else {
-            return Ok(None);
-        };
-        // A loop's node names itself.
-        let (hint, own) = (self.unit.node(format!("!{{{hint}}}")), self.unit.metadata.len());
-        Ok(Some(format!(", !llvm.loop {}", self.unit.node(format!("distinct !{{!{own}, {hint}}}")))))
-    }
-
-    fn branch(&mut self, op: Op, mut operands: Instruction) -> Result<String> {
-        if op == Op::Branch {
-            return Ok(format!("br label %b{}", operands.id()?));
-        }
-        let (selector, first) = (self.operand(&mut operands)?, operands.id()?);
-        if op == Op::BranchConditional {
-            return Ok(format!("br {selector}, label %b{first}, label %b{}", operands.id()?));
-        }
-        let case = |(value, label)| format!(" {}, label %b{label}", Value::bits(&selector.ty, value));
-        let cases = String::from_iter(switch_cases(operands, selector.ty.bits())?.into_iter().map(case));
-        Ok(format!("switch {selector}, label %b{first} [{cases} ]"))
-    }
-
-    fn lower(&mut self, op: Op, mut operands: Instruction) -> Result {
-        match op {
-            Op::Nop | Op::NoLine | Op::SelectionMerge | Op::LoopControlINTEL | Op::FunctionEnd => {}
-            Op::Line => self.set_line(operands.id()?, operands.word()?, operands.word()?),
-            Op::Return => drop(self.effect("ret void")),
-            Op::Unreachable => drop(self.effect("unreachable")),
-            Op::ReturnValue => {
-                let value = self.operand(&mut operands)?;
-                self.effect(format_args!("ret {value}"));
-            }
-            Op::AssumeTrueKHR => {
-                let condition = self.operand(&mut operands)?;
-                self.call(&Type::Void, "llvm.assume", &[&condition]);
-            }
-            Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::LifetimeStart | Op::LifetimeStop => {
-                self.write_memory(op, operands)?
-            }
-            // AMD's GPUs have no prefetch of this kind, and a stack that is never restored is merely larger.
-            Op::UntypedPrefetchKHR | Op::SubgroupBlockPrefetchINTEL | Op::RestoreMemoryINTEL => {}
-            Op::ControlBarrier | Op::ControlBarrierWaitINTEL => self.control_barrier(operands)?,
-            Op::ControlBarrierArriveINTEL => {}
-            Op::GroupWaitEvents => self.group_barrier(operands.id()?, None)?,
-            Op::MemoryBarrier => self.memory_barrier(operands)?,
-            Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, operands)?,
-            Op::SubgroupBlockWriteINTEL => self.block_write(operands)?,
-            Op::ImageWrite => self.image_write(operands)?,
-            _ => {
-                let refused = || Error::instruction(op as u32);
-                let (Ok(type_id), Ok(id)) = (operands.id(), operands.id()) else { return Err(refused()) };
-                let ty = self.unit.ty(type_id).map_err(|cause| match cause {
-                    // Its first operand is no type, so it has no result.
-                    Error::Malformed(_) => refused(),
-                    other => other,
-                })?;
-                self.decorations = self.unit.module.decorations(id);
+    /// Lowers any instruction but a phi or a branch, which need to know the function's blocks.
+    pub fn lower(&mut self, op: Op, mut operands: Instruction) -> Result {
+        (self.result_id, self.decorations) = (None, Decorations::NONE);
+        match support::of(op)? {
+            Support::Ignored => Ok(()),
+            Support::Effect(Family::Atomics) => self.atomic_effect(op, operands),
+            Support::Effect(Family::Groups) => self.group_effect(op, operands),
+            Support::Effect(Family::Images) => self.image_write(operands),
+            Support::Effect(Family::Memory) => self.write_memory(op, operands),
+            Support::Effect(_) => self.control_effect(op, operands),
+            Support::Value(_) => {
+                let (ty, id) = (self.unit.ty(operands.id()?)?, operands.id()?);
+                (self.result_id, self.decorations) = (Some(id), self.unit.module.decorations(id));
                 let value = self.compute(op, &ty, operands)?;
-                self.note_origin(op, id, operands);
+                self.note_cast(op, id, operands);
                 self.values.insert(id, value);
+                Ok(())
             }
         }
-        Ok(())
     }
 
-    /// Lowers an instruction that has a result. Each family gives `None` for one that is not its own.
+    /// Lowers an instruction that has a result.
     pub fn compute(&mut self, op: Op, ty: &Type, mut operands: Instruction) -> Result<Value> {
-        match op {
-            Op::Undef => return Ok(Value::new(ty, "undef")),
-            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return self.extended(ty, operands),
-            Op::FunctionCall => {
+        let Support::Value(family) = support::of(op)? else {
+            return Err(malformed!("Op{op:?} has no result"));
+        };
+        match family {
+            Family::Arithmetic => self.arithmetic(op, ty, operands),
+            Family::Atomics => self.atomic(op, ty, operands),
+            Family::Composite => self.composite(op, ty, operands),
+            Family::Convert => self.convert(op, ty, operands),
+            Family::Groups => self.group(op, ty, operands),
+            Family::Images => self.image(op, ty, operands),
+            Family::Memory => self.memory(op, ty, operands),
+            Family::OpenCl => self.extended(ty, operands),
+            Family::ControlFlow => {
                 let (function, arguments) = (operands.id()?, self.operands(operands)?);
-                return self.call_function(ty, function, arguments);
+                self.call_function(ty, function, arguments)
             }
-            _ => {}
         }
-        let families = [
-            Self::memory,
-            Self::arithmetic,
-            Self::convert,
-            Self::composite,
-            Self::atomic,
-            Self::group,
-            Self::image,
-        ];
-        let lowered = families.into_iter().find_map(|family| family(self, op, ty, operands).transpose());
-        lowered.unwrap_or_else(|| Err(Error::instruction(op as u32)))
     }
 
     pub fn call_function(&mut self, ty: &Type, function: Id, mut arguments: Vec<Value>) -> Result<Value> {
@@ -288,8 +151,8 @@ impl<'m> Builder<'_, 'm> {
             return Err(Module::missing_function(name));
         }
         self.unit.reach(function);
-        arguments.extend(self.unit.options.global_offset.then(|| Value::new(&offset_type(), OFFSET)));
-        Ok(self.emit(ty, format_args!("call {ty} @function.{function}({})", list(arguments))))
+        arguments.extend(self.global_offset.clone());
+        Ok(self.emit(ty, Opcode::Call(symbol(function).into()), &Vec::from_iter(&arguments)))
     }
 
     pub fn operand(&mut self, operands: &mut Instruction) -> Result<Value> {

@@ -5,8 +5,8 @@ use spirv::OpenclStd100Op as Cl;
 use super::builder::Builder;
 use super::function::exactly;
 use crate::error::{Result, malformed};
-use crate::llvm::Value;
-use crate::module::types::Type;
+use crate::ir::types::Type;
+use crate::ir::{Binary, Predicate, Value};
 
 impl Builder<'_, '_> {
     pub fn geometric_function(&mut self, op: Cl, ty: &Type, arguments: Vec<Value>) -> Result<Value> {
@@ -18,7 +18,7 @@ impl Builder<'_, '_> {
             }
             Cl::distance | Cl::fast_distance => {
                 let [from, to] = exactly(arguments)?;
-                let difference = self.float("fsub", &from, &to);
+                let difference = self.float(Binary::FSub, &from, &to);
                 self.length(&difference, is_fast)
             }
             Cl::length | Cl::fast_length => self.length(&exactly::<1>(arguments)?[0], is_fast),
@@ -36,9 +36,9 @@ impl Builder<'_, '_> {
                     builder.component(left, (index + first) % 3),
                     builder.component(right, (index + second) % 3),
                 ];
-                builder.float("fmul", &factors[0], &factors[1])
+                builder.float(Binary::FMul, &factors[0], &factors[1])
             });
-            Ok(builder.float("fsub", &forward, &backward))
+            Ok(builder.float(Binary::FSub, &forward, &backward))
         })
     }
 
@@ -47,7 +47,7 @@ impl Builder<'_, '_> {
         let scalar = vector.ty.scalar();
         if is_fast {
             let square = self.dot(vector, vector);
-            return self.ocml("sqrt", scalar, &[square]);
+            return self.square_root(&square, true);
         }
         let name = match vector.ty.width() {
             1 => return Ok(self.intrinsic("fabs", vector, &[])),
@@ -69,16 +69,20 @@ impl Builder<'_, '_> {
         if !is_fast {
             // Dividing by the largest component keeps the squares in range, and an infinite one becomes 1.
             let divisor = self.splat(&largest, ty);
-            let (shares, is_largest) =
-                (self.binary("fdiv", vector, &divisor), self.compare("fcmp oeq", &magnitudes, &divisor));
+            let (shares, is_largest) = (
+                self.binary(Binary::FDiv, vector, &divisor),
+                self.compare(Predicate::FOeq, &magnitudes, &divisor),
+            );
             let units = self.intrinsic("copysign", &Value::float(ty, 1.0), &[vector]);
             scaled = self.select(&is_largest, &units, &shares);
         }
         let square = self.dot(&scaled, &scaled);
         let factor = self.ocml("rsqrt", scalar, &[square])?;
         let factor = self.splat(&factor, ty);
-        let (unit, is_zero) =
-            (self.float("fmul", &scaled, &factor), self.compare("fcmp oeq", &largest, &Value::zero(scalar)));
+        let (unit, is_zero) = (
+            self.float(Binary::FMul, &scaled, &factor),
+            self.compare(Predicate::FOeq, &largest, &Value::zero(scalar)),
+        );
         Ok(self.select(&is_zero, vector, &unit))
     }
 }

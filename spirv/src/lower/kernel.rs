@@ -1,78 +1,78 @@
 //! The entry point: takes the arguments as a HIP launch passes them, and calls the kernel's function.
 
-use std::fmt::Write;
-
 use super::builder::Builder;
-use super::function::{OFFSET, Parameter, Signature, offset_type};
+use super::function::{Declared, offset_type};
 use super::{OFFSET_SUFFIX, Unit};
 use crate::error::{Result, unsupported};
-use crate::llvm::{Value, list, quoted};
+use crate::ir::types::{I8, I32, Space, Type};
+use crate::ir::{Cast, FunctionKind, GroupSize, Linkage, Opcode, Parameter, Passing, Value};
 use crate::module::Kernel;
-use crate::module::types::{I8, I32, Space, Type};
 
 /// The most work-items that AMD's GPUs take in a work-group.
 pub const MAX_GROUP_SIZE: u32 = 1024;
+/// The local memory that a launch adds starts so that it suits the widest vector.
+const LOCAL_MEMORY_ALIGNMENT: u64 = 128;
 
 impl Unit<'_> {
     pub(super) fn write_entry_point(&mut self, name: &str, kernel: &Kernel) -> Result {
-        let attributes = self.launch_attributes(kernel)?;
-        let Signature { parameters, .. } = self.signature(kernel.function)?;
+        let (size, declared) = (group_size(kernel)?, self.signature(kernel.function)?.parameters);
         let name = format!("{name}{}", if self.options.global_offset { OFFSET_SUFFIX } else { "" });
 
         let mut builder = Builder::new(self, &name);
-        let (mut declared, arguments): (Vec<_>, Vec<_>) = builder
-            .in_prologue(|builder| parameters.iter().map(|parameter| builder.receive(parameter)).unzip());
+        let (mut parameters, arguments): (Vec<_>, Vec<_>) =
+            declared.iter().map(|parameter| builder.receive(parameter)).unzip();
         if builder.unit.options.global_offset {
-            let offset = offset_type();
-            declared.push(format!("ptr addrspace(4) byref({offset}) align 4 %offset.address"));
-            builder
-                .effect(format_args!("{OFFSET} = load {offset}, ptr addrspace(4) %offset.address, align 4"));
+            let address = builder.code.register(&Space::Constant.pointer());
+            builder.global_offset = Some(builder.load(&offset_type(), &address));
+            parameters.push(Parameter { value: address, passing: Passing::ByReference(offset_type(), 4) });
         }
         builder.call_function(&Type::Void, kernel.function, arguments)?;
-        builder.effect("ret void");
-
-        let (Builder { prologue, text, lines, .. }, name) = (builder, quoted(name));
-        let (declared, lines) = (list(declared), lines.attachment());
-        let header =
-            format!("define protected amdgpu_kernel void @{name}({declared}) #0 {attributes}{lines}");
-        let _ = write!(self.code, "\n{header} {{\n{prologue}{text}}}\n");
+        builder.effect(Opcode::Return, &[]);
+        builder.finish(name, FunctionKind::Kernel(size), Type::Void, parameters);
         Ok(())
     }
+}
 
-    /// LLVM shares the registers out by the largest work-group that the kernel can get.
-    fn launch_attributes(&mut self, kernel: &Kernel) -> Result<String> {
-        let total = |size: [u32; 3]| size.into_iter().fold(1, u32::saturating_mul);
-        let common = "\"uniform-work-group-size\"=\"true\" \"amdgpu-flat-work-group-size\"";
-        let Some(size) = kernel.group_size else {
-            let most = kernel.max_group_size.map_or(MAX_GROUP_SIZE, total).clamp(1, MAX_GROUP_SIZE);
-            return Ok(format!("{common}=\"1,{most}\""));
-        };
-        let exactly = total(size);
-        if !(1..=MAX_GROUP_SIZE).contains(&exactly) {
-            return Err(unsupported!("a work-group size of {size:?}"));
-        }
-        let required = self.node(format!("!{{{}}}", list(size.map(Value::i32))));
-        Ok(format!("{common}=\"{exactly},{exactly}\" !reqd_work_group_size {required}"))
+fn group_size(kernel: &Kernel) -> Result<GroupSize> {
+    let total = |size: [u32; 3]| size.into_iter().fold(1, u32::saturating_mul);
+    match kernel.group_size {
+        None => Ok(GroupSize::AtMost(
+            kernel.max_group_size.map_or(MAX_GROUP_SIZE, total).clamp(1, MAX_GROUP_SIZE),
+        )),
+        Some(size) if (1..=MAX_GROUP_SIZE).contains(&total(size)) => Ok(GroupSize::Exactly(size)),
+        Some(size) => Err(unsupported!("a work-group size of {size:?}")),
     }
 }
 
 impl Builder<'_, '_> {
     /// Returns the entry point's parameter, and the argument that is made of it.
-    fn receive(&mut self, parameter: &Parameter) -> (String, Value) {
-        let Parameter { id, ty, by_value, .. } = parameter;
-        if let Some((data, alignment)) = by_value {
-            let source = Value::new(&Space::Constant.pointer(), format_args!("%p{id}"));
-            let declared = format!("{} byref({data}) align {alignment} {}", source.ty, source.text);
-            return (declared, self.private_copy(&source, data, *alignment));
+    fn receive(&mut self, declared: &Declared) -> (Parameter, Value) {
+        if let Some((data, alignment)) = &declared.by_value {
+            let source = self.code.register(&Space::Constant.pointer());
+            let copy = self.private_copy(&source, data, *alignment);
+            return (
+                Parameter { value: source, passing: Passing::ByReference(data.clone(), *alignment) },
+                copy,
+            );
         }
-        if ty.space() != Some(Space::Local) {
-            return (parameter.declaration(), parameter.value());
+        if declared.ty.space() != Some(Space::Local) {
+            let parameter = self.parameter(declared);
+            let argument = parameter.value.clone();
+            return (parameter, argument);
         }
         // A local accessor arrives as an offset into the local memory that the launch adds.
-        let offset = Value::new(&I32, format_args!("%p{id}"));
-        self.unit.runtime.require("urhip.local_memory", String::new);
-        let start = Value::new(&Space::NativeLocal.pointer(), "@urhip.local_memory");
+        let (offset, bytes) = (self.code.register(&I32), Value::undefined(&Type::Array(I8.into(), 0)));
+        let start = self.unit.own_variable(
+            "urhip.local_memory",
+            Space::NativeLocal,
+            Linkage::Dynamic,
+            bytes,
+            LOCAL_MEMORY_ALIGNMENT,
+        );
         let address = self.element_address(&I8, &start, &offset);
-        (offset.to_string(), self.cast("addrspacecast", &address, ty))
+        (
+            Parameter { value: offset, passing: Passing::Plain },
+            self.cast(Cast::AddrSpace, &address, &declared.ty),
+        )
     }
 }

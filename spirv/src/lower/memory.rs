@@ -6,42 +6,27 @@ use super::Unit;
 use super::builder::Builder;
 use crate::binary::Instruction;
 use crate::error::{Result, malformed, unsupported};
-use crate::llvm::{Value, list};
-use crate::module::alignment;
-use crate::module::types::{BOOL, I64, Space, Type};
+use crate::ir::types::{I64, Space, Type};
+use crate::ir::{Access, Binary, Cast, Opcode, Predicate, Value};
+use crate::module;
+use crate::support;
 
 /// The masks of `AliasScopeINTELMask` and `NoAliasINTELMask`, each of which has one operand.
 const ALIAS_MASKS: u32 = 0x3_0000;
 
-/// How an instruction accesses memory.
-#[derive(Clone, Copy, Default)]
-struct Access {
-    volatile: bool,
-    non_temporal: bool,
-    alignment: Option<u64>,
-}
-
-impl Access {
-    fn read(operands: &mut Instruction) -> Result<Self> {
-        let mask = MemoryAccess::from_bits_retain(operands.mask());
-        let alignment =
-            if mask.contains(MemoryAccess::ALIGNED) { alignment(operands.word()?)? } else { None };
-        (0..(mask.bits() & ALIAS_MASKS).count_ones()).try_for_each(|_| operands.word().map(drop))?;
-        let (volatile, non_temporal) =
-            (mask.contains(MemoryAccess::VOLATILE), mask.contains(MemoryAccess::NONTEMPORAL));
-        Ok(Self { volatile, non_temporal, alignment })
-    }
-
-    /// The words before and after the operands of a load or a store.
-    fn around(self, ty: &Type) -> (&'static str, String) {
-        let hint = if self.non_temporal { ", !nontemporal !{i32 1}" } else { "" };
-        let suffix = format!("align {}{hint}", self.alignment.unwrap_or(ty.alignment()));
-        (if self.volatile { " volatile" } else { "" }, suffix)
-    }
+/// Reads how an instruction accesses memory. `alignment` holds unless it gives another.
+fn access(operands: &mut Instruction, alignment: u64) -> Result<Access> {
+    let mask = MemoryAccess::from_bits_retain(operands.mask());
+    let given =
+        if mask.contains(MemoryAccess::ALIGNED) { module::alignment(operands.word()?)? } else { None };
+    (0..(mask.bits() & ALIAS_MASKS).count_ones()).try_for_each(|_| operands.word().map(drop))?;
+    let (volatile, non_temporal) =
+        (mask.contains(MemoryAccess::VOLATILE), mask.contains(MemoryAccess::NONTEMPORAL));
+    Ok(Access { volatile, non_temporal, ..Access::aligned(given.unwrap_or(alignment)) })
 }
 
 impl Unit<'_> {
-    pub(super) fn pointee(&mut self, pointer: &Type) -> Result<Type> {
+    pub(super) fn pointee(&self, pointer: &Type) -> Result<Type> {
         match pointer {
             Type::Pointer(_, Some(pointee)) => self.ty(*pointee),
             _ => Err(malformed!("the type that a {pointer} points to is not known")),
@@ -50,25 +35,23 @@ impl Unit<'_> {
 }
 
 /// The indices of a `getelementptr`. LLVM wants those into structures in 32 bits.
-pub fn indices(pointee: &Type, mut indices: Vec<Value>) -> Result<String> {
+pub fn indices(pointee: &Type, mut indices: Vec<Value>) -> Result<Vec<Value>> {
     let mut outer = pointee;
     for index in indices.iter_mut().skip(1) {
         let mut member = 0;
         if let Type::Struct(_) = outer {
-            member = index
-                .text
-                .parse()
-                .map_err(|_| malformed!("a structure's member is chosen by no constant"))?;
+            let constant = index.literal().and_then(|member| member.try_into().ok());
+            member = constant.ok_or_else(|| malformed!("a structure's member is chosen by no constant"))?;
             *index = Value::i32(member);
         }
         outer = outer.member(member.into())?;
     }
-    Ok(list(indices))
+    Ok(indices)
 }
 
 impl Builder<'_, '_> {
-    pub fn memory(&mut self, op: Op, ty: &Type, mut operands: Instruction) -> Result<Option<Value>> {
-        Ok(Some(match op {
+    pub fn memory(&mut self, op: Op, ty: &Type, mut operands: Instruction) -> Result<Value> {
+        Ok(match op {
             Op::Variable | Op::UntypedVariableKHR => {
                 operands.word()?;
                 let data =
@@ -89,8 +72,7 @@ impl Builder<'_, '_> {
             Op::SaveMemoryINTEL => Value::zero(ty),
             Op::Load => {
                 let pointer = self.address(&mut operands)?;
-                let (volatile, suffix) = Access::read(&mut operands)?.around(ty);
-                self.emit(ty, format_args!("load{volatile} {ty}, {pointer}, {suffix}"))
+                self.emit(ty, Opcode::Load(access(&mut operands, ty.alignment())?), &[&pointer])
             }
             Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
                 let base = self.operand(&mut operands)?;
@@ -106,24 +88,24 @@ impl Builder<'_, '_> {
             }
             Op::PtrEqual | Op::PtrNotEqual => {
                 let [left, right] = self.take(&mut operands)?;
-                self.compare(if op == Op::PtrEqual { "icmp eq" } else { "icmp ne" }, &left, &right)
+                self.compare(if op == Op::PtrEqual { Predicate::Eq } else { Predicate::Ne }, &left, &right)
             }
             Op::PtrDiff => {
                 let pointers: [_; 2] = self.take(&mut operands)?;
                 let size = self.unit.pointee(&pointers[0].ty).map_or(1, |pointee| pointee.size().max(1));
-                let [left, right] = pointers.map(|pointer| self.cast("ptrtoint", &pointer, &I64));
-                let bytes = self.binary("sub", &left, &right);
-                let count = self.with_constant("sdiv", &bytes, size);
+                let [left, right] = pointers.map(|pointer| self.cast(Cast::PtrToInt, &pointer, &I64));
+                let bytes = self.binary(Binary::Sub, &left, &right);
+                let count = self.with_constant(Binary::SDiv, &bytes, size);
                 self.resize(&count, ty, true)
             }
-            _ => return Ok(None),
-        }))
+            _ => return Err(support::refusal(op as u32)),
+        })
     }
 
     pub fn write_memory(&mut self, op: Op, mut operands: Instruction) -> Result {
         if let Op::LifetimeStart | Op::LifetimeStop = op {
             let pointer = self.operand(&mut operands)?;
-            if let Some(slot) = self.slots.get(&pointer.text).cloned() {
+            if let Some(slot) = pointer.register().and_then(|flat| self.slots.get(&flat)).cloned() {
                 let name =
                     if op == Op::LifetimeStart { "llvm.lifetime.start.p5" } else { "llvm.lifetime.end.p5" };
                 self.call(&Type::Void, name, &[&Value::i64(u64::MAX), &slot]);
@@ -134,8 +116,7 @@ impl Builder<'_, '_> {
         let target = self.address(&mut operands)?;
         if op == Op::Store {
             let value = self.operand(&mut operands)?;
-            let (volatile, suffix) = Access::read(&mut operands)?.around(&value.ty);
-            self.effect(format_args!("store{volatile} {value}, {target}, {suffix}"));
+            self.effect(Opcode::Store(access(&mut operands, value.ty.alignment())?), &[&target, &value]);
             return Ok(());
         }
         let source = self.address(&mut operands)?;
@@ -143,8 +124,8 @@ impl Builder<'_, '_> {
             Op::CopyMemory => Value::i64(self.unit.pointee(&target_type)?.size()),
             _ => self.operand(&mut operands)?,
         };
-        let first = Access::read(&mut operands)?;
-        let second = if operands.is_empty() { first } else { Access::read(&mut operands)? };
+        let first = access(&mut operands, 1)?;
+        let second = if operands.is_empty() { first } else { access(&mut operands, 1)? };
         self.copy((&target, first), (&source, second), &size);
         Ok(())
     }
@@ -156,32 +137,28 @@ impl Builder<'_, '_> {
         if pointer.ty.space() != Some(Space::Local) {
             return Ok(pointer);
         }
-        Ok(self.cast("addrspacecast", &pointer, &pointer.ty.in_space(Space::NativeLocal)))
+        Ok(self.cast(Cast::AddrSpace, &pointer, &pointer.ty.in_space(Space::NativeLocal)))
     }
 
     /// Copies data to the stack, and returns the flat address.
     pub fn private_copy(&mut self, source: &Value, data: &Type, alignment: u64) -> Value {
         let slot = self.slot(data, Some(alignment));
-        let access = Access { alignment: Some(alignment), ..Access::default() };
+        let access = Access::aligned(alignment);
         self.copy((&slot, access), (source, access), &Value::i64(data.size()));
         self.flat(&slot)
     }
 
     fn copy(&mut self, target: (&Value, Access), source: (&Value, Access), size: &Value) {
-        let (to, from, size) = (&target.0.ty, &source.0.ty, self.resize(size, &I64, false));
-        let name = format!("llvm.memcpy.{}.{}.i64", to.suffix(), from.suffix());
-        self.unit.runtime.require(&name, || format!("declare void @{name}({to}, {from}, i64, i1)\n"));
-        let volatile = Value::bits(&BOOL, (target.1.volatile || source.1.volatile).into());
-        let [target, source] = [target, source].map(|(pointer, access)| {
-            format!("{} align {} {}", pointer.ty, access.alignment.unwrap_or(1), pointer.text)
-        });
-        self.effect(format_args!("call void @{name}({target}, {source}, {size}, {volatile})"));
+        let (alignments, volatile) =
+            ([target.1.alignment, source.1.alignment], target.1.volatile || source.1.volatile);
+        let size = self.resize(size, &I64, false);
+        self.effect(Opcode::Copy { alignments, volatile }, &[target.0, source.0, &size]);
     }
 
     fn stack_variable(&mut self, data: &Type, pointer: &Type) -> Value {
         let slot = self.slot(data, self.decorations.alignment);
-        let flat = self.in_prologue(|builder| builder.cast("addrspacecast", &slot, pointer));
-        self.slots.insert(flat.text.clone(), slot);
+        let flat = self.in_prologue(|builder| builder.cast(Cast::AddrSpace, &slot, pointer));
+        self.slots.extend(flat.register().map(|flat| (flat, slot)));
         flat
     }
 
@@ -203,8 +180,9 @@ impl Builder<'_, '_> {
         ) {
             given.insert(0, Value::i32(0));
         }
-        let (keyword, indices) = (if in_bounds { " inbounds" } else { "" }, indices(pointee, given)?);
-        let ty = ty.in_space(base.ty.space().unwrap_or(Space::Generic));
-        Ok(self.emit(&ty, format_args!("getelementptr{keyword} {pointee}, {base}, {indices}")))
+        let (indices, ty) =
+            (indices(pointee, given)?, ty.in_space(base.ty.space().unwrap_or(Space::Generic)));
+        let opcode = Opcode::ElementPointer { pointee: pointee.clone(), in_bounds };
+        Ok(self.emit(&ty, opcode, &Vec::from_iter([base].into_iter().chain(&indices))))
     }
 }

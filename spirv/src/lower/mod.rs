@@ -1,50 +1,53 @@
-//! Makes one LLVM module, for one kernel or for the global variables.
+//! Makes one module of IR, for one kernel or for the global variables.
 //!
-//! `kernel` writes the entry point. Each function that is called is then lowered in its turn: `control_flow` orders
-//! its blocks, and `function` hands each instruction to the file for its family.
+//! `kernel` writes the entry point. Each function that is called is then lowered in its turn: `blocks` orders its
+//! blocks, and `function` hands each instruction to the file for its family.
 
 mod arithmetic;
 mod atomics;
+mod barriers;
+mod blocks;
 mod builder;
 mod built_ins;
+mod collectives;
 mod composite;
 mod constants;
 mod control_flow;
 mod convert;
 mod debug_lines;
 mod device_library;
+mod division;
 mod function;
 mod geometry;
 mod groups;
 mod images;
 mod integer;
 mod kernel;
+mod lanes;
 mod math;
 mod memory;
 mod opencl;
 mod printf;
+mod samplers;
 mod variables;
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
-use std::fmt::Write;
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 pub use variables::{ADDRESS_TABLE, GlobalVariables};
 
 use crate::binary::Id;
 use crate::error::{Error, Result, unsupported};
-use crate::llvm::{list, quoted};
-use crate::module::types::{Struct, Type};
+use crate::ir::origins::{Origins, PointerArgument};
+use crate::ir::types::{I8, Space, Type};
+use crate::ir::{self, Global, Linkage, Operand, Symbol, Value, library};
 use crate::module::{Kernel, Module};
-use crate::runtime::Runtime;
-use crate::target::{Options, Target};
+use crate::support;
+use crate::target::{AtomicMemory, Options, Target};
 
 /// With [`Options::global_offset`], the kernel's name gains this, and its last parameter is the offset: three
 /// 32-bit numbers by value. icpx's own AMD kernels follow the same rule.
 pub const OFFSET_SUFFIX: &str = "_with_offset";
 
-/// AMD's, without the address spaces that are newer than LLVM 17.
-const DATA_LAYOUT: &str = "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-i64:64-v16:16-v24:32-\
-    v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1";
 /// Constants can be nested so that their text is exponentially longer than the binary. They may have this many
 /// parts, and a few more for each word of the module.
 const CONSTANT_PARTS: usize = 1 << 20;
@@ -57,39 +60,80 @@ pub struct Translation {
     /// The symbols of [`GlobalVariables`] whose addresses must be written to [`ADDRESS_TABLE`], in this order,
     /// before the kernel runs.
     pub variables: Vec<String>,
+    /// A launch in which all of these point to the GPU's own memory may use the faster kernel that
+    /// [`AtomicMemory::ArgumentsOnDevice`] gives. Empty if that would be the same kernel.
+    pub atomic_arguments: Vec<PointerArgument>,
+    /// The kernel prints, which the target cannot, so that has been left out.
+    pub has_dropped_printf: bool,
+}
+
+/// What a first lowering of a kernel has shown, for a second one to act on.
+#[derive(Default)]
+struct Findings {
+    /// The constants whose addresses the kernel stores or compares. It must use the copy that all kernels see.
+    shared_constants: HashSet<Id>,
+    /// The atomics that reach only memory that the kernel's arguments point to.
+    atomics_on_arguments: HashSet<Id>,
+    atomic_arguments: BTreeSet<PointerArgument>,
 }
 
 impl Module {
     pub fn translate(&self, name: &str, target: &Target, options: Options) -> Result<Translation> {
         let kernel = self.kernels().get(name).ok_or_else(|| Error::NoSuchKernel(name.into()))?;
-        Unit::new(self, target, options, Some(kernel))
-            .and_then(|unit| unit.translate(name, kernel))
+        self.translate_kernel(name, kernel, target, options)
             .map_err(|cause| Error::InKernel { kernel: name.into(), cause: Box::new(cause) })
+    }
+
+    fn translate_kernel(
+        &self,
+        name: &str,
+        kernel: &Kernel,
+        target: &Target,
+        options: Options,
+    ) -> Result<Translation> {
+        let lower =
+            |findings| Unit::new(self, target, options, Some(kernel), findings)?.with_kernel(name, kernel);
+        let mut unit = lower(Findings::default())?;
+        let findings = unit.examine();
+        let atomic_arguments = Vec::from_iter(findings.atomic_arguments.iter().copied());
+        let has_faster_atomics =
+            options.atomic_memory == AtomicMemory::ArgumentsOnDevice && !atomic_arguments.is_empty();
+        if has_faster_atomics || !findings.shared_constants.is_empty() {
+            unit = lower(findings)?;
+        }
+        Ok(Translation {
+            ir: unit.output.print(),
+            sub_group_size: unit.sub_group_size,
+            variables: unit.table.iter().map(|id| self.symbol(*id).to_string()).collect(),
+            atomic_arguments,
+            has_dropped_printf: unit.has_dropped_printf,
+        })
     }
 }
 
-/// The LLVM module that is being written.
+/// The module of IR that is being made.
 struct Unit<'m> {
     module: &'m Module,
     target: &'m Target,
     options: Options,
     /// None for the module that defines the global variables.
     kernel: Option<&'m Kernel>,
+    findings: Findings,
     sub_group_size: u32,
-    structs: BTreeMap<usize, String>,
-    runtime: Runtime,
+    output: ir::Module,
     /// The functions and variables that have been referred to, and those of them that are yet to be written.
     reached: HashSet<Id>,
     pending: VecDeque<Id>,
+    /// The functions and variables of our own that have been written.
+    helpers: HashSet<Symbol>,
+    strings: HashMap<Vec<u8>, usize>,
     /// The variables in the address table.
     table: Vec<Id>,
-    /// Global variables and strings.
-    data: String,
-    strings: HashMap<Vec<u8>, usize>,
-    code: String,
-    /// Each node's number, by its text.
-    metadata: HashMap<String, usize>,
-    debug_unit: Option<String>,
+    /// The variables that cannot be translated, in the module that defines the others.
+    left_out: HashSet<Id>,
+    /// Each atomic that has become a loop because it may reach the host's memory, with its function and its pointer.
+    atomic_loops: Vec<(Id, Symbol, Value)>,
+    has_dropped_printf: bool,
     constant_parts_left: usize,
 }
 
@@ -99,10 +143,11 @@ impl<'m> Unit<'m> {
         target: &'m Target,
         mut options: Options,
         kernel: Option<&'m Kernel>,
+        findings: Findings,
     ) -> Result<Self> {
-        let sub_group_size = kernel.and_then(|kernel| kernel.sub_group_size).unwrap_or(target.wave_size);
+        let sub_group_size = kernel.and_then(|kernel| kernel.sub_group_size).unwrap_or(target.sub_group_size);
         if kernel.is_some_and(|kernel| module.decorations(kernel.function).esimd) {
-            return Err(Error::esimd());
+            return Err(support::esimd());
         }
         if !target.sub_group_sizes().contains(&sub_group_size) {
             return Err(unsupported!(
@@ -111,32 +156,65 @@ impl<'m> Unit<'m> {
             ));
         }
         options.flush_denormals |= kernel.is_some_and(|kernel| kernel.flushes_denormals);
+        let output = ir::Module {
+            processor: target.processor.clone(),
+            wave_size: target.wave_size,
+            flushes_denormals: options.flush_denormals,
+            allows_float_atomics: false,
+            has_lines: options.debug_lines,
+            globals: Vec::new(),
+            functions: Vec::new(),
+        };
         Ok(Self {
             module,
             target,
             options,
             kernel,
+            findings,
             sub_group_size,
-            structs: BTreeMap::new(),
-            runtime: Runtime::new(target.wave_size, sub_group_size),
+            output,
             reached: HashSet::new(),
             pending: VecDeque::new(),
-            table: Vec::new(),
-            data: String::new(),
+            helpers: HashSet::new(),
             strings: HashMap::new(),
-            code: String::new(),
-            metadata: HashMap::new(),
-            debug_unit: None,
+            table: Vec::new(),
+            left_out: HashSet::new(),
+            atomic_loops: Vec::new(),
+            has_dropped_printf: false,
             constant_parts_left: CONSTANT_PARTS + 4 * module.word_count(),
         })
     }
 
-    fn translate(mut self, name: &str, kernel: &Kernel) -> Result<Translation> {
+    /// Lowers a kernel with all that it reaches, and verifies the result.
+    fn with_kernel(mut self, name: &str, kernel: &Kernel) -> Result<Self> {
         self.write_entry_point(name, kernel)?;
-        self.write_pending()?;
-        let variables = self.write_address_table();
+        while let Some(id) = self.pending.pop_front() {
+            if self.module.function(id).is_ok() { self.write_function(id) } else { self.write_variable(id) }?;
+        }
+        self.write_address_table();
         self.write_library_settings();
-        Ok(Translation { sub_group_size: self.sub_group_size, variables, ir: self.finish() })
+        self.output.verify()?;
+        Ok(self)
+    }
+
+    fn examine(&self) -> Findings {
+        let (mut findings, module) = (Findings::default(), self.module);
+        let constants =
+            Vec::from_iter(self.reached.iter().copied().filter(|id| module.is_plain_constant(*id)));
+        if constants.is_empty() && self.atomic_loops.is_empty() {
+            return findings;
+        }
+        let origins = Origins::new(&self.output, printf::is_helper);
+        findings
+            .shared_constants
+            .extend(constants.into_iter().filter(|id| origins.escapes(&module.symbol(*id))));
+        for (id, function, pointer) in &self.atomic_loops {
+            if let Some(arguments) = origins.arguments_behind(function, pointer) {
+                findings.atomics_on_arguments.insert(*id);
+                findings.atomic_arguments.extend(arguments);
+            }
+        }
+        findings
     }
 
     /// Sees to it that a function or a variable is written.
@@ -146,79 +224,41 @@ impl<'m> Unit<'m> {
         }
     }
 
-    fn write_pending(&mut self) -> Result {
-        while let Some(id) = self.pending.pop_front() {
-            if self.module.function(id).is_ok() { self.write_function(id) } else { self.write_variable(id) }?;
+    fn ty(&self, id: Id) -> Result<Type> {
+        self.module.type_of(id).cloned()
+    }
+
+    /// The address of a variable of our own, which is defined when it is first asked for.
+    fn own_variable(
+        &mut self,
+        name: &str,
+        space: Space,
+        linkage: Linkage,
+        value: Value,
+        alignment: u64,
+    ) -> Value {
+        let name = Symbol::from(name);
+        if self.helpers.insert(name.clone()) {
+            self.output.globals.push(Global { name: name.clone(), space, linkage, value, alignment });
         }
-        Ok(())
-    }
-
-    /// Looks a type up, and sees to it that the structures in it are written.
-    fn ty(&mut self, id: Id) -> Result<Type> {
-        let found = self.module.type_of(id)?;
-        self.reach_type(found);
-        Ok(found.clone())
-    }
-
-    fn reach_type(&mut self, ty: &Type) {
-        match ty {
-            Type::Array(element, _) => self.reach_type(element),
-            Type::Struct(layout) if !self.structs.contains_key(&layout.number) => {
-                self.structs.insert(layout.number, Struct::enclose(layout.packed, list(&layout.members)));
-                layout.members.iter().for_each(|member| self.reach_type(member));
-            }
-            _ => {}
-        }
-    }
-
-    /// The name of a metadata node.
-    fn node(&mut self, text: String) -> String {
-        let next = self.metadata.len();
-        format!("!{}", self.metadata.entry(text).or_insert(next))
+        Value::new(&space.pointer(), Operand::Global(name))
     }
 
     /// The device libraries choose their code by these constants. Defining them here makes every comgr agree.
     fn write_library_settings(&mut self) {
-        if !self.runtime.calls_device_libraries() {
+        if !self.output.calls_library(library::is_in_device_libraries) {
             return;
         }
-        let Options { unsafe_math, finite_math, flush_denormals, .. } = self.options;
-        for (name, value) in [
+        let Options { unsafe_math, finite_math, flush_denormals, exact_square_root, .. } = self.options;
+        for (name, is_set) in [
             ("wavefrontsize64", self.target.wave_size == 64),
             ("unsafe_math_opt", unsafe_math),
             ("finite_only_opt", finite_math),
             ("daz_opt", flush_denormals),
-            ("correctly_rounded_sqrt32", !unsafe_math),
+            ("correctly_rounded_sqrt32", exact_square_root || !unsafe_math),
         ] {
-            let _ =
-                writeln!(self.data, "@__oclc_{name} = hidden addrspace(4) constant i8 {}", u8::from(value));
+            let value = Value::bits(&I8, is_set.into());
+            self.own_variable(&format!("__oclc_{name}"), Space::Constant, Linkage::LibrarySetting, value, 1);
         }
-    }
-
-    fn finish(mut self) -> String {
-        let mut flags = vec![self.node("!{i32 1, !\"amdhsa_code_object_version\", i32 500}".into())];
-        if self.debug_unit.is_some() {
-            flags.push(self.node("!{i32 2, !\"Debug Info Version\", i32 3}".into()));
-            flags.push(self.node("!{i32 7, !\"Dwarf Version\", i32 5}".into()));
-        }
-        let mut ir =
-            format!("target datalayout = \"{DATA_LAYOUT}\"\ntarget triple = \"amdgcn-amd-amdhsa\"\n\n");
-        ir.extend(self.structs.iter().map(|(number, body)| format!("%struct.{number} = type {body}\n")));
-        ir.extend([&self.data, &self.code, "\n"]);
-        ir.extend(self.runtime.text());
-
-        let denormals = if self.options.flush_denormals { "preserve-sign" } else { "ieee" };
-        let _ = writeln!(
-            ir,
-            "\nattributes #0 = {{ convergent nounwind \"target-cpu\"={} \"target-features\"=\"+wavefrontsize{}\" \
-             \"denormal-fp-math-f32\"=\"{denormals},{denormals}\" }}\n!llvm.module.flags = !{{{}}}",
-            quoted(&self.target.processor),
-            self.target.wave_size,
-            list(flags)
-        );
-        ir.extend(self.debug_unit.map(|unit| format!("!llvm.dbg.cu = !{{{unit}}}\n")));
-        let nodes = BTreeMap::from_iter(self.metadata.iter().map(|(text, number)| (number, text)));
-        ir.extend(nodes.iter().map(|(number, text)| format!("!{number} = {text}\n")));
-        ir
     }
 }

@@ -6,8 +6,8 @@ use super::builder::Builder;
 use super::function::exactly;
 use crate::binary::Instruction;
 use crate::error::{Result, malformed, unsupported};
-use crate::llvm::Value;
-use crate::module::types::{F16, I64, Type};
+use crate::ir::types::{F16, I64, Type};
+use crate::ir::{Binary, Cast, Opcode, Predicate, Value};
 use crate::module::{Definition, InstructionSet};
 
 impl Builder<'_, '_> {
@@ -42,15 +42,15 @@ impl Builder<'_, '_> {
             Cl::shuffle | Cl::shuffle2 => self.choose_components(ty, arguments),
             Cl::bitselect => {
                 let [zeros, ones, mask] =
-                    exactly(arguments)?.map(|value| self.cast("bitcast", &value, &ty.as_integers()));
+                    exactly(arguments)?.map(|value| self.cast(Cast::Bitcast, &value, &ty.as_integers()));
                 let bits = self.select_bits(&zeros, &ones, &mask);
-                Ok(self.cast("bitcast", &bits, ty))
+                Ok(self.cast(Cast::Bitcast, &bits, ty))
             }
             // A vector's components are chosen by their highest bits.
             Cl::select => {
                 let [if_false, if_true, choice] = exactly(arguments)?;
-                let comparison = if ty.is_vector() { "icmp slt" } else { "icmp ne" };
-                let condition = self.compare(comparison, &choice, &Value::zero(&choice.ty));
+                let predicate = if ty.is_vector() { Predicate::Slt } else { Predicate::Ne };
+                let condition = self.compare(predicate, &choice, &Value::zero(&choice.ty));
                 Ok(self.select(&condition, &if_true, &if_false))
             }
             _ if op >= Cl::s_abs => self.integer_function(op, ty, arguments),
@@ -61,9 +61,9 @@ impl Builder<'_, '_> {
 
     /// The bits of `ones` where the mask has ones, and else those of `zeros`.
     pub fn select_bits(&mut self, zeros: &Value, ones: &Value, mask: &Value) -> Value {
-        let differences = self.binary("xor", zeros, ones);
-        let changes = self.binary("and", &differences, mask);
-        self.binary("xor", zeros, &changes)
+        let differences = self.binary(Binary::Xor, zeros, ones);
+        let changes = self.binary(Binary::And, &differences, mask);
+        self.binary(Binary::Xor, zeros, &changes)
     }
 
     /// Reads an offset and a pointer, and returns the address of that vector of `stored`.
@@ -72,7 +72,7 @@ impl Builder<'_, '_> {
         let is_aligned = matches!(op, Cl::vloada_halfn | Cl::vstorea_halfn | Cl::vstorea_halfn_r);
         let stride = if is_aligned { stored.width().next_power_of_two() } else { stored.width() };
         let offset = self.resize(&offset, &I64, false);
-        let index = self.with_constant("mul", &offset, stride.into());
+        let index = self.with_constant(Binary::Mul, &offset, stride.into());
         Ok(self.element_address(stored.scalar(), &pointer, &index))
     }
 
@@ -80,7 +80,7 @@ impl Builder<'_, '_> {
         let stored = if op == Cl::vloadn { ty.clone() } else { ty.with_scalar(F16) };
         let address = self.vector_address(op, &stored, &mut operands)?;
         let value = self.load(&stored, &address);
-        Ok(self.cast("fpext", &value, ty))
+        Ok(self.cast(Cast::FpExt, &value, ty))
     }
 
     fn vector_store(&mut self, op: Cl, mut operands: Instruction) -> Result<Value> {
@@ -99,10 +99,10 @@ impl Builder<'_, '_> {
         let components = Vec::from_iter(arguments.iter().flat_map(|vector| self.components(vector)));
         let count = components.len() as u32;
         let all = self.assemble(&ty.scalar().clone().vector(count), components);
-        let indices = self.with_constant("urem", &mask, count.into());
+        let indices = self.with_constant(Binary::URem, &mask, count.into());
         self.each_component(ty, |builder, component| {
             let index = builder.component(&indices, component);
-            Ok(builder.emit(ty.scalar(), format_args!("extractelement {all}, {index}")))
+            Ok(builder.emit(ty.scalar(), Opcode::ExtractElement, &[&all, &index]))
         })
     }
 }

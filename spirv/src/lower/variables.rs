@@ -1,19 +1,20 @@
 //! Variables outside functions.
 //!
-//! Each kernel is compiled by itself, with its own copy of the constants that it reads. A variable that can change
-//! must exist once, so all such are defined by one further module, and a kernel finds them through a table.
+//! Each kernel is compiled by itself, with its own copy of the constants that it only reads. A variable that can change
+//! must exist once, and so must a constant whose address is stored or compared. So one further module defines them
+//! all, and a kernel finds those that it needs through a table.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fmt::Write;
 
-use super::Unit;
 use super::builder::Builder;
 use super::constants::cast_constant;
+use super::{Findings, Unit};
 use crate::binary::Id;
-use crate::error::{Error, Result, malformed};
-use crate::llvm::{Value, quoted};
-use crate::module::types::{Space, Type};
+use crate::error::{Result, malformed};
+use crate::ir::types::{I8, Space, Type};
+use crate::ir::{Cast, Global, Linkage, Operand, Symbol, Value};
 use crate::module::{Definition, Module, Variable};
+use crate::support;
 use crate::target::{Options, Target};
 
 /// The symbol of a kernel's table of 64-bit addresses: see [`crate::Translation::variables`].
@@ -30,22 +31,32 @@ pub struct GlobalVariables {
 impl Module {
     /// A variable that cannot be translated is left out: the kernels that use it fail by themselves.
     pub fn translate_variables(&self, target: &Target) -> Result<GlobalVariables> {
-        let mut unit = Unit::new(self, target, Options::default(), None)?;
-        let mut symbols = BTreeMap::new();
-        for &id in &self.variables {
-            if self.resolve(id) == id && self.is_shared(id) {
-                unit.reach(id);
-                let names =
-                    self.decorations(id).host_name.as_deref().into_iter().chain(self.linkage_name(id));
-                symbols.extend(names.map(|name| (name.to_owned(), self.symbol(id))));
-            }
-        }
+        let is_defined =
+            |id: &Id| self.resolve(*id) == *id && (self.is_shared(*id) || self.is_plain_constant(*id));
+        let mut wanted = Vec::from_iter(self.variables.iter().copied().filter(is_defined));
+        // Leaving one out fails those that hold its address.
         let mut failed = HashSet::new();
-        while let Some(id) = unit.pending.pop_front() {
-            failed.extend(unit.write_variable(id).is_err().then(|| self.symbol(id)));
-        }
-        symbols.retain(|_, symbol| !failed.contains(symbol));
-        Ok(GlobalVariables { ir: unit.finish(), symbols })
+        let unit = loop {
+            let (mut unit, known) = (Unit::for_variables(self, target)?, failed.len());
+            unit.left_out = failed.clone();
+            wanted.iter().for_each(|id| unit.reach(*id));
+            while let Some(id) = unit.pending.pop_front() {
+                failed.extend(unit.write_variable(id).is_err().then_some(id));
+            }
+            if failed.len() == known {
+                break unit;
+            }
+            wanted.retain(|id| !failed.contains(id));
+        };
+        let names = |id: &Id| {
+            let (names, symbol) = (
+                self.decorations(*id).host_name.as_deref().into_iter().chain(self.linkage_name(*id)),
+                self.symbol(*id),
+            );
+            names.map(move |name| (name.to_owned(), symbol.to_string()))
+        };
+        unit.output.verify()?;
+        Ok(GlobalVariables { ir: unit.output.print(), symbols: wanted.iter().flat_map(names).collect() })
     }
 
     /// Whether the host reads or writes any variable by name, as it does SYCL's device globals.
@@ -60,41 +71,58 @@ impl Module {
         Ok(found)
     }
 
-    /// Whether all kernels must see one copy: because it can change, or holds an address that may.
-    fn is_shared(&self, id: Id) -> bool {
+    fn is_in_global_memory(&self, id: Id) -> bool {
+        self.variable(id).is_ok_and(|variable| variable.space != Space::Local)
+            && self.decorations(id).built_in.is_none()
+    }
+
+    /// Whether a copy of a variable has the same contents for good: it cannot change, and holds no address.
+    pub(super) fn is_plain_constant(&self, id: Id) -> bool {
         let (Ok(variable), decorations) = (self.variable(id), self.decorations(id)) else { return false };
-        let is_constant = decorations.constant || variable.space == Space::Constant;
-        let is_plain = is_constant && variable.initializer.is_none_or(|value| self.is_literal(value));
-        variable.space != Space::Local
-            && decorations.built_in.is_none()
-            && (!is_plain || decorations.host_name.is_some())
+        self.is_in_global_memory(id)
+            && (decorations.constant || variable.space == Space::Constant)
+            && variable.initializer.is_none_or(|value| self.is_literal(value))
+            && decorations.host_name.is_none()
     }
 
-    fn symbol(&self, id: Id) -> String {
+    /// Whether all kernels must see one copy, whatever they do with it.
+    fn is_shared(&self, id: Id) -> bool {
+        self.is_in_global_memory(id) && !self.is_plain_constant(id)
+    }
+
+    pub(super) fn symbol(&self, id: Id) -> Symbol {
         match self.decorations(id).host_name.as_deref().or(self.linkage_name(id)) {
-            Some(name) => format!("variable.{name}"),
-            None => format!("data.{id}"),
+            Some(name) => format!("variable.{name}").into(),
+            None => format!("data.{id}").into(),
         }
-    }
-
-    /// Where the variable really is.
-    fn home(&self, id: Id) -> Result<Space> {
-        Ok(match self.variable(id)?.space {
-            Space::Local => Space::NativeLocal,
-            Space::Constant if !self.is_shared(id) => Space::Constant,
-            _ => Space::Global,
-        })
     }
 }
 
-impl Unit<'_> {
+impl<'m> Unit<'m> {
+    fn for_variables(module: &'m Module, target: &'m Target) -> Result<Self> {
+        Self::new(module, target, Options::default(), None, Findings::default())
+    }
+
+    /// Where a variable that this module defines really is.
+    fn home(&self, id: Id) -> Result<Space> {
+        Ok(match self.module.variable(id)?.space {
+            Space::Local => Space::NativeLocal,
+            Space::Constant if self.kernel.is_some() => Space::Constant,
+            _ => Space::Global,
+        })
+    }
+
     /// The address of a variable that this module defines.
     pub(super) fn variable_address(&mut self, id: Id) -> Result<Value> {
         let (ty, id) = (self.ty(self.module.variable(id)?.pointer_type)?, self.module.resolve(id));
+        if self.left_out.contains(&id) {
+            return Err(malformed!("the variable %{id} cannot be translated"));
+        }
         self.reach(id);
-        let address =
-            Value::new(&self.module.home(id)?.pointer(), format_args!("@{}", quoted(self.module.symbol(id))));
-        Ok(cast_constant(&address, &ty))
+        Ok(cast_constant(
+            &Value::new(&self.home(id)?.pointer(), Operand::Global(self.module.symbol(id))),
+            &ty,
+        ))
     }
 
     /// Returns the variable's type and first value.
@@ -102,7 +130,7 @@ impl Unit<'_> {
         let (module, variable) = (self.module, self.module.variable(id)?);
         let decorations = module.decorations(id);
         if decorations.esimd {
-            return Err(Error::esimd());
+            return Err(support::esimd());
         }
         if let Some((name, spirv::LinkageType::Import)) = &decorations.linkage {
             return Err(Module::missing_function(name));
@@ -110,51 +138,41 @@ impl Unit<'_> {
         let ty = self.ty(variable.data_type)?;
         match variable.initializer {
             // AMD's local memory has no first value, and SYCL gives it none.
-            _ if variable.space == Space::Local => Ok(Value::new(&ty, "undef")),
+            _ if variable.space == Space::Local => Ok(Value::undefined(&ty)),
             Some(value) => self.constant(value, 0),
             None => Ok(Value::zero(&ty)),
         }
     }
 
     pub(super) fn write_variable(&mut self, id: Id) -> Result {
-        let (module, value) = (self.module, self.initial_value(id)?);
-        let (home, name) = (module.home(id)?, quoted(module.symbol(id)));
-        let (visibility, kind) = match home {
-            Space::NativeLocal => ("internal", "global"),
-            _ if module.is_shared(id) => ("protected", "externally_initialized global"),
-            _ => ("internal", "constant"),
+        let (module, value, space) = (self.module, self.initial_value(id)?, self.home(id)?);
+        let linkage = if self.kernel.is_none() && space == Space::Global {
+            Linkage::Exported
+        } else {
+            Linkage::Internal
         };
         let alignment = module.decorations(id).alignment.unwrap_or(1).max(value.ty.alignment());
-        let space = home.number();
-        let _ = writeln!(
-            self.data,
-            "@{name} = {visibility} addrspace({space}) {kind} {value}, align {alignment}"
-        );
+        self.output.globals.push(Global { name: module.symbol(id), space, linkage, value, alignment });
         Ok(())
     }
 
-    pub(super) fn write_address_table(&mut self) -> Vec<String> {
+    pub(super) fn write_address_table(&mut self) {
         if !self.table.is_empty() {
-            let table = Type::Array(Space::Global.pointer().into(), self.table.len() as u64);
-            let definition =
-                format!("protected addrspace(4) externally_initialized global {table} zeroinitializer");
-            let _ = writeln!(self.data, "@{ADDRESS_TABLE} = {definition}, align 8");
+            let table = Value::zero(&Type::Array(Space::Global.pointer().into(), self.table.len() as u64));
+            self.own_variable(ADDRESS_TABLE, Space::Constant, Linkage::Exported, table, 8);
         }
-        self.table.iter().map(|id| self.module.symbol(*id)).collect()
     }
 
     /// The flat address of a string of our own.
     pub(super) fn string(&mut self, text: &[u8]) -> Value {
         let next = self.strings.len();
         let number = *self.strings.entry(text.into()).or_insert(next);
-        if number == next {
-            let (length, bytes) = (text.len() + 1, quoted([text, &[0]].concat()));
-            let _ = writeln!(
-                self.data,
-                "@string.{number} = internal addrspace(4) constant [{length} x i8] c{bytes}"
-            );
-        }
-        let address = Value::new(&Space::Constant.pointer(), format_args!("@string.{number}"));
+        let bytes = Value::new(
+            &Type::Array(I8.into(), text.len() as u64 + 1),
+            Operand::Bytes([text, &[0]].concat().into()),
+        );
+        let address =
+            self.own_variable(&format!("string.{number}"), Space::Constant, Linkage::Internal, bytes, 1);
         cast_constant(&address, &Space::Generic.pointer())
     }
 }
@@ -169,20 +187,22 @@ impl Builder<'_, '_> {
             let data = self.unit.ty(variable.data_type)?;
             return self.built_in_variable(built_in, &ty, &data);
         }
-        if !module.is_shared(defined) {
+        if !module.is_shared(defined) && !self.unit.findings.shared_constants.contains(&defined) {
             return self.unit.variable_address(id);
         }
         // What would keep the variable out of its own module fails this kernel.
-        Unit::new(module, self.unit.target, Options::default(), None)?.initial_value(defined)?;
+        Unit::for_variables(module, self.unit.target)?.initial_value(defined)?;
         let table = &mut self.unit.table;
         let index = table.iter().position(|found| *found == defined).unwrap_or_else(|| {
             table.push(defined);
             table.len() - 1
         });
-        let (global, table) =
-            (Space::Global.pointer(), Value::new(&Space::Constant.pointer(), format!("@{ADDRESS_TABLE}")));
+        let (global, table) = (
+            Space::Global.pointer(),
+            Value::new(&Space::Constant.pointer(), Operand::Global(ADDRESS_TABLE.into())),
+        );
         let entry = self.element_address(&global, &table, &Value::i64(index as u64));
         let address = self.load(&global, &entry);
-        Ok(self.cast("addrspacecast", &address, &ty))
+        Ok(self.cast(Cast::AddrSpace, &address, &ty))
     }
 }

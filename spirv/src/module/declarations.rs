@@ -2,18 +2,35 @@
 
 use std::sync::Arc;
 
-use spirv::{Dim, Op};
+use spirv::{Dim, Op, StorageClass};
 
 use super::parse::Parser;
-use super::types::{BOOL, FLAT, Space, Struct, Type};
-use super::{Constant, ConstantValue, Definition, MAX_DEPTH, Specialization, Variable};
+use super::{Constant, ConstantValue, Definition, MAX_DEPTH, Specialization, Variable, sampler};
 use crate::binary::{Id, Instruction};
 use crate::error::{Error, Result, malformed, unsupported};
-use crate::llvm::list;
+use crate::ir::types::{BOOL, FLAT, I64, Space, Struct, Type};
+use crate::support;
 
 const MAX_VECTOR_WIDTH: u32 = 64;
 /// `BFloat16KHR`, among the encodings of a float type.
 const BFLOAT16: u32 = 0;
+
+fn space_of(class: u32) -> Result<Space> {
+    const DEVICE_ONLY: u32 = 5936;
+    const HOST_ONLY: u32 = 5937;
+    Ok(match StorageClass::from_u32(class) {
+        Some(StorageClass::Generic) => Space::Generic,
+        Some(StorageClass::CrossWorkgroup) => Space::Global,
+        Some(StorageClass::UniformConstant) => Space::Constant,
+        Some(StorageClass::Workgroup) => Space::Local,
+        Some(StorageClass::Function) => Space::Private,
+        Some(StorageClass::Input) => Space::BuiltIn,
+        Some(StorageClass::CodeSectionINTEL) => return Err(unsupported!("a function pointer")),
+        _ if class == DEVICE_ONLY || class == HOST_ONLY => Space::Global,
+        Some(other) => return Err(unsupported!("the storage class {other:?}")),
+        None => return Err(unsupported!("the storage class {class}")),
+    })
+}
 
 impl Parser {
     /// `continued` has the ids of the instructions that continue this one's list.
@@ -25,7 +42,7 @@ impl Parser {
     ) -> Result {
         match operands.op() {
             Some(Op::TypeForwardPointer) => {
-                let (id, space) = (operands.id()?, Space::of_class(operands.word()?));
+                let (id, space) = (operands.id()?, space_of(operands.word()?));
                 self.define(id, space.map(|space| Definition::Type(space.pointer())))
             }
             Some(op @ (Op::Variable | Op::UntypedVariableKHR)) => {
@@ -48,7 +65,7 @@ impl Parser {
             _ => {
                 let mut candidates = [operands.id(), operands.id()].into_iter().flatten();
                 match candidates.find(|id| !self.module.definitions.contains_key(id)) {
-                    Some(id) => self.define(id, Err(Error::instruction(operands.opcode))),
+                    Some(id) => self.define(id, Err(support::refusal(operands.opcode))),
                     None => Ok(()),
                 }
             }
@@ -71,7 +88,7 @@ impl Parser {
                 (bits, _) => return Err(unsupported!("a special float format of {bits} bits")),
             },
             Op::TypeVector => match (module.type_of(operands.id()?)?, operands.word()?) {
-                (_, width) if width > MAX_VECTOR_WIDTH => return Err(Error::esimd()),
+                (_, width) if width > MAX_VECTOR_WIDTH => return Err(support::esimd()),
                 (
                     scalar @ (Type::Int(_) | Type::Float(_) | Type::BFloat | Type::Pointer(..)),
                     width @ 1..,
@@ -79,18 +96,17 @@ impl Parser {
                 (component, width) => return Err(malformed!("there is no vector of {width} {component}")),
             },
             Op::TypeArray => {
-                let (element, length) =
-                    (module.type_of(operands.id()?)?.clone(), module.scalar(operands.id()?));
+                let (element, length) = (self.member_type(operands.id()?)?, module.scalar(operands.id()?));
                 Type::Array(
                     Arc::new(element),
                     length.ok_or_else(|| unsupported!("an array of computed length"))?,
                 )
             }
-            Op::TypeRuntimeArray => Type::Array(Arc::new(module.type_of(operands.id()?)?.clone()), 0),
+            Op::TypeRuntimeArray => Type::Array(Arc::new(self.member_type(operands.id()?)?), 0),
             Op::TypeStruct => self.new_struct(id, [operands.ids()?, continued].concat())?,
             Op::TypeOpaque => self.new_struct(id, Vec::new())?,
-            Op::TypePointer => Type::Pointer(Space::of_class(operands.word()?)?, Some(operands.id()?)),
-            Op::TypeUntypedPointerKHR => Space::of_class(operands.word()?)?.pointer(),
+            Op::TypePointer => Type::Pointer(space_of(operands.word()?)?, Some(operands.id()?)),
+            Op::TypeUntypedPointerKHR => space_of(operands.word()?)?.pointer(),
             // Asynchronous copies finish before they return, so an event is never looked at.
             Op::TypeEvent => FLAT,
             Op::TypeImage => {
@@ -100,8 +116,13 @@ impl Parser {
                     Dim::from_u32(dimensions).ok_or_else(|| malformed!("an image has no known shape"))?;
                 Type::Image { dimensions, arrayed: arrayed != 0 }
             }
+            // The host lays it out as a pointer.
+            Op::TypeSampler => {
+                self.module.has_samplers = true;
+                I64
+            }
             Op::TypeSampledImage => module.type_of(operands.id()?)?.clone(),
-            _ => return Err(Error::instruction(operands.opcode)),
+            _ => return Err(support::refusal(operands.opcode)),
         };
         if declared.depth() > MAX_DEPTH {
             return Err(Error::Limit { what: "nested types", limit: MAX_DEPTH });
@@ -109,11 +130,15 @@ impl Parser {
         Ok(declared)
     }
 
+    fn member_type(&self, id: Id) -> Result<Type> {
+        let found = Some(self.module.type_of(id)?).filter(|found| **found != Type::Void);
+        found.cloned().ok_or_else(|| malformed!("a member of an array or a structure has no type"))
+    }
+
     fn new_struct(&mut self, id: Id, members: Vec<Id>) -> Result<Type> {
-        let members: Vec<_> =
-            members.iter().map(|id| self.module.type_of(*id).cloned()).collect::<Result<_>>()?;
+        let members: Vec<_> = members.iter().map(|id| self.member_type(*id)).collect::<Result<_>>()?;
         let (packed, next) = (self.module.decorations(id).packed, self.structs.len());
-        let number = *self.structs.entry(Struct::enclose(packed, list(&members))).or_insert(next);
+        let number = *self.structs.entry((packed, members.clone())).or_insert(next);
         Ok(Type::Struct(Arc::new(Struct::new(number, members, packed))))
     }
 
@@ -130,6 +155,9 @@ impl Parser {
             Op::ConstantTrue | Op::SpecConstantTrue => scalar(1),
             Op::ConstantFalse | Op::SpecConstantFalse => scalar(0),
             Op::Constant | Op::SpecConstant => scalar(operands.number(bits)?),
+            Op::ConstantSampler => {
+                scalar(sampler::bits(operands.word()?, operands.word()? != 0, operands.word()? != 0))
+            }
             Op::ConstantNull => ConstantValue::Null,
             Op::Undef => ConstantValue::Undefined,
             Op::ConstantComposite | Op::SpecConstantComposite => {
@@ -138,7 +166,7 @@ impl Parser {
             Op::SpecConstantOp => {
                 self.fold(operands).map_or(ConstantValue::Operation(operands.through(&operands)), scalar)
             }
-            _ => return Err(Error::instruction(operands.opcode)),
+            _ => return Err(support::refusal(operands.opcode)),
         })
     }
 
@@ -184,7 +212,7 @@ impl Parser {
     }
 
     fn variable(&self, op: Op, pointer_type: Id, mut operands: Instruction) -> Result<Variable> {
-        let space = Space::of_class(operands.word()?)?;
+        let space = space_of(operands.word()?)?;
         let data_type = match self.module.type_of(pointer_type)? {
             _ if op == Op::UntypedVariableKHR => operands.id()?,
             Type::Pointer(_, Some(pointee)) => *pointee,

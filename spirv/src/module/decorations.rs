@@ -19,6 +19,8 @@ pub struct Decorations {
     pub rounding: Option<FPRoundingMode>,
     /// The bits of `FPFastMathMode`.
     pub fast_math: u32,
+    /// The most ulps by which the result may be off.
+    pub max_error: Option<f32>,
     pub constant: bool,
     pub packed: bool,
     pub by_value: bool,
@@ -39,6 +41,7 @@ impl Decorations {
         alignment: None,
         rounding: None,
         fast_math: 0,
+        max_error: None,
         constant: false,
         packed: false,
         by_value: false,
@@ -69,6 +72,9 @@ impl Decorations {
             Some(Decoration::Alignment) => self.alignment = alignment(operands.word()?)?,
             Some(Decoration::FPRoundingMode) => self.rounding = FPRoundingMode::from_u32(operands.word()?),
             Some(Decoration::FPFastMathMode) => self.fast_math = operands.word()?,
+            Some(Decoration::FPMaxErrorDecorationINTEL) => {
+                self.max_error = Some(f32::from_bits(operands.word()?))
+            }
             Some(Decoration::FuncParamAttr) => match FunctionParameterAttribute::from_u32(operands.word()?) {
                 Some(FunctionParameterAttribute::ByVal) => self.by_value = true,
                 Some(FunctionParameterAttribute::NoAlias) => self.no_alias = true,
@@ -93,6 +99,7 @@ impl Decorations {
         self.alignment = self.alignment.or(group.alignment);
         self.rounding = self.rounding.or(group.rounding);
         self.fast_math |= group.fast_math;
+        self.max_error = self.max_error.or(group.max_error);
         self.constant |= group.constant;
         self.packed |= group.packed;
         self.by_value |= group.by_value;

@@ -7,6 +7,7 @@ use spirv::LinkageType;
 
 use super::{Definition, Module};
 use crate::error::{Error, Result};
+use crate::support;
 
 /// Parts of the names of functions that a device's compiler supplies, and no module.
 const BUILT_IN_NAMES: [&str; 6] = ["__spirv_", "__devicelib_", "__builtin_", "llvm.", "intel_", "__esimd"];
@@ -54,7 +55,7 @@ impl Module {
     /// Why a function without a body cannot be called.
     pub(crate) fn missing_function(name: &str) -> Error {
         if name.contains("genx") || name.contains("__esimd") {
-            Error::esimd()
+            support::esimd()
         } else if is_built_in(name) {
             Error::Unsupported(format!("the built-in function {name:?}"))
         } else {

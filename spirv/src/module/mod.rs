@@ -4,7 +4,7 @@ mod declarations;
 mod decorations;
 mod link;
 mod parse;
-pub mod types;
+pub mod sampler;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -12,7 +12,7 @@ pub use decorations::{Decorations, alignment};
 
 use crate::binary::{self, Id, Instruction, Span};
 use crate::error::{Result, malformed};
-use types::{Space, Type};
+use crate::ir::types::{Space, Type};
 
 /// How deeply types and constants may be nested.
 pub const MAX_DEPTH: usize = 256;
@@ -43,6 +43,8 @@ pub struct Module {
     resolved: HashMap<Id, Id>,
     /// In the order of their declarations.
     pub(crate) variables: Vec<Id>,
+    /// It has a type for samplers that are objects of their own.
+    pub(crate) has_samplers: bool,
 }
 
 /// An entry point, with what it requires of a launch.

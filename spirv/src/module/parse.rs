@@ -7,6 +7,7 @@ use spirv::{AddressingModel, ExecutionMode, ExecutionModel, Op};
 use super::{Definition, Function, InstructionSet, Kernel, Module, Specialization};
 use crate::binary::{Id, Instruction};
 use crate::error::{Error, Result, malformed, unsupported};
+use crate::ir::types::Type;
 
 // Instructions of `NonSemantic.Shader.DebugInfo`.
 const DEBUG_TYPE_TEMPLATE: u32 = 14;
@@ -19,8 +20,8 @@ const DEBUG_SOURCE: u32 = 35;
 #[derive(Default)]
 pub struct Parser {
     pub module: Module,
-    /// The number of each distinct structure, by its body.
-    pub(super) structs: HashMap<String, usize>,
+    /// The number of each distinct structure, by whether it is packed and by its members.
+    pub(super) structs: HashMap<(bool, Vec<Type>), usize>,
 }
 
 impl Parser {

@@ -1,31 +1,34 @@
-target datalayout = "e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1"
+target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-p10:32:32-p11:32:32-p12:32:32-p13:32:32-p14:32:32-p15:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
 target triple = "amdgcn-amd-amdhsa"
 
 
-define protected amdgpu_kernel void @"control_flow"(ptr addrspace(1) %p10, i64 %p11) #0 "uniform-work-group-size"="true" "amdgpu-flat-work-group-size"="1,1024" {
-  call void @function.1(ptr addrspace(1) %p10, i64 %p11)
+define protected amdgpu_kernel void @control_flow(ptr addrspace(1) %v1, i64 %v2) #0 norecurse "uniform-work-group-size"="true" "amdgpu-flat-work-group-size"="1,1024" {
+b0:
+  br label %b1
+b1:
+  call void @function.1(ptr addrspace(1) %v1, i64 %v2)
   ret void
 }
 
-define internal void @function.1(ptr addrspace(1) %p10, i64 %p11) #0 alwaysinline {
-  br label %b12
-b12:
-  switch i64 %p11, label %b13 [ i64 0, label %b14 i64 4294967296, label %b14 ]
-b13:
-  %v1 = phi i64 [ 0, %b12 ], [ %v2, %b13 ]
-  %v2 = add i64 %v1, 1
-  %v3 = icmp ult i64 %v2, %p11
-  br i1 %v3, label %b13, label %b14, !llvm.loop !1
-b14:
-  %v4 = phi i64 [ 0, %b12 ], [ 0, %b12 ], [ %v2, %b13 ]
-  store i64 %v4, ptr addrspace(1) %p10, align 8
+define internal void @function.1(ptr addrspace(1) %v1, i64 %v2) #0 norecurse alwaysinline {
+b0:
+  br label %b1
+b1:
+  switch i64 %v2, label %b2 [ i64 0, label %b3 i64 4294967296, label %b3 ]
+b2:
+  %v3 = phi i64 [ 0, %b1 ], [ %v4, %b2 ]
+  %v4 = add i64 %v3, 1
+  %v5 = icmp ult i64 %v4, %v2
+  br i1 %v5, label %b2, label %b3, !llvm.loop !1
+b3:
+  %v6 = phi i64 [ 0, %b1 ], [ 0, %b1 ], [ %v4, %b2 ]
+  store i64 %v6, ptr addrspace(1) %v1, align 8
   ret void
 }
 
 
-attributes #0 = { convergent nounwind "target-cpu"="gfx90a" "target-features"="+wavefrontsize64" "denormal-fp-math-f32"="ieee,ieee" }
+attributes #0 = { convergent nounwind "target-cpu"="gfx90a" "target-features"="+wavefrontsize64" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
 !llvm.module.flags = !{!2}
 !0 = !{!"llvm.loop.unroll.count", i32 4}
 !1 = distinct !{!1, !0}
 !2 = !{i32 1, !"amdhsa_code_object_version", i32 500}
-

@@ -217,6 +217,12 @@ pub struct MemoryArguments {
 }
 
 impl MemoryArguments {
+    /// Whether an argument is in the device's own memory. None if it is no memory object.
+    pub fn is_device_memory(&self, index: usize) -> Option<bool> {
+        let found = self.uses.iter().zip(&self.places).find(|(_, (own, _))| *own == index);
+        found.map(|(used, _)| used.storage.is_device_memory())
+    }
+
     /// Fills in the objects' addresses on a device.
     pub fn place(&self, values: &mut ValueSlice, device: DeviceRef) -> Result {
         for (used, (index, offset)) in self.uses.iter().zip(&self.places) {

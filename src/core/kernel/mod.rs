@@ -1,6 +1,7 @@
 //! Kernels: a function on each device, and what it takes to launch it.
 
 mod arguments;
+mod atomics;
 
 use std::ffi::CString;
 use std::sync::OnceLock;
@@ -9,6 +10,7 @@ use parking_lot::RwLock;
 
 pub use arguments::{Argument, Arguments};
 use arguments::{LaunchArguments, LocalMemory, MemoryArguments, set_global_offset};
+use atomics::DeviceAtomics;
 
 use super::completion::Completion;
 use super::device::DeviceRef;
@@ -37,13 +39,13 @@ pub struct Kernel {
 }
 
 /// A function, with what it allows.
-#[derive(Clone, Copy)]
 pub struct Variant {
     pub function: Function,
     pub limits: Limits,
     /// Where its dynamic local memory starts, and how much of that there can be.
     local_start: usize,
     local_bytes: usize,
+    atomics: Option<Box<DeviceAtomics>>,
 }
 
 /// A kernel on one device.
@@ -183,7 +185,7 @@ impl Kernel {
     fn add_entry(&self, device: DeviceRef, function: Function) -> Result<&Entry> {
         let name = self.name.to_string_lossy();
         let built_with = self.program.kernel_info(device, &name).and_then(|info| info.wave_size);
-        let plain = self.variant(device, function)?;
+        let plain = self.variant(device, function, self.name.clone())?;
         let wave_size = built_with.unwrap_or(plain.limits.wave as u32);
         let required = self.metadata.sub_group_size.unwrap_or(wave_size);
         ensure!(
@@ -196,7 +198,12 @@ impl Kernel {
         Ok(self.entries[device.ordinal()].get_or_init(|| entry))
     }
 
-    fn variant(&self, device: DeviceRef, function: Function) -> Result<Variant> {
+    fn variant(&self, device: DeviceRef, function: Function, name: CString) -> Result<Variant> {
+        let stack = self
+            .program
+            .kernel_info(device, &name.to_string_lossy())
+            .and_then(|info| info.dynamic_stack_bytes);
+        device.gpu.driver.check_dynamic_stack(stack.unwrap_or(0))?;
         let KernelMetadata { group_size: required, max_group_size: max_size, max_linear_group_size, .. } =
             self.metadata;
         let max_threads = function.attribute(FunctionAttribute::MaxThreads)? as usize;
@@ -213,6 +220,7 @@ impl Kernel {
             limits: Limits { max_threads, required, group_size, ..limits },
             local_start,
             local_bytes,
+            atomics: DeviceAtomics::of(&self.program, device, name),
         })
     }
 
@@ -223,7 +231,7 @@ impl Kernel {
             let name =
                 CString::new([self.name.as_bytes(), OFFSET_SUFFIX.as_bytes()].concat()).unwrap_or_default();
             let variant = match self.program.function(device, &name) {
-                Ok(function) => Some(self.variant(device, function)?),
+                Ok(function) => Some(self.variant(device, function, name)?),
                 Err(cause) if cause.code() == ur_sys::UR_RESULT_ERROR_INVALID_KERNEL_NAME => None,
                 Err(cause) => return Err(cause),
             };
@@ -260,8 +268,9 @@ impl Kernel {
                 arguments.copy_to(&mut space, &mut memory, local)?
             }
         };
-        let launch = variant.launch(shape, range, options, &mut own)?;
+        let mut launch = variant.launch(shape, range, options, &mut own)?;
         let values = own.values;
+        self.choose_atomics(variant, device, &mut launch, (values, memory.as_ref()));
         let is_special = prefetch.is_some() || options.cooperative || queue.profiles();
         if rarely(memory.is_some() || is_special || request.timing != Timing::Off) {
             let memory = memory.as_ref();
@@ -283,10 +292,28 @@ impl Kernel {
         let (mut space, mut memory) = (ValueSpace::new(), None);
         let Some((variant, shape)) = self.check(device, range)? else { return Ok(Operation::Nothing.into()) };
         let mut own = arguments.copy_to(&mut space, &mut memory, variant.local_memory(options))?;
-        let launch = variant.launch(shape, range, options, &mut own)?;
+        let mut launch = variant.launch(shape, range, options, &mut own)?;
+        self.choose_atomics(variant, device, &mut launch, (own.values, memory.as_ref()));
         memory.iter().try_for_each(|memory| memory.place(own.values, device))?;
         let operation = Operation::Launch(launch, (&*own.values).into());
         Ok(Work { operation, uses: memory.map(|memory| memory.uses).unwrap_or_default() })
+    }
+
+    /// A cooperative launch keeps the function that its number of groups was worked out for.
+    #[inline(always)]
+    fn choose_atomics(
+        &self,
+        variant: &Variant,
+        device: DeviceRef,
+        launch: &mut Launch,
+        arguments: (&ValueSlice, Option<&MemoryArguments>),
+    ) {
+        if rarely(variant.atomics.is_some())
+            && let Some(atomics) = &variant.atomics
+            && !launch.cooperative
+        {
+            launch.function = atomics.choose(&self.program, device, launch.function, arguments);
+        }
     }
 
     /// The function that runs a range, and its grid and block. An empty range needs no launch.

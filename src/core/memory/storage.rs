@@ -165,6 +165,13 @@ impl Storage {
         }
     }
 
+    /// Whether each device works on a copy that we allocated in its own memory.
+    pub fn is_device_memory(&self) -> bool {
+        let is_imported = |replica: &OnceLock<Replica>| matches!(replica.get(), Some(Replica::Imported(..)));
+        matches!(self.layout, Layout::Linear { kind: MemoryKind::Device, .. })
+            && !self.replicas.iter().any(is_imported)
+    }
+
     /// What a kernel takes for it: an address, or an image's surface.
     pub fn kernel_argument(&self, device: DeviceRef) -> Result<usize> {
         match self.replica(device)? {

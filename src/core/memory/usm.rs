@@ -98,6 +98,14 @@ pub fn free_in_order(queue: &Submitter, request: Request, address: Address) -> R
     }
 }
 
+/// Whether an address is in a device allocation that we made on this GPU, and so out of PCIe's way.
+pub fn is_own_memory(device: DeviceRef, address: Address) -> bool {
+    let live = device.live.usm.read();
+    live.range(..=address).next_back().is_some_and(|(_, UsmAllocation { block, span, .. })| {
+        block.kind() == MemoryKind::Device && span.range().contains(&address)
+    })
+}
+
 /// The kind of memory in `size` bytes from `address`, which must not run past the end of its allocation.
 pub fn check(address: Address, size: usize) -> Result<MemoryKind> {
     ensure!(size > 0, UR_RESULT_ERROR_INVALID_SIZE, "the size is zero");

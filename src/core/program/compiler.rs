@@ -1,9 +1,10 @@
 //! The one compiler of the process: the comgr that belongs to its HIP, and the user's cache.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use urhip_compiler::{BuildOptions, Cache, Compiler, Executable};
+use urhip_settings::SUB_GROUP_SIZE_VARIABLE;
 use urhip_spirv::Target;
 
 use crate::core::device::{Device, DeviceRef};
@@ -53,12 +54,42 @@ pub fn takes_spirv(driver: &Driver) -> bool {
 }
 
 pub(super) fn target(device: &Device) -> Result<Target> {
-    Ok(Target { processor: device.processor()?, wave_size: device.gpu.attribute(Attribute::WarpSize)? })
+    // A release of ROCm comes with this LLVM, and distributions build it with the same or a later one.
+    let llvm = match device.gpu.driver.version {
+        _ if settings::get().spirv.comgr.is_some() => Target::OLDEST_LLVM,
+        (7.., _) => 20,
+        _ => Target::OLDEST_LLVM,
+    };
+    let wave_size = device.gpu.attribute(Attribute::WarpSize)?;
+    Ok(Target {
+        sub_group_size: chosen_sub_group_size(wave_size).unwrap_or(wave_size),
+        has_host_calls: device.gpu.attribute(Attribute::HostNativeAtomics)? != 0,
+        llvm,
+        ..Target::new(&device.processor()?, wave_size)
+    })
 }
 
-/// The sizes that a SPIR-V kernel may require.
+/// The user's, if waves of this size can hold it.
+fn chosen_sub_group_size(wave_size: u32) -> Option<u32> {
+    static COMPLAINT: Once = Once::new();
+    let size = settings::get().spirv.sub_group_size?;
+    if size > wave_size {
+        COMPLAINT.call_once(|| {
+            settings::complain(&format!(
+                "ignoring {SUB_GROUP_SIZE_VARIABLE}={size} on a GPU whose waves have {wave_size} work-items"
+            ))
+        });
+    }
+    (size <= wave_size).then_some(size)
+}
+
+/// The sizes that a SPIR-V kernel may require: libsycl refuses any that the device does not list. Programs take the
+/// first for that of their kernels, so one that the user has chosen goes there.
 pub fn sub_group_sizes(device: &Device) -> Result<Vec<u32>> {
-    Ok(target(device)?.sub_group_sizes())
+    let target = target(device)?;
+    let (mut sizes, chosen) = (target.sub_group_sizes(), chosen_sub_group_size(target.wave_size));
+    sizes.sort_by_key(|size| Some(*size) != chosen);
+    Ok(sizes)
 }
 
 /// Makes a code object of LLVM IR. `subject` and `translation_time` are for the log.

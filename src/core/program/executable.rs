@@ -4,12 +4,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::CString;
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, LazyLock, Once, Weak};
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use urhip_compiler::BuildOptions;
-use urhip_spirv::{ADDRESS_TABLE, Module, OFFSET_SUFFIX, Options};
+use urhip_spirv::{ADDRESS_TABLE, AtomicMemory, Module, OFFSET_SUFFIX, Options, PointerArgument};
 
 use super::binary::{Binary, Origin};
 use super::compiler::{self, build_failure};
@@ -18,6 +18,7 @@ use crate::core::context::Context;
 use crate::core::device::DeviceRef;
 use crate::error::{Result, error};
 use crate::hip::{MemoryKind, Side, Span};
+use crate::settings;
 
 pub struct Executable {
     pub module: Arc<Module>,
@@ -26,8 +27,8 @@ pub struct Executable {
     /// libsycl builds one program for an image's kernels, and another for the globals of `device_image_scope` that
     /// the host copies to. So among its programs of one context, the same device globals are the same memory.
     shares_globals: bool,
-    /// By the device's number and the kernel's name.
-    kernels: Mutex<HashMap<(usize, String), Arc<CompiledKernel>>>,
+    /// By the device's number, the kernel's name, and what is known of its atomics.
+    kernels: Mutex<HashMap<(usize, String, AtomicMemory), Arc<CompiledKernel>>>,
     /// By the device's number.
     variables: Mutex<HashMap<usize, Arc<Variables>>>,
     /// The earlier build of the program, whose kernels may still be in use.
@@ -37,6 +38,8 @@ pub struct Executable {
 pub struct CompiledKernel {
     pub binary: Binary,
     pub sub_group_size: u32,
+    /// See [`Executable::kernel_for_device_memory`].
+    pub atomic_arguments: Vec<PointerArgument>,
 }
 
 /// The global variables on one device.
@@ -65,15 +68,47 @@ impl Executable {
     }
 
     pub fn kernel(&self, context: &Context, device: DeviceRef, name: &str) -> Result<Arc<CompiledKernel>> {
-        let key = (device.ordinal(), name.to_owned());
+        let is_promised = settings::get().spirv.has_only_device_atomics;
+        self.kernel_with(
+            context,
+            device,
+            name,
+            if is_promised { AtomicMemory::AllOnDevice } else { AtomicMemory::Any },
+        )
+    }
+
+    /// The form of a kernel for launches in which all its `atomic_arguments` point to the device's own memory.
+    pub fn kernel_for_device_memory(
+        &self,
+        context: &Context,
+        device: DeviceRef,
+        name: &str,
+    ) -> Result<Arc<CompiledKernel>> {
+        self.kernel_with(context, device, name, AtomicMemory::ArgumentsOnDevice)
+    }
+
+    fn kernel_with(
+        &self,
+        context: &Context,
+        device: DeviceRef,
+        name: &str,
+        atomic_memory: AtomicMemory,
+    ) -> Result<Arc<CompiledKernel>> {
+        let key = (device.ordinal(), name.to_owned(), atomic_memory);
         if let Some(kernel) = self.kernels.lock().get(&key) {
             return Ok(kernel.clone());
         }
-        let kernel = Arc::new(self.compile_kernel(context, device, name)?);
+        let kernel = Arc::new(self.compile_kernel(context, device, name, atomic_memory)?);
         Ok(self.kernels.lock().entry(key).or_insert(kernel.clone()).clone())
     }
 
-    fn compile_kernel(&self, context: &Context, device: DeviceRef, name: &str) -> Result<CompiledKernel> {
+    fn compile_kernel(
+        &self,
+        context: &Context,
+        device: DeviceRef,
+        name: &str,
+        atomic_memory: AtomicMemory,
+    ) -> Result<CompiledKernel> {
         context.index_of(device)?;
         let plain = [Some(name), name.strip_suffix(OFFSET_SUFFIX)].into_iter().flatten();
         let plain = plain.into_iter().find(|name| self.module.kernels().contains_key(*name));
@@ -81,11 +116,17 @@ impl Executable {
             error!(UR_RESULT_ERROR_INVALID_KERNEL_NAME, "the program has no kernel named {name:?}")
         })?;
 
-        let (start, options) =
-            (Instant::now(), Options { global_offset: plain != name, ..self.options.translation });
+        let (start, options) = (
+            Instant::now(),
+            Options { global_offset: plain != name, atomic_memory, ..self.options.translation },
+        );
         let translation =
             self.module.translate(plain, &compiler::target(device)?, options).map_err(build_failure)?;
-        let subject = format!("the kernel {name:?}");
+        if translation.has_dropped_printf {
+            warn_of_dropped_printf();
+        }
+        let form = if atomic_memory == AtomicMemory::ArgumentsOnDevice { " for device memory" } else { "" };
+        let subject = format!("the kernel {name:?}{form}");
         let code =
             compiler::compile(device, &subject, translation.ir.as_bytes(), &self.options, start.elapsed())?;
         let binary = Binary::new(device, code, Origin::Chosen)?;
@@ -98,7 +139,11 @@ impl Executable {
             let table = Side::flat(find_global(&binary, ADDRESS_TABLE)?, MemoryKind::Device);
             device.run_now(|stream| stream.upload_now(table, &addresses, [0; 2], [addresses.len(), 1, 1]))?;
         }
-        Ok(CompiledKernel { binary, sub_group_size: translation.sub_group_size })
+        Ok(CompiledKernel {
+            binary,
+            sub_group_size: translation.sub_group_size,
+            atomic_arguments: translation.atomic_arguments,
+        })
     }
 
     pub fn global(&self, context: &Context, device: DeviceRef, name: &str) -> Result<Span> {
@@ -134,6 +179,15 @@ impl Executable {
         }
         Ok(self.variables.lock().entry(device.ordinal()).or_insert(variables).clone())
     }
+}
+
+fn warn_of_dropped_printf() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        settings::complain(
+            "printf in kernels prints nothing, since this GPU's link has no PCIe atomics: see `urhip doctor`",
+        )
+    });
 }
 
 fn find_global(binary: &Binary, symbol: &str) -> Result<Span> {

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use ur_sys::*;
 use urhip_names::with_short_names;
-pub use urhip_spirv::OFFSET_SUFFIX;
+pub use urhip_spirv::{OFFSET_SUFFIX, PointerArgument};
 
 pub use self::binary::{Binary, Origin};
 pub use self::compiler::{sub_group_sizes, takes_spirv};
@@ -193,6 +193,23 @@ impl Program {
                 look_up(&kernel.map_err(|cause| self.report(cause))?.binary)
             }
         }
+    }
+
+    /// The arguments that decide whether a launch may use [`Self::function_for_device_memory`]. Empty if there is no
+    /// such function.
+    pub fn atomic_arguments(&self, device: DeviceRef, name: &str) -> Vec<PointerArgument> {
+        let Ok(Built::Il(executable)) = self.built() else { return Vec::new() };
+        executable
+            .kernel(&self.context, device, name)
+            .map(|kernel| kernel.atomic_arguments.clone())
+            .unwrap_or_default()
+    }
+
+    /// The form of a kernel whose atomics work only on the device's own memory.
+    pub fn function_for_device_memory(&self, device: DeviceRef, name: &CStr) -> Result<Function> {
+        let Built::Il(executable) = self.built()? else { return self.function(device, name) };
+        let kernel = executable.kernel_for_device_memory(&self.context, device, &name.to_string_lossy())?;
+        device.reclaiming(|| kernel.binary.module()?.function(name))
     }
 
     /// A kernel's failure to compile joins the build log. libsycl shows the message of no other code than the one

@@ -1,13 +1,15 @@
-//! Types. Each prints as LLVM writes it.
+//! Types and their layout in memory.
 
-use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use spirv::{Dim, StorageClass};
+use spirv::Dim;
 
 use crate::binary::Id;
-use crate::error::{Result, malformed, unsupported};
+use crate::error::{Result, malformed};
 
+/// Two types are equal if LLVM would not tell them apart: what a pointer points to, and an image's shape, only guide
+/// the lowering.
 #[derive(Clone, Debug)]
 pub enum Type {
     Void,
@@ -68,23 +70,6 @@ pub const F64: Type = Type::Float(64);
 pub const FLAT: Type = Space::Generic.pointer();
 
 impl Space {
-    pub fn of_class(class: u32) -> Result<Self> {
-        const DEVICE_ONLY: u32 = 5936;
-        const HOST_ONLY: u32 = 5937;
-        Ok(match StorageClass::from_u32(class) {
-            Some(StorageClass::Generic) => Self::Generic,
-            Some(StorageClass::CrossWorkgroup) => Self::Global,
-            Some(StorageClass::UniformConstant) => Self::Constant,
-            Some(StorageClass::Workgroup) => Self::Local,
-            Some(StorageClass::Function) => Self::Private,
-            Some(StorageClass::Input) => Self::BuiltIn,
-            Some(StorageClass::CodeSectionINTEL) => return Err(unsupported!("a function pointer")),
-            _ if class == DEVICE_ONLY || class == HOST_ONLY => Self::Global,
-            Some(other) => return Err(unsupported!("the storage class {other:?}")),
-            None => return Err(unsupported!("the storage class {class}")),
-        })
-    }
-
     pub const fn pointer(self) -> Type {
         Type::Pointer(self, None)
     }
@@ -114,6 +99,15 @@ impl Type {
 
     pub fn is_vector(&self) -> bool {
         matches!(self, Self::Vector(..))
+    }
+
+    /// This and the next two hold for vectors too.
+    pub fn is_integer(&self) -> bool {
+        matches!(self.scalar(), Self::Int(_))
+    }
+
+    pub fn is_pointer(&self) -> bool {
+        self.space().is_some()
     }
 
     pub fn is_float(&self) -> bool {
@@ -160,6 +154,16 @@ impl Type {
         if let Self::Pointer(_, pointee) = self { Self::Pointer(space, *pointee) } else { self.clone() }
     }
 
+    /// How many members a vector, an array or a structure has.
+    pub fn member_count(&self) -> u64 {
+        match self {
+            Self::Vector(_, width) => (*width).into(),
+            Self::Array(_, length) => *length,
+            Self::Struct(layout) => layout.members.len() as u64,
+            _ => 0,
+        }
+    }
+
     pub fn member(&self, index: u64) -> Result<&Self> {
         match self {
             Self::Vector(element, _) | Self::Array(element, _) => Some(&**element),
@@ -195,53 +199,74 @@ impl Type {
             _ => 0,
         }
     }
-
-    /// How it is written in the name of an overloaded function, such as `v4f32`.
-    pub fn suffix(&self) -> String {
-        match self {
-            Self::Float(bits) => format!("f{bits}"),
-            Self::BFloat => "bf16".into(),
-            Self::Vector(component, width) => format!("v{width}{}", component.suffix()),
-            Self::Pointer(space, _) => format!("p{}", space.number()),
-            _ => format!("i{}", self.bits()),
-        }
-    }
 }
 
 impl Struct {
     pub fn new(number: usize, members: Vec<Type>, packed: bool) -> Self {
-        let alignment_of = |member: &Type| if packed { 1 } else { member.alignment() };
-        let align = |size: u64, to| size.checked_next_multiple_of(to).unwrap_or(u64::MAX);
-        let alignment = members.iter().map(alignment_of).max().unwrap_or(1);
-        let end = members
-            .iter()
-            .fold(0, |end, member| align(end, alignment_of(member)).saturating_add(member.size()));
+        let alignment = members.iter().map(Type::alignment).max().filter(|_| !packed).unwrap_or(1);
+        let end =
+            members.iter().fold(0, |end, member| start_of(member, end, packed).saturating_add(member.size()));
         let depth = members.iter().map(Type::depth).max().unwrap_or(0) + 1;
         Self { number, size: align(end, alignment), alignment, depth, members, packed }
     }
 
-    /// A list of members, or of their values, between this structure's brackets.
-    pub fn enclose(packed: bool, members: impl fmt::Display) -> String {
-        if packed { format!("<{{ {members} }}>") } else { format!("{{ {members} }}") }
+    /// Where a member starts.
+    pub fn offset(&self, index: usize) -> u64 {
+        let end = self.members[..index]
+            .iter()
+            .fold(0, |end, member| start_of(member, end, self.packed).saturating_add(member.size()));
+        start_of(&self.members[index], end, self.packed)
     }
 }
 
-impl fmt::Display for Type {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+/// Where a member goes that follows `end` bytes of others.
+fn start_of(member: &Type, end: u64, packed: bool) -> u64 {
+    if packed { end } else { align(end, member.alignment()) }
+}
+
+fn align(size: u64, alignment: u64) -> u64 {
+    size.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
+}
+
+/// All that LLVM knows of a type.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    Void,
+    Int(u32),
+    Float(u32),
+    BFloat,
+    Vector(&'a Type, u32),
+    Array(&'a Type, u64),
+    Struct(usize),
+    Pointer(u32),
+}
+
+impl Type {
+    fn identity(&self) -> Identity<'_> {
         match self {
-            Self::Void => formatter.write_str("void"),
-            Self::Int(bits) => write!(formatter, "i{bits}"),
-            Self::Float(16) => formatter.write_str("half"),
-            Self::Float(32) => formatter.write_str("float"),
-            Self::Float(_) => formatter.write_str("double"),
-            Self::BFloat => formatter.write_str("bfloat"),
-            Self::Vector(component, width) => write!(formatter, "<{width} x {component}>"),
-            Self::Array(element, length) => write!(formatter, "[{length} x {element}]"),
-            Self::Struct(layout) => write!(formatter, "%struct.{}", layout.number),
-            Self::Pointer(..) | Self::Image { .. } => match self.space().map_or(0, Space::number) {
-                0 => formatter.write_str("ptr"),
-                number => write!(formatter, "ptr addrspace({number})"),
-            },
+            Self::Void => Identity::Void,
+            Self::Int(bits) => Identity::Int(*bits),
+            Self::Float(bits) => Identity::Float(*bits),
+            Self::BFloat => Identity::BFloat,
+            Self::Vector(component, width) => Identity::Vector(component, *width),
+            Self::Array(element, length) => Identity::Array(element, *length),
+            Self::Struct(layout) => Identity::Struct(layout.number),
+            Self::Pointer(space, _) => Identity::Pointer(space.number()),
+            Self::Image { .. } => Identity::Pointer(Space::Constant.number()),
         }
+    }
+}
+
+impl PartialEq for Type {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Type {}
+
+impl Hash for Type {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
     }
 }

@@ -1,0 +1,29 @@
+target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-p10:32:32-p11:32:32-p12:32:32-p13:32:32-p14:32:32-p15:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
+target triple = "amdgcn-amd-amdhsa"
+
+@data.2 = internal addrspace(1) constant i32 1, align 4
+@urhip.variables = protected addrspace(4) externally_initialized global [1 x ptr addrspace(1)] zeroinitializer, align 8
+
+define protected amdgpu_kernel void @constants(ptr addrspace(1) %v1) #0 norecurse "uniform-work-group-size"="true" "amdgpu-flat-work-group-size"="1,1024" {
+b0:
+  br label %b1
+b1:
+  call void @function.1(ptr addrspace(1) %v1)
+  ret void
+}
+
+define internal void @function.1(ptr addrspace(1) %v1) #0 norecurse alwaysinline {
+b0:
+  %v3 = getelementptr ptr addrspace(1), ptr addrspace(4) @urhip.variables, i64 0
+  %v4 = load ptr addrspace(1), ptr addrspace(4) %v3, align 8
+  br label %b1
+b1:
+  %v2 = load i32, ptr addrspace(1) @data.2, align 4
+  %v5 = icmp eq ptr addrspace(1) %v1, %v4
+  ret void
+}
+
+
+attributes #0 = { convergent nounwind "target-cpu"="gfx90a" "target-features"="+wavefrontsize64" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}
