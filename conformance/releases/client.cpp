@@ -1,4 +1,5 @@
 // Queues, copies, a fill, barriers and kernels with each kind of argument, on the first HIP device.
+// Then device globals and a kernel bundle, where the adapter relies on how libsycl works inside.
 // It is built against each release's own headers. With --list it lists the devices and libraries, and stops.
 #include <cstdio>
 #include <link.h>
@@ -60,6 +61,33 @@ std::vector<int> compute(const sycl::device& device) {
   sycl::free(extra, first);
   return result;
 }
+
+experimental::device_global<int> counter;
+experimental::device_global<int, decltype(experimental::properties{experimental::device_image_scope})> step;
+class Count;
+
+// Each context sets the counter up anew, while launches go on. That is when libsycl may release the wrong
+// event.
+int count_wrong_sums(const sycl::device& device) {
+  int wrong = 0;
+  for (int round = 1; round <= 10; ++round) {
+    sycl::queue queue(sycl::context(device), device, sycl::property::queue::in_order());
+    int* sum = sycl::malloc_host<int>(1, queue);
+    queue.copy(&round, step).wait();
+    for (int launch = 0; launch < 200; ++launch)
+      queue.single_task<Count>([=] { *sum = counter.get() += step.get(); });
+    queue.wait();
+    wrong += *sum != 200 * round;
+    sycl::free(sum, queue);
+  }
+  return wrong;
+}
+
+long count_images(const sycl::device& device) {
+  const auto bundle = sycl::get_kernel_bundle<sycl::bundle_state::executable>(sycl::context(device),
+                                                                              {sycl::get_kernel_id<Count>()});
+  return std::distance(bundle.begin(), bundle.end());
+}
 #endif
 
 int main(int argc, char** argv) {
@@ -72,6 +100,7 @@ int main(int argc, char** argv) {
   std::printf("result");
   for (const int value : compute(device))
     std::printf(" %d", value);
-  std::printf("\n");
+  std::printf("\nglobals %d wrong\n", count_wrong_sums(device));
+  std::printf("bundle of %ld\n", count_images(device));
 #endif
 }

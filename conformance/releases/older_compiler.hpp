@@ -26,9 +26,8 @@ FORWARD(LocalInvocationId)
 #include <array>
 #include <cstdint>
 #include <cstring>
-#include <dlfcn.h>
 
-// An image's descriptor lost two words in 2026. The compiler's start-up code calls us in libsycl's place.
+// An image's descriptor lost two words in 2026. The linker's --wrap has the compiler's start-up code call us.
 namespace older_compiler {
 
 struct OldImage {
@@ -48,15 +47,14 @@ struct Images {
   std::array<void*, 2> host_entries;
 };
 
-inline void call_libsycl(const char* function, Images* images) {
-  reinterpret_cast<void (*)(Images*)>(dlsym(RTLD_NEXT, function))(images);
-}
-
-inline Images converted; // A program of one source file registers once.
+static Images converted; // A binary of one source file registers once.
 
 } // namespace older_compiler
 
-extern "C" void __sycl_register_lib(older_compiler::Images* old) {
+extern "C" void __real___sycl_register_lib(older_compiler::Images*);
+extern "C" void __real___sycl_unregister_lib(older_compiler::Images*);
+
+extern "C" [[gnu::visibility("hidden")]] void __wrap___sycl_register_lib(older_compiler::Images* old) {
   using namespace older_compiler;
   const auto* from = static_cast<const OldImage*>(old->images);
   auto* to = new NewImage[old->count];
@@ -66,11 +64,11 @@ extern "C" void __sycl_register_lib(older_compiler::Images* old) {
     std::memcpy(&to[image], &version, sizeof version);
   }
   converted = {old->version, old->count, to, old->host_entries};
-  call_libsycl("__sycl_register_lib", &converted);
+  __real___sycl_register_lib(&converted);
 }
 
-extern "C" void __sycl_unregister_lib(older_compiler::Images*) {
-  older_compiler::call_libsycl("__sycl_unregister_lib", &older_compiler::converted);
+extern "C" [[gnu::visibility("hidden")]] void __wrap___sycl_unregister_lib(older_compiler::Images*) {
+  __real___sycl_unregister_lib(&older_compiler::converted);
 }
 
 #endif

@@ -14,6 +14,7 @@ pub mod native;
 pub mod paths;
 mod process;
 mod progress;
+pub mod release;
 pub mod spy;
 mod timers;
 pub mod ur;

@@ -5,6 +5,7 @@
 #include <sycl/ext/oneapi/experimental/async_alloc/memory_pool.hpp>
 #include <sycl/ext/oneapi/work_group_scratch_memory.hpp>
 
+#include <cassert>
 #include <numeric>
 
 namespace extension = sycl::ext::oneapi::experimental;
@@ -24,19 +25,29 @@ void device_globals_are_written_and_read(sycl::queue& queue) {
   CHECK(values[1] == 2 && values[2] == 30 && factor == 11);
 }
 
-// icpx gives such a kernel an image of its own, which lists the file's globals but does not have them.
-void a_kernel_with_doubles_runs_in_an_image_that_lacks_the_globals(sycl::queue& queue) {
-  auto* value = sycl::malloc_device<double>(1, queue);
-  const auto store = [=] {
-#ifdef __NVPTX__
-    // For NVIDIA that image would have copies of them, which no adapter can tell from the real ones.
-    *reinterpret_cast<std::uint64_t*>(value) = 0x4004000000000000;
-#else
+using Scoped = extension::device_global<int, decltype(extension::properties{extension::device_image_scope})>;
+Scoped beside_integers, beside_doubles;
+
+// icpx gives a kernel with doubles an image of its own. Both images list both globals, and libsycl copies
+// through the first. The assertion gives one image variables that the other lacks.
+void globals_of_image_scope_are_reached_in_split_images(sycl::queue& queue) {
+  auto* value = sycl::malloc_host<double>(1, queue);
+  for (int round = 1; round <= 2; ++round) {
+    int first = 10 * round, second = 100 * round;
     *value = 2.5;
-#endif
-  };
-  queue.single_task(store).wait();
-  CHECK(download(queue, value, 1)[0] == 2.5);
+    queue.copy(&first, beside_integers).wait();
+    queue.copy(&second, beside_doubles).wait();
+    queue.single_task([] { ++beside_integers.get(); }).wait();
+    queue
+        .single_task([=] {
+          assert(*value > 0);
+          *value *= beside_doubles.get()++;
+        })
+        .wait();
+    queue.copy(beside_integers, &first).wait();
+    queue.copy(beside_doubles, &second).wait();
+    CHECK(first == 10 * round + 1 && second == 100 * round + 1 && *value == 250 * round);
+  }
   sycl::free(value, queue);
 }
 
@@ -117,6 +128,41 @@ void memory_is_allocated_and_freed_in_queue_order(sycl::queue& unordered) {
     CHECK(results[round] == 11 * round);
 }
 
+// Whether the call throws.
+template <typename Make>
+bool is_refused(Make make) try {
+  make();
+  return false;
+} catch (const sycl::exception&) {
+  return true;
+}
+
+void a_pool_has_the_limits_that_it_was_given(sycl::queue& queue) {
+  const extension::properties limits{extension::initial_threshold{1 << 20}, extension::maximum_size{4 << 20}};
+  extension::memory_pool pool{queue, sycl::usm::alloc::device, limits};
+  CHECK(pool.get_threshold() == 1 << 20);
+  sycl::queue ordered{queue.get_device(), sycl::property::queue::in_order{}};
+  extension::async_free(ordered, extension::async_malloc_from_pool(ordered, 2 << 20, pool));
+  CHECK(is_refused([&] { extension::async_malloc_from_pool(ordered, 8 << 20, pool); }));
+  ordered.wait();
+}
+
+void a_buffer_of_no_elements_reaches_a_kernel(sycl::queue& queue) {
+  sycl::buffer<int> empty{0}, size{1};
+  queue.submit([&](sycl::handler& group) {
+    sycl::accessor in{empty, group}, out{size, group};
+    group.single_task([=] { out[0] = in.size() ? in[0] : 7; });
+  });
+  CHECK(sycl::host_accessor{size}[0] == 7);
+}
+
+// A prime, so that no work-group size makes the grid shorter. Whether it fits depends on the GPU and on HIP.
+void a_range_that_is_too_large_is_refused_without_a_work_group_size(sycl::queue& queue) {
+  const sycl::range<3> range{65537, 1, 1};
+  const bool fits = queue.get_device().get_info<extension::info::device::max_work_groups<3>>()[0] >= range[0];
+  CHECK(is_refused([&] { queue.parallel_for(range, [](sycl::item<3>) {}).wait(); }) != fits);
+}
+
 // A GPU without images, such as the MI300, must refuse to make one.
 bool refuses_images(sycl::queue& queue) {
   if (queue.get_device().has(sycl::aspect::ext_oneapi_bindless_images))
@@ -177,15 +223,83 @@ void a_kernel_reads_a_bindless_image_with_and_without_a_sampler(sycl::queue& que
   sycl::free(out, queue);
 }
 
+// A kernel reads `stored` as `fraction`, and writes `fraction` as `stored`.
+template <typename Channel>
+void check_normalised(sycl::queue& queue, sycl::image_channel_type type, Channel stored, float fraction) {
+  Channel pixels[4] = {0, stored, 0, 0};
+  extension::image_descriptor shape{sycl::range<1>{4}, 1, type};
+  extension::image_mem memory{shape, queue};
+  queue.ext_oneapi_copy(pixels, memory.get_handle(), shape).wait();
+  if (queue.get_backend() == sycl::backend::ext_oneapi_cuda) {
+    CHECK(is_refused([&] { extension::create_image(memory, shape, queue); }));
+    return;
+  }
+  auto image = extension::create_image(memory, shape, queue);
+  auto* read = sycl::malloc_host<float>(1, queue);
+  queue
+      .single_task([=] {
+        *read = extension::fetch_image<float>(image, 1);
+        extension::write_image(image, 2, fraction);
+      })
+      .wait();
+  queue.ext_oneapi_copy(memory.get_handle(), pixels, shape).wait();
+  CHECK(std::abs(*read - fraction) < 1e-6f && pixels[2] == stored && pixels[3] == 0);
+  extension::destroy_image_handle(image, queue);
+  sycl::free(read, queue);
+}
+
+void normalised_images_are_read_and_written_as_floats(sycl::queue& queue) {
+  if (refuses_images(queue))
+    return;
+  using Type = sycl::image_channel_type;
+  check_normalised<std::uint8_t>(queue, Type::unorm_int8, 255, 1);
+  check_normalised<std::uint16_t>(queue, Type::unorm_int16, 13107, 0.2f);
+  check_normalised<std::int8_t>(queue, Type::snorm_int8, -127, -1);
+  check_normalised<std::int16_t>(queue, Type::snorm_int16, -4681, -1 / 7.0f);
+}
+
+void addressing_that_differs_by_axis_is_honoured_or_refused(sycl::queue& queue) {
+  if (refuses_images(queue))
+    return;
+  std::vector<float> pixels(4 * 4);
+  std::iota(pixels.begin(), pixels.end(), 0);
+  extension::image_descriptor shape{{4, 4}, 1, sycl::image_channel_type::fp32};
+  extension::image_mem memory{shape, queue};
+  queue.ext_oneapi_copy(pixels.data(), memory.get_handle(), shape).wait();
+  using Mode = sycl::addressing_mode;
+  auto* out = sycl::malloc_host<float>(1, queue);
+  const auto sample = [&](Mode x, Mode y, sycl::float2 place) {
+    Mode modes[3] = {x, y, Mode::mirrored_repeat};
+    extension::bindless_image_sampler sampler{modes, sycl::coordinate_normalization_mode::normalized,
+                                              sycl::filtering_mode::nearest};
+    auto image = extension::create_image(memory, sampler, shape, queue);
+    queue.single_task([=] { *out = extension::sample_image<float>(image, place); }).wait();
+    extension::destroy_image_handle(image, queue);
+    return *out;
+  };
+  const auto mixed = [&] { return sample(Mode::repeat, Mode::clamp_to_edge, {1.375f, 1.375f}); };
+  const bool has_each = queue.get_device().has(sycl::aspect::ext_oneapi_unique_addressing_per_dim);
+  CHECK(has_each ? mixed() == 13 : is_refused(mixed));
+  // Neither an axis with no mode nor one that the image lacks makes a difference.
+  CHECK(sample(Mode::none, Mode::repeat, {0.375f, 1.375f}) == 5);
+  sycl::free(out, queue);
+}
+
 int main(int, char** arguments) {
-  return run_scenarios(arguments, {
-                                      SCENARIO(device_globals_are_written_and_read),
-                                      SCENARIO(scratch_memory_lies_apart_from_local_accessors),
-                                      SCENARIO(a_kernel_with_doubles_runs_in_an_image_that_lacks_the_globals),
-                                      SCENARIO(a_recorded_graph_replays),
-                                      SCENARIO(a_graph_takes_new_arguments_from_another),
-                                      SCENARIO(memory_is_allocated_and_freed_in_queue_order),
-                                      SCENARIO(bindless_images_are_copied_whole_and_in_part),
-                                      SCENARIO(a_kernel_reads_a_bindless_image_with_and_without_a_sampler),
-                                  });
+  return run_scenarios(arguments,
+                       {
+                           SCENARIO(device_globals_are_written_and_read),
+                           SCENARIO(scratch_memory_lies_apart_from_local_accessors),
+                           SCENARIO(globals_of_image_scope_are_reached_in_split_images),
+                           SCENARIO(a_recorded_graph_replays),
+                           SCENARIO(a_graph_takes_new_arguments_from_another),
+                           SCENARIO(memory_is_allocated_and_freed_in_queue_order),
+                           SCENARIO(a_pool_has_the_limits_that_it_was_given),
+                           SCENARIO(a_buffer_of_no_elements_reaches_a_kernel),
+                           SCENARIO(a_range_that_is_too_large_is_refused_without_a_work_group_size),
+                           SCENARIO(bindless_images_are_copied_whole_and_in_part),
+                           SCENARIO(a_kernel_reads_a_bindless_image_with_and_without_a_sampler),
+                           SCENARIO(normalised_images_are_read_and_written_as_floats),
+                           SCENARIO(addressing_that_differs_by_axis_is_honoured_or_refused),
+                       });
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use urhip_conformance::release::{prefix, under};
 use urhip_conformance::{Run, compile, paths};
 
 const DECLINED: &str = "2025.1.1";
@@ -170,16 +171,11 @@ fn run_client(release: &str, run: Run, targets: &[&str]) -> String {
         lines(&outcome.stdout, &format!("library {}/lib/libsycl.so", prefix(release).display())).len(),
         1
     );
+    assert_eq!(lines(&outcome.stdout, "globals "), ["0 wrong"]);
+    assert_eq!(lines(&outcome.stdout, "bundle "), ["of 1"]);
     assert_eq!(outcome.stderr, "");
     assert!(outcome.count("dispatches") >= 2);
     outcome.stdout
-}
-
-/// With this release's libraries, and the OpenCL CPU device, which the wheels lack.
-fn under(release: &str, run: Run) -> Run {
-    run.env("LD_LIBRARY_PATH", prefix(release).join("lib"))
-        .env("LD_PRELOAD", opencl())
-        .env("ONEAPI_DEVICE_SELECTOR", "")
 }
 
 /// A loader with one adapter calls it directly; with more, it goes through the handles.
@@ -187,21 +183,14 @@ fn alone(run: Run) -> Run {
     run.env("UR_ADAPTERS_FORCE_LOAD", paths::product("libur_adapter_hip.so"))
 }
 
-fn opencl() -> PathBuf {
-    paths::installed("oneapi/lib/libOpenCL.so.1")
-}
-
 fn client(release: &str) -> PathBuf {
     client_for(release, &[])
 }
 
 fn client_for(release: &str, targets: &[&str]) -> PathBuf {
-    let prefix = prefix(release).display().to_string();
-    let (headers, libsycl) = (format!("-I{prefix}/include"), format!("{prefix}/lib/libsycl.so"));
-    let loader = format!("-Wl,-rpath-link,{prefix}/lib");
-    let mut flags = [targets, &["-O1", "-w", "-nolibsycl", &headers, &libsycl, &loader]].concat();
+    let mut flags = [targets, &["-O1", "-w"]].concat();
     flags.extend((release == DECLINED).then_some("-DNO_KERNELS"));
-    compile::sycl(&source("client.cpp"), &flags)
+    urhip_conformance::release::compile(release, &source("client.cpp"), &flags)
 }
 
 /// One table of a layout.
@@ -273,12 +262,6 @@ fn layout(release: &str) -> Vec<Table> {
         }
     };
     text.split("\n\n").skip(1).map(table).collect()
-}
-
-fn prefix(release: &str) -> PathBuf {
-    let prefix = paths::installed("releases").join(release);
-    assert!(prefix.exists(), "{} is missing: run `scripts/setup releases`", prefix.display());
-    prefix
 }
 
 fn source(name: &str) -> PathBuf {

@@ -111,8 +111,8 @@ pub fn get_info(
     image::answer(&bindless::find(memory)?.1.kind, name, info)
 }
 
-/// Whether such memory can be had or, unless `IN_USM_TOO`, whether a handle that needs an array can.
-pub fn get_support<const IN_USM_TOO: bool>(
+/// Whether such memory and a sampled handle of it can be had or, if `UNSAMPLED`, whether an unsampled handle can.
+pub fn get_support<const UNSAMPLED: bool>(
     context: Handle<Context>,
     device: Handle<Device>,
     description: In<ur_image_desc_t>,
@@ -120,14 +120,20 @@ pub fn get_support<const IN_USM_TOO: bool>(
     memory: ur_exp_image_mem_type_t,
     supported: Out<bool>,
 ) -> Result {
-    let kind = ImageType::new(member(context, device)?.gpu, *format.get()?, description.get()?);
+    let gpu = member(context, device)?.gpu;
+    let kind = ImageType::new(gpu, *format.get()?, description.get()?);
     ensure!(
         memory <= UR_EXP_IMAGE_MEM_TYPE_OPAQUE_HANDLE,
         UR_RESULT_ERROR_INVALID_ENUMERATION,
         "there is no image memory type {memory}"
     );
     supported.set(kind.is_ok_and(|kind| {
-        memory == UR_EXP_IMAGE_MEM_TYPE_OPAQUE_HANDLE || IN_USM_TOO && kind.shape.size[2] == 0
+        let is_array = memory == UR_EXP_IMAGE_MEM_TYPE_OPAQUE_HANDLE;
+        if UNSAMPLED {
+            is_array && kind.shape.check_unsampled(gpu).is_ok()
+        } else {
+            is_array || kind.shape.size[2] == 0
+        }
     }))
 }
 

@@ -83,7 +83,7 @@ pub fn get(
         }
         UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => info.give(!takes_spirv()),
         // Machine code has only the wave's size, and programs that are built so may take the first in the list.
-        UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL if libsycl::SUMMARY.read().has_copies => {
+        UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL if libsycl::has_offered_spirv() => {
             info.list(&program::sub_group_sizes(device)?)
         }
         UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => info.give(read(Attribute::WarpSize)?),

@@ -8,7 +8,6 @@ use super::layout::Release::{self, *};
 use super::*;
 use crate::core::command_buffer::CommandBuffer;
 use crate::core::context::{Context, Pool};
-use crate::core::event::Event;
 use crate::core::kernel::Kernel;
 use crate::core::memory::virtual_memory::PhysicalMemory;
 use crate::core::memory::{Mem, Sampler};
@@ -76,7 +75,7 @@ pub fn implemented(name: &str, version: Release) -> Option<usize> {
         "urQueueGetNativeHandle" => queue::get_native.address(),
         "urQueueCreateWithNativeHandle" => queue::from_native.address(),
 
-        "urEventRetain" => retain::<Event>.address(),
+        "urEventRetain" => super::set_up_events::retain_event.address(),
         "urEventRelease" => release_event.address(),
         "urEventGetInfo" => event::get_info.address(),
         "urEventGetProfilingInfo" => event::get_profiling_info.address(),
@@ -212,9 +211,9 @@ pub fn implemented(name: &str, version: Release) -> Option<usize> {
         "urBindlessImagesImageCopyExp" if version >= V2026_0 => bindless::copy_2026.address(),
         "urBindlessImagesImageCopyExp" => bindless::copy.address(),
         "urBindlessImagesImageGetInfoExp" => bindless::get_info.address(),
-        "urBindlessImagesGetImageMemoryHandleTypeSupportExp" => bindless::get_support::<true>.address(),
-        "urBindlessImagesGetImageSampledHandleSupportExp" => bindless::get_support::<true>.address(),
-        "urBindlessImagesGetImageUnsampledHandleSupportExp" => bindless::get_support::<false>.address(),
+        "urBindlessImagesGetImageMemoryHandleTypeSupportExp" => bindless::get_support::<false>.address(),
+        "urBindlessImagesGetImageSampledHandleSupportExp" => bindless::get_support::<false>.address(),
+        "urBindlessImagesGetImageUnsampledHandleSupportExp" => bindless::get_support::<true>.address(),
 
         "urVirtualMemGranularityGetInfo" if version == V2025_2 => virtual_memory::get_granularity_2025_2.address(),
         "urVirtualMemGranularityGetInfo" => virtual_memory::get_granularity.address(),

@@ -34,9 +34,8 @@ mod prefetch;
 mod program;
 mod queue;
 mod select;
-
+mod set_up_events;
 mod tables;
-
 mod usm;
 mod virtual_memory;
 

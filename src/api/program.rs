@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::sync::Arc;
 
 use super::prelude::*;
-use super::{libsycl, select};
+use super::select;
 use crate::core::object::{Object, Shared};
 use crate::core::program::{self, Binary, Il, MAX_IMAGE_BYTES, Metadata, Program};
 use crate::hip::Address;
@@ -85,8 +85,7 @@ fn of_il(context: Shared<Context>, bytes: &[u8], metadata: Metadata) -> Result<P
         "SPIR-V needs an AMD GPU and ROCm's comgr, and URHIP_SPIRV must not be 0"
     );
     refuse_sanitizers(bytes)?;
-    let shares_globals = libsycl::SUMMARY.read().has_scoped_globals;
-    Ok(Program::of_il(context, Il::new(bytes, shares_globals)?, metadata))
+    Ok(Program::of_il(context, Il::new(bytes, crate::loaded::has_libsycl())?, metadata))
 }
 
 pub fn specialize(

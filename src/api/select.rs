@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::libsycl::{self, COPY_TARGET};
+use super::libsycl::COPY_TARGET;
 use super::prelude::*;
 use crate::core::program::{self, Origin};
 use crate::hip::CodeObject;
@@ -37,7 +37,7 @@ thread_local! {
 pub fn origin_of(image: usize) -> Origin {
     // libsycl asks about all of a bundle's images first, and builds them afterwards.
     if LAST_CHOICE.get() == Some(Candidate::Unseen) && has_libsycl() {
-        Origin::KernelBundle { library: loaded::owner_of(image).map(|object| object.segments[0].start) }
+        Origin::KernelBundle { library: loaded::owner_of(image).map(|object| object.id) }
     } else {
         Origin::Chosen
     }
@@ -51,9 +51,11 @@ pub fn select_binary(
 ) -> Result {
     let (device, _, selected) = (device.get()?, binaries.get()?, selected.required()?);
     ensure!(count > 0, UR_RESULT_ERROR_INVALID_SIZE, "there are no binaries to choose from");
+    // libsycl's only sign that it asks for a kernel bundle is the value that it gives the answer beforehand.
+    let is_for_bundle = count == 1 && has_libsycl() && *selected.incoming().get()? == u32::MAX;
     let mut candidates = Vec::new();
     for (index, binary) in (0..).zip(binaries.list(count)?) {
-        candidates.extend(classify(device, binary)?.map(|candidate| (candidate, index)));
+        candidates.extend(classify(device, binary, is_for_bundle)?.map(|candidate| (candidate, index)));
     }
     let Some((candidate, index)) = candidates.into_iter().min() else {
         return Err(error!(
@@ -68,36 +70,34 @@ pub fn select_binary(
     selected.set(index)
 }
 
-/// For a kernel bundle, libsycl asks about each image alone, and takes every one that we do not refuse.
-fn classify(device: &Device, binary: &ur_device_binary_t) -> Result<Option<Candidate>> {
+/// For a kernel bundle, libsycl asks about each image alone, shows only its target, and takes every one that we do not
+/// refuse. So the answer depends on no library: [`super::libsycl`] has given each image the target that says it all.
+fn classify(device: &Device, binary: &ur_device_binary_t, is_for_bundle: bool) -> Result<Option<Candidate>> {
     // SAFETY: these are the two pointers that libsycl puts in a candidate.
     let (target, image) =
         unsafe { (In::within(binary.pDeviceTargetSpec), In::<CandidateImage>::within(binary.pNext)) };
     let (target, vendor) = (target.text()?, device.gpu.vendor());
+    let takes_spirv = || program::takes_spirv(device.gpu.driver);
     if target == COPY_TARGET {
-        return Ok(libsycl::SUMMARY.read().has_copies.then_some(Candidate::OfferedSpirv));
+        return Ok((has_libsycl() && takes_spirv()).then_some(Candidate::OfferedSpirv));
     }
     if target == c"spir64" {
-        let takes_spirv = program::takes_spirv(device.gpu.driver);
-        let summary = libsycl::SUMMARY.read();
-        // Usually its copy, or the machine code that made a copy needless, is in the bundle already.
-        let is_needed = !summary.has_spirv || summary.has_scoped_globals || summary.has_imports;
-        return Ok((takes_spirv && is_needed).then_some(Candidate::Spirv));
+        // Its copy, or the machine code that made a copy needless, is in the bundle already.
+        return Ok((!is_for_bundle && takes_spirv()).then_some(Candidate::Spirv));
     }
-    if target != vendor.facts().image_target {
-        return Ok(None);
-    }
-    let processor = device.processor()?;
-    let Some(image) = image.optional() else {
-        let summary = libsycl::SUMMARY.read();
-        let is_replaced =
-            summary.have_stand_ins.contains(&processor) && !summary.have_amd_code.contains(&processor);
-        return Ok((!is_replaced).then_some(Candidate::Unseen));
+    let fits = |image: &CandidateImage| -> Result<bool> {
+        let processor = device.processor()?;
+        let code =
+            image.bytes.bytes(image.size).and_then(|bytes| CodeObject::read(vendor, bytes, &processor));
+        Ok(code.is_ok_and(|code| code.may_run_on(&processor)))
     };
-    let code = image.bytes.bytes(image.size).and_then(|bytes| CodeObject::read(vendor, bytes, &processor));
-    Ok(Some(if code.is_ok_and(|code| code.may_run_on(&processor)) {
-        Candidate::Fitting
-    } else {
-        Candidate::Misfit
-    }))
+    let is_machine_code = target == vendor.facts().image_target;
+    let is_kept_out_of_bundles = target == c"<unknown>" && has_libsycl();
+    Ok(match image.optional() {
+        Some(image) if (is_machine_code || is_kept_out_of_bundles) && fits(image)? => {
+            Some(Candidate::Fitting)
+        }
+        Some(_) => is_machine_code.then_some(Candidate::Misfit),
+        None => is_machine_code.then_some(Candidate::Unseen),
+    })
 }

@@ -35,6 +35,8 @@ pub struct Event {
     /// Whether the command that signals it is to be timed, if it is reusable.
     pub wants_times: bool,
     failed: AtomicBool,
+    /// See [`Event::join_set_up`].
+    is_set_up: AtomicBool,
     /// What an observer calls its command.
     pub number: CommandSlot,
 }
@@ -52,6 +54,7 @@ impl Event {
             command,
             wants_times: false,
             failed: AtomicBool::new(false),
+            is_set_up: AtomicBool::new(false),
             number: CommandSlot::default(),
         }
     }
@@ -182,6 +185,17 @@ impl Event {
         })
     }
 
+    /// From now on its status is complete only when all of the context's events that joined are, or once it has been
+    /// waited for.
+    pub fn join_set_up(&self) {
+        self.context().set_up.lock().extend(self.fixed_end().cloned());
+        self.is_set_up.store(true, Ordering::Relaxed);
+    }
+
+    fn awaits_set_up(&self) -> Result<bool> {
+        Ok(self.is_set_up.load(Ordering::Relaxed) && !self.context().is_set_up()?)
+    }
+
     pub fn status(&self) -> Result<ur_event_status_t> {
         let (command, status) = (self.observed_as(), self.ask_status()?);
         command.filter(|_| status == UR_EVENT_STATUS_COMPLETE).inspect(|command| command.note_ended());
@@ -193,6 +207,7 @@ impl Event {
             return self.check_happens().map(|()| UR_EVENT_STATUS_COMPLETE);
         };
         match self.noting_loss(completion.end.is_done()) {
+            Ok(true) if self.awaits_set_up()? => Ok(UR_EVENT_STATUS_RUNNING),
             Ok(true) => {
                 trace::write_finished();
                 Ok(UR_EVENT_STATUS_COMPLETE)
@@ -241,6 +256,7 @@ impl Event {
             Some(queue) => queue.wait(completion),
             None => submit::wait_for(&completion.end, completion.mode),
         })?;
+        self.is_set_up.store(false, Ordering::Relaxed);
         command.inspect(|command| command.note_ended());
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! Finds a global variable's memory.
 //!
 //! icpx splits a file's kernels into several images, such as one for those that use doubles. Every image lists all of
-//! the file's variables, but has only those that its kernels use. libsycl may name any of the images to reach one, even
-//! before the image that has it is built.
+//! the file's variables, but only the one whose kernels use a variable has it. For NVIDIA the others have unused
+//! copies. libsycl may name any of the images to reach a variable, even before the image that has it is built.
 
 use std::ffi::{CStr, CString};
 
@@ -51,6 +51,7 @@ fn claim(program: &Shared<Program>, device: DeviceRef, name: &CStr) -> Result<Op
     let text = name.to_string_lossy();
     let is_listed = program.metadata.globals.contains_key(&*text);
     let span = match program.global(device, name) {
+        Ok(_) if program.leaves_unused(device, name) => return Ok(None),
         Err(cause) if is_listed && cause.code() == ur_sys::UR_RESULT_ERROR_INVALID_VALUE => return Ok(None),
         found => found?,
     };

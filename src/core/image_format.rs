@@ -73,16 +73,12 @@ impl ImageType {
                 size,
                 layered,
                 format: channel_format,
+                is_normalized: (UR_IMAGE_CHANNEL_TYPE_SNORM_INT8..=UR_IMAGE_CHANNEL_TYPE_UNORM_INT16)
+                    .contains(&format.channelType),
                 channels,
                 pixel_bytes: channel_bytes * channels as usize,
             },
         })
-    }
-
-    /// Whether kernels read its integers as fractions.
-    pub fn is_normalized(&self) -> bool {
-        (UR_IMAGE_CHANNEL_TYPE_SNORM_INT8..=UR_IMAGE_CHANNEL_TYPE_UNORM_INT16)
-            .contains(&self.format.channelType)
     }
 
     /// An origin or extent of an image object in bytes, rows and slices. UR counts a 1D array's layers as rows.

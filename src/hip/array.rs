@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::handles::{ArrayHandle, SurfaceHandle, TextureHandle};
 use super::types::{ArrayDescriptor, Resource, TextureDescriptor};
 use super::{Gpu, NativeHandle, Span};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 
 pub(super) const LAYERED: u32 = 1;
 pub(super) const SURFACE_LOAD_STORE: u32 = 2;
@@ -21,6 +21,8 @@ pub struct ArrayShape {
     pub layered: bool,
     /// The drivers' number for the channels' type.
     pub format: u32,
+    /// Kernels read and write its integers as fractions of their range. The drivers' arrays know nothing of that.
+    pub is_normalized: bool,
     pub channels: u32,
     pub pixel_bytes: usize,
 }
@@ -28,6 +30,21 @@ pub struct ArrayShape {
 impl ArrayShape {
     pub fn is_row_of_layers(&self) -> bool {
         self.layered && self.size[1] == 0
+    }
+
+    /// How many coordinates a sampler addresses, which a layer's number is not.
+    pub fn axes(&self) -> usize {
+        self.size.iter().filter(|size| **size > 0).count() - usize::from(self.layered)
+    }
+
+    /// Whether a kernel can read and write its pixels without a sampler.
+    pub fn check_unsampled(&self, gpu: &Gpu) -> Result {
+        ensure!(
+            !self.is_normalized || gpu.vendor().facts().writes_through_textures,
+            UR_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT,
+            "on this GPU, kernels reach an image of normalised integers only through a sampler"
+        );
+        Ok(())
     }
 
     /// Bytes in a row, rows and slices.
@@ -49,6 +66,8 @@ pub struct Array {
     owned: bool,
     shape: ArrayShape,
     surface: OnceLock<SurfaceHandle>,
+    /// Stands for the surface of a normalised image, which would give the integers.
+    normalized_view: OnceLock<Texture>,
 }
 
 impl Array {
@@ -58,12 +77,19 @@ impl Array {
         let (_entered, mut raw) = (gpu.enter()?, Default::default());
         // SAFETY: the call reads the descriptor and writes one handle.
         unsafe { gpu.driver.array_create(&mut raw, &ArrayDescriptor { size, format, channels, flags }) }?;
-        Ok(Self { gpu, raw, owned: true, shape, surface: OnceLock::new() })
+        Ok(Self { gpu, raw, owned: true, shape, surface: OnceLock::new(), normalized_view: OnceLock::new() })
     }
 
     /// The application's array, with the shape that it says that has.
     pub fn import(gpu: &'static Gpu, native: NativeHandle, shape: ArrayShape, owned: bool) -> Self {
-        Self { gpu, raw: ArrayHandle(native.value()), owned, shape, surface: OnceLock::new() }
+        Self {
+            gpu,
+            raw: ArrayHandle(native.value()),
+            owned,
+            shape,
+            surface: OnceLock::new(),
+            normalized_view: OnceLock::new(),
+        }
     }
 
     pub fn native(&self) -> usize {
@@ -76,6 +102,9 @@ impl Array {
 
     /// The handle through which a kernel reads and writes the pixels.
     pub fn surface(&self) -> Result<usize> {
+        if self.shape.is_normalized {
+            return self.normalized_view();
+        }
         if let Some(surface) = self.surface.get() {
             return Ok(surface.0);
         }
@@ -91,11 +120,27 @@ impl Array {
         }
         Ok(self.surface.wait().0)
     }
+
+    fn normalized_view(&self) -> Result<usize> {
+        if let Some(view) = self.normalized_view.get() {
+            return Ok(view.native());
+        }
+        self.shape.check_unsampled(self.gpu)?;
+        let sampling = Sampling {
+            addressing: [Addressing::Clamp; 3],
+            interpolates: false,
+            normalized_coordinates: false,
+            normalized_channels: true,
+        };
+        let view = Texture::new(self.gpu, Pixels::Array(self), sampling)?;
+        Ok(self.normalized_view.get_or_init(|| view).native())
+    }
 }
 
 impl Drop for Array {
     /// Blocks: HIP waits for every stream of the GPU first.
     fn drop(&mut self) {
+        self.normalized_view.take();
         let Ok(_entered) = self.gpu.enter() else { return };
         // SAFETY: both are ours, and their owner has waited for the work that used them.
         unsafe {

@@ -13,7 +13,7 @@ use crate::error::{Error, Result, ensure, error};
 const BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_BUNDLE: &[u8] = b"CCOB";
 const ELF: &[u8] = b"\x7fELF";
-const FAT_BINARY: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
+pub(super) const FAT_BINARY: &[u8] = &0xBA55_ED50_u32.to_le_bytes();
 const AMDGPU_METADATA_NOTE: u32 = 32;
 const METADATA_DEPTH: usize = 32;
 
@@ -187,7 +187,7 @@ fn whole_elf(image: &[u8]) -> Result<&FileHeader64<LittleEndian>> {
 }
 
 /// The little-endian number of `WIDTH` bytes at `offset`.
-fn number<const WIDTH: usize>(bytes: &[u8], offset: usize) -> Option<usize> {
+pub(super) fn number<const WIDTH: usize>(bytes: &[u8], offset: usize) -> Option<usize> {
     let digits = bytes.get(offset..)?.first_chunk::<WIDTH>()?;
     Some(digits.iter().rfold(0, |value, byte| value << 8 | usize::from(*byte)))
 }

@@ -37,6 +37,8 @@ pub struct Facts {
     pub addresses_each_dimension: bool,
     /// The compiler's device library can fetch from a sampled image.
     pub fetches_from_sampled_images: bool,
+    /// A texture's handle serves as a surface's, and converts the pixels that are read and written through it.
+    pub writes_through_textures: bool,
     /// A prefetch waits for its stream before it returns.
     pub prefetch_blocks: bool,
 

@@ -21,6 +21,7 @@ mod memory;
 mod module;
 mod open;
 mod process;
+mod ptx;
 mod span;
 mod status;
 mod stream;
@@ -48,6 +49,7 @@ pub use process::{
     DriverCallInProgress, at_exit, host_nanoseconds, is_live, this_thread, thread_processor_time,
     without_sigpipe,
 };
+pub use ptx::unused_globals;
 pub use span::{Address, MemoryKind, NativeHandle, Span};
 pub use stream::{Event, EventKind, Stream, StreamKind};
 pub use types::{IpcHandle, Prefetch, PrefetchRegion};

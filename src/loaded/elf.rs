@@ -8,13 +8,15 @@ use std::{ptr, slice};
 use libc::{Elf64_Phdr, Elf64_Rela, Elf64_Sym, dl_phdr_info};
 
 // The tags of a dynamic section.
-const DT_NULL: usize = 0;
+pub const DT_NULL: usize = 0;
 const DT_NEEDED: usize = 1;
 const DT_PLTRELSZ: usize = 2;
-const DT_STRTAB: usize = 5;
-const DT_SYMTAB: usize = 6;
+pub const DT_HASH: usize = 4;
+pub const DT_STRTAB: usize = 5;
+pub const DT_SYMTAB: usize = 6;
 const DT_RELA: usize = 7;
 const DT_RELASZ: usize = 8;
+pub const DT_STRSZ: usize = 10;
 const DT_SONAME: usize = 14;
 const DT_JMPREL: usize = 23;
 const DT_RELACOUNT: usize = 0x6fff_fff9;

@@ -53,10 +53,12 @@ fn read(earlier: &List, now: Generation) -> Arc<[Arc<Object>]> {
     });
     let old_count = count.saturating_sub((now.loads - earlier.generation.loads) as usize);
     let (mut objects, mut is_before_adapter) = (Vec::<Arc<Object>>::with_capacity(count), true);
+    let mut rest = &earlier.objects[..];
     elf::find_map(|mapped| {
         let is_old = is_before_adapter || objects.len() < old_count;
-        let known = earlier.objects.iter().find(|object| is_old && object.describes(&mapped)).cloned();
-        let object = known.unwrap_or_else(|| Arc::new(Object::read(&mapped)));
+        let place = rest.iter().position(|object| is_old && object.describes(&mapped));
+        let object = place.map_or_else(|| Arc::new(Object::read(&mapped)), |place| rest[place].clone());
+        rest = &rest[place.unwrap_or(0)..];
         is_before_adapter &= !object.holds(own_address(), 1);
         objects.push(object);
         None::<()>

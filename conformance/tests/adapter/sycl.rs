@@ -49,12 +49,17 @@ scenarios!(
 scenarios!(
     extensions: device_globals_are_written_and_read,
     scratch_memory_lies_apart_from_local_accessors,
-    a_kernel_with_doubles_runs_in_an_image_that_lacks_the_globals,
+    globals_of_image_scope_are_reached_in_split_images,
     a_recorded_graph_replays,
     a_graph_takes_new_arguments_from_another,
     memory_is_allocated_and_freed_in_queue_order,
+    a_pool_has_the_limits_that_it_was_given,
+    a_buffer_of_no_elements_reaches_a_kernel,
+    a_range_that_is_too_large_is_refused_without_a_work_group_size,
     bindless_images_are_copied_whole_and_in_part,
     a_kernel_reads_a_bindless_image_with_and_without_a_sampler,
+    normalised_images_are_read_and_written_as_floats,
+    addressing_that_differs_by_axis_is_honoured_or_refused,
 );
 
 #[test]

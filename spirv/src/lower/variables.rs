@@ -59,9 +59,9 @@ impl Module {
         Ok(GlobalVariables { ir: unit.output.print(), symbols: wanted.iter().flat_map(names).collect() })
     }
 
-    /// Whether the host reads or writes any variable by name, as it does SYCL's device globals.
-    pub fn has_device_globals(&self) -> bool {
-        self.variables.iter().any(|id| self.decorations(*id).host_name.is_some())
+    /// The names of the variables that the host reads or writes, as it does SYCL's device globals.
+    pub fn device_globals(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().filter_map(|id| self.decorations(*id).host_name.as_deref())
     }
 
     pub(super) fn variable(&self, id: Id) -> Result<&Variable> {

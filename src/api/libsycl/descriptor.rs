@@ -1,24 +1,127 @@
-//! The descriptors by which a SYCL binary registers its device images.
+//! The descriptors by which a SYCL binary registers its device images. `'a` is the life of all that one points to.
 
 use std::ffi::{CStr, c_char};
+use std::marker::PhantomData;
 use std::ops::Range;
-use std::{mem, slice};
+use std::{io, mem, ptr, slice};
 
-use crate::loaded::{Libsycl, Object};
+use crate::loaded::{Libsycl, Object, Pinned};
 
 const LIST_VERSION: u16 = 1;
 const SYCL_KIND: u8 = 4;
 const COMPRESSED: u8 = 4;
 const BYTE_ARRAY: u32 = 2;
 
+/// A C string.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
+
 /// A list of `T`, from its start to its end.
 #[repr(C)]
-pub struct List<T>(*const T, *const T);
+#[derive(Clone, Copy)]
+struct List<'a, T>(*const T, *const T, PhantomData<&'a [T]>);
 
-impl<T> List<T> {
-    pub fn of(items: &[T]) -> Self {
+/// What `__sycl_register_lib` takes.
+#[repr(C)]
+pub struct ImageList<'a> {
+    version: u16,
+    count: u16,
+    images: *const usize,
+    host_entries: [usize; 2],
+    life: PhantomData<&'a [usize]>,
+}
+
+/// An image's descriptor, as version 3 has it. Version 2 has two unused words before the code.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Image<'a> {
+    version: u16,
+    kind: u8,
+    format: u8,
+    _padding: u32,
+    target: Text<'a>,
+    options: [usize; 2],
+    code: List<'a, u8>,
+    entries: List<'a, *const c_char>,
+    property_sets: List<'a, PropertySet<'a>>,
+}
+
+// SAFETY: all that it points to is constant.
+unsafe impl Send for Image<'_> {}
+
+/// An image, and where its library has the descriptor.
+pub struct Original<'a> {
+    pub image: Image<'a>,
+    address: usize,
+}
+
+const HEAD_WORDS: usize = 4;
+const IMAGE_WORDS: usize = size_of::<Image>() / 8;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct PropertySet<'a> {
+    name: Text<'a>,
+    properties: List<'a, Property<'a>>,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Property<'a> {
+    name: Text<'a>,
+    value: *const u8,
+    kind: u32,
+    size: u64,
+}
+
+/// The version of the descriptors that a libsycl reads.
+fn version_for(libsycl: Libsycl) -> u16 {
+    match libsycl {
+        Libsycl::V8 => 2,
+        Libsycl::V9 => 3,
+    }
+}
+
+fn unused_words(version: u16) -> usize {
+    if version == 2 { 2 } else { 0 }
+}
+
+/// A library's images, in the order of its data, which is the order in which it registers them. Their
+/// lists have no symbols, so this goes by their shape.
+///
+/// # Safety
+/// The library must stay loaded for `'a`.
+pub unsafe fn find_all<'a>(library: &Pinned) -> Vec<Original<'a>> {
+    let object = &*library.object;
+    let places = object.data().iter().flat_map(|segment| {
+        (segment.start.next_multiple_of(8)..segment.end.saturating_sub(size_of::<ImageList>() - 1)).step_by(8)
+    });
+    let read = |address: usize| {
+        // SAFETY: the place is within a readable segment, which other threads may be writing to.
+        (unsafe { ptr::with_exposed_provenance::<u16>(address).read_volatile() } == LIST_VERSION)
+            .then_some(())?;
+        // SAFETY: as above, and any bits make a list.
+        unsafe { ptr::with_exposed_provenance::<ImageList>(address).read_volatile().images(object) }
+    };
+    places.filter_map(read).flatten().collect()
+}
+
+impl<'a> Text<'a> {
+    fn of(text: &'a CStr) -> Self {
+        Self(text.as_ptr(), PhantomData)
+    }
+
+    fn get(self) -> &'a CStr {
+        // SAFETY: a descriptor's names are C strings.
+        unsafe { CStr::from_ptr(self.0) }
+    }
+}
+
+impl<'a, T> List<'a, T> {
+    fn of(items: &'a [T]) -> Self {
         let Range { start, end } = items.as_ptr_range();
-        Self(start, end)
+        Self(start, end, PhantomData)
     }
 
     fn bytes(&self) -> usize {
@@ -29,216 +132,140 @@ impl<T> List<T> {
         self.bytes() == 0 || self.0.is_aligned() && object.holds(self.0.addr(), self.bytes())
     }
 
-    fn items(&self) -> &[T] {
+    fn items(&self) -> &'a [T] {
         if self.bytes() == 0 {
             return &[];
         }
-        // SAFETY: a list is reached only through an `Image`, whose maker vouches for it.
+        // SAFETY: a list was made of a slice, or belongs to an image that `find_all` found.
         unsafe { slice::from_raw_parts(self.0, self.bytes() / size_of::<T>()) }
     }
 }
 
-impl<T> Clone for List<T> {
-    fn clone(&self) -> Self {
-        Self(self.0, self.1)
-    }
-}
-
-/// What `__sycl_register_lib` takes.
-#[repr(C)]
-pub struct ImageList {
-    version: u16,
-    count: u16,
-    images: usize,
-    host_entries: [usize; 2],
-}
-
-/// An image's descriptor, as version 3 has it. Version 2 has two unused words before the code.
-#[repr(C)]
-#[derive(Clone)]
-pub struct Image {
-    version: u16,
-    kind: u8,
-    format: u8,
-    _padding: u32,
-    target: *const c_char,
-    options: [usize; 2],
-    code: List<u8>,
-    entries: List<usize>,
-    property_sets: List<PropertySet>,
-}
-
-const HEAD_WORDS: usize = 4;
-const IMAGE_WORDS: usize = size_of::<Image>() / 8;
-
-#[repr(C)]
-#[derive(Clone)]
-pub struct PropertySet {
-    name: *const c_char,
-    properties: List<Property>,
-}
-
-#[repr(C)]
-#[derive(Clone)]
-pub struct Property {
-    name: *const c_char,
-    value: *const u8,
-    kind: u32,
-    size: u64,
-}
-
-/// The version of the descriptors that a libsycl reads.
-pub fn version_for(libsycl: Libsycl) -> u16 {
-    match libsycl {
-        Libsycl::V8 => 2,
-        Libsycl::V9 => 3,
-    }
-}
-
-fn unused_words(version: u16) -> Option<usize> {
-    match version {
-        2 => Some(2),
-        3 => Some(0),
-        _ => None,
-    }
-}
-
-impl ImageList {
-    /// `words` has `count` descriptors, from [`Image::write`].
-    pub fn of(words: &[usize], count: u16) -> Self {
-        Self { version: LIST_VERSION, count, images: words.as_ptr().addr(), host_entries: [0; 2] }
+impl<'a> ImageList<'a> {
+    /// `words` has `count` descriptors, from [`Image::words`].
+    pub fn of(words: &'a [usize], count: u16) -> Self {
+        Self { version: LIST_VERSION, count, images: words.as_ptr(), host_entries: [0; 2], life: PhantomData }
     }
 
-    /// The addresses of the lists in an object. They have no symbols, so this goes by their shape.
+    /// None unless this is a list of images of a version that we know, which all lie within the object.
     ///
     /// # Safety
-    /// The object must be loaded and relocated.
-    pub unsafe fn find_all(object: &Object) -> Vec<usize> {
-        let last = |segment: &Range<usize>| segment.end.saturating_sub(size_of::<Self>() - 1);
-        let places = object
-            .data()
-            .iter()
-            .flat_map(|segment| (segment.start.next_multiple_of(8)..last(segment)).step_by(8));
-        let is_list = |address: &usize| {
-            // SAFETY: the place is within a readable segment, which other threads may be writing to.
-            if unsafe { (*address as *const u16).read_volatile() } != LIST_VERSION {
-                return false;
-            }
-            // SAFETY: as above, and any bits make a list.
-            let list = unsafe { (*address as *const Self).read_volatile() };
-            let is_plausible = list.count > 0 && list.host_entries == [0; 2] && list.images.is_multiple_of(8);
-            // SAFETY: only the object's own memory is read, and an image's pointers are checked before any is followed.
-            is_plausible
-                && unsafe { list.images(|start, bytes| object.holds(start, bytes)) }
-                    .is_some_and(|images| images.iter().all(|image| image.is_within(object)))
+    /// The object must stay loaded for `'a`.
+    unsafe fn images(&self, object: &Object) -> Option<Vec<Original<'a>>> {
+        let count = usize::from(self.count);
+        let is_plausible = count > 0 && self.host_entries == [0; 2] && self.images.is_aligned();
+        (is_plausible && object.holds(self.images.addr(), 2)).then_some(())?;
+        // SAFETY: these two bytes are within the object.
+        let version = unsafe { self.images.cast::<u16>().read_volatile() };
+        let (unused, stride) = (unused_words(version), IMAGE_WORDS + unused_words(version));
+        (matches!(version, 2 | 3) && object.holds(self.images.addr(), 8 * stride * count)).then_some(())?;
+        let read = |first: *const usize| {
+            let place = |index| first.wrapping_add(if index < HEAD_WORDS { index } else { index + unused });
+            // SAFETY: the words are within the object. Any bits make a descriptor, whose pointers are checked below.
+            let image = unsafe {
+                let words = std::array::from_fn(|index| place(index).read_volatile());
+                mem::transmute::<[usize; IMAGE_WORDS], Image>(words)
+            };
+            (image.version == version && image.is_within(object))
+                .then_some(Original { image, address: first.addr() })
         };
-        places.filter(is_list).collect()
-    }
-
-    /// None if the list or its images have a version that we do not know.
-    ///
-    /// # Safety
-    /// The list must be one that libsycl takes, and its library must stay loaded while the images are used.
-    /// `is_readable` may spare the caller the first condition for the descriptors themselves.
-    pub unsafe fn images(&self, is_readable: impl Fn(usize, usize) -> bool) -> Option<Vec<Image>> {
-        (self.version == LIST_VERSION && self.count > 0 && is_readable(self.images, 2)).then_some(())?;
-        // SAFETY: the first descriptor begins with its version.
-        let unused = unused_words(unsafe { *(self.images as *const u16) })?;
-        let length = (IMAGE_WORDS + unused) * usize::from(self.count);
-        is_readable(self.images, 8 * length).then_some(())?;
-        // SAFETY: the list has so many descriptors.
-        let words = unsafe { slice::from_raw_parts(self.images as *const usize, length) };
-        let read = |words: &[usize]| {
-            let words =
-                std::array::from_fn(|index| words[if index < HEAD_WORDS { index } else { index + unused }]);
-            // SAFETY: any bits make a descriptor.
-            unsafe { mem::transmute::<[usize; IMAGE_WORDS], Image>(words) }
-        };
-        Some(words.chunks(IMAGE_WORDS + unused).map(read).collect())
+        (0..count).map(|index| read(self.images.wrapping_add(index * stride))).collect()
     }
 }
 
-impl Image {
+impl Original<'_> {
+    /// Changes the library's own descriptor, which libsycl reads each time that it chooses an image.
+    pub fn set_target(&self, library: &Pinned, target: &'static CStr) -> io::Result<()> {
+        // SAFETY: the word is the address of a C string.
+        unsafe {
+            library.store(self.address + mem::offset_of!(Image, target), target.as_ptr().expose_provenance())
+        }
+    }
+
+    /// Makes the code of the library's own descriptor end where it starts.
+    pub fn remove_code(&self, library: &Pinned) -> io::Result<()> {
+        let code = self.address + mem::offset_of!(Image, code) + 8 * unused_words(self.image.version);
+        // SAFETY: the word is the end of a list of bytes.
+        unsafe { library.store(code + 8, self.image.code.0.expose_provenance()) }
+    }
+}
+
+impl<'a> Image<'a> {
     fn is_within(&self, object: &Object) -> bool {
         self.kind == SYCL_KIND
-            && object.holds(self.target.addr(), 1)
+            && object.holds(self.target.0.addr(), 1)
             && self.code.bytes() > 0
             && self.code.is_within(object)
             && self.entries.is_within(object)
             && self.property_sets.is_within(object)
     }
 
-    pub fn version(&self) -> u16 {
-        self.version
-    }
-
-    pub fn target(&self) -> &CStr {
-        // SAFETY: an image's target is a C string.
-        unsafe { CStr::from_ptr(self.target) }
-    }
-
-    pub fn address(&self) -> usize {
-        self.code.0.addr()
+    pub fn target(&self) -> &'a CStr {
+        self.target.get()
     }
 
     /// None if only libsycl can read it.
-    pub fn code(&self) -> Option<&[u8]> {
+    pub fn code(&self) -> Option<&'a [u8]> {
         (self.format != COMPRESSED).then(|| self.code.items())
     }
 
-    pub fn kernel_names(&self) -> impl Iterator<Item = &CStr> {
+    /// Its kernels, and the functions that it exports.
+    pub fn entry_names(&self) -> impl Iterator<Item = &'a CStr> + use<'a> {
         // LLVM's older entry has four words, and the name second. Its newer one has seven, the name fourth, and a
         // version of 1 in the second, where no address can be 1 in its low half and 0 or a small kind above that.
         let words = self.entries.items();
-        let is_newer = words.get(1).is_some_and(|second| *second as u16 == 1 && second >> 16 < 32);
+        let is_newer =
+            words.get(1).is_some_and(|second| second.addr() as u16 == 1 && second.addr() >> 16 < 32);
         let (stride, place) = if is_newer { (7, 3) } else { (4, 1) };
-        // SAFETY: an entry's name is a C string.
-        words.chunks_exact(stride).map(move |entry| unsafe { CStr::from_ptr(entry[place] as *const c_char) })
+        words.chunks_exact(stride).map(move |entry| Text(entry[place], PhantomData).get())
     }
 
-    pub fn property_sets(&self) -> &[PropertySet] {
+    pub fn property_sets(&self) -> &'a [PropertySet<'a>] {
         self.property_sets.items()
     }
 
-    /// Appends the descriptor in its own version's layout, with another target and other properties.
-    pub fn write(&self, target: &'static CStr, property_sets: &[PropertySet], words: &mut Vec<usize>) {
-        let changed =
-            Self { target: target.as_ptr(), property_sets: List::of(property_sets), ..self.clone() };
+    pub fn properties(&self, set_name: &CStr) -> &'a [Property<'a>] {
+        let set = self.property_sets().iter().find(|set| set.name() == set_name);
+        set.map_or(&[], |set| set.properties.items())
+    }
+
+    /// The same code and entries, with another target and other properties.
+    pub fn with(self, target: &'a CStr, property_sets: &'a [PropertySet<'a>]) -> Self {
+        Self { target: Text::of(target), property_sets: List::of(property_sets), ..self }
+    }
+
+    /// The descriptor as that libsycl reads it.
+    pub fn words(mut self, libsycl: Libsycl) -> Vec<usize> {
+        self.version = version_for(libsycl);
         // SAFETY: a descriptor has no padding that is not a field.
-        let own = unsafe { mem::transmute::<Self, [usize; IMAGE_WORDS]>(changed) };
-        let unused = std::iter::repeat_n(&0, unused_words(self.version).unwrap_or(0));
-        words.extend(own[..HEAD_WORDS].iter().chain(unused).chain(&own[HEAD_WORDS..]));
+        let own = unsafe { mem::transmute::<Self, [*const u8; IMAGE_WORDS]>(self) };
+        let own = own.map(|word| word.expose_provenance());
+        [&own[..HEAD_WORDS], &[0; 2][..unused_words(self.version)], &own[HEAD_WORDS..]].concat()
     }
 }
 
-impl PropertySet {
-    pub fn new(name: &CStr, properties: &[Property]) -> Self {
-        Self { name: name.as_ptr(), properties: List::of(properties) }
+impl<'a> PropertySet<'a> {
+    pub fn new(name: &'a CStr, properties: &'a [Property<'a>]) -> Self {
+        Self { name: Text::of(name), properties: List::of(properties) }
     }
 
-    pub fn name(&self) -> &CStr {
-        // SAFETY: a set's name is a C string.
-        unsafe { CStr::from_ptr(self.name) }
-    }
-
-    pub fn properties(&self) -> &[Property] {
-        self.properties.items()
+    pub fn name(&self) -> &'a CStr {
+        self.name.get()
     }
 }
 
-impl Property {
+impl<'a> Property<'a> {
     /// The value is a length in bits, in 8 bytes, and then the bytes.
-    pub fn byte_array(name: &'static CStr, value: &[u8]) -> Self {
-        Self { name: name.as_ptr(), value: value.as_ptr(), kind: BYTE_ARRAY, size: value.len() as u64 }
+    pub fn byte_array(name: &'a CStr, value: &'a [u8]) -> Self {
+        Self { name: Text::of(name), value: value.as_ptr(), kind: BYTE_ARRAY, size: value.len() as u64 }
     }
 
-    pub fn name(&self) -> &CStr {
-        // SAFETY: a property's name is a C string.
-        unsafe { CStr::from_ptr(self.name) }
+    pub fn name(&self) -> &'a CStr {
+        self.name.get()
     }
 
     /// A byte array's bytes, after its length.
-    pub fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &'a [u8] {
         if self.kind != BYTE_ARRAY || self.size < 8 {
             return &[];
         }

@@ -8,9 +8,9 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 pub use self::pool::{Heap, Pool};
-use super::Fences;
 use super::device::DeviceRef;
 use super::object::{Registry, Shared, WeakObject};
+use super::{Fences, Point};
 
 use crate::error::{Result, ensure, error};
 
@@ -18,6 +18,8 @@ pub struct Context {
     members: Vec<Member>,
     /// Commands' events by their native handles, so that one which comes back is known again.
     pub exported_events: Registry,
+    /// The ends of the commands that set up device globals, until all are done.
+    pub set_up: Mutex<Vec<Point>>,
     deleters: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
 }
 
@@ -59,7 +61,12 @@ impl Context {
             }
         }
         ensure!(!members.is_empty(), UR_RESULT_ERROR_INVALID_VALUE, "a context needs at least one device");
-        Ok(Self { members, exported_events: Registry::default(), deleters: Mutex::default() })
+        Ok(Self {
+            members,
+            exported_events: Registry::default(),
+            set_up: Mutex::default(),
+            deleters: Mutex::default(),
+        })
     }
 
     pub fn devices(&self) -> impl ExactSizeIterator<Item = DeviceRef> + Clone {
@@ -100,6 +107,14 @@ impl Context {
     /// Notes that native code has been given something of this context's.
     pub fn expose(&self) -> Result {
         self.devices().try_for_each(|device| device.streams.expose())
+    }
+
+    /// Whether every command that sets up a device global is done.
+    pub fn is_set_up(&self) -> Result<bool> {
+        let ends = self.set_up.lock().clone();
+        let are_done = ends.iter().try_fold(true, |are_done, end| Ok(are_done && end.is_done()?));
+        self.set_up.lock().retain(|end| !end.is_known_done());
+        are_done
     }
 
     pub fn on_drop(&self, deleter: Box<dyn FnOnce() + Send>) {

@@ -71,7 +71,8 @@ pub fn create_texture(
             Pixels::Linear { span, pitch: pitch.max(region.extent()[0]), shape: kind.shape }
         }
     };
-    let texture = device.reclaiming(|| Texture::new(device.gpu, pixels, sampler.sampling(&kind)))?;
+    let sampling = sampler.sampling(device.gpu, &kind)?;
+    let texture = device.reclaiming(|| Texture::new(device.gpu, pixels, sampling))?;
     let handle = texture.native();
     device.live.textures.insert(handle, (texture, memory));
     Ok(handle)

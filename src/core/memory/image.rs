@@ -10,7 +10,7 @@ use crate::core::device::DeviceRef;
 use crate::core::image_format::ImageType;
 use crate::core::object::Shared;
 use crate::error::{Result, ensure, error};
-use crate::hip::{Addressing, Array, NativeHandle, Sampling, Span};
+use crate::hip::{Addressing, Array, Gpu, NativeHandle, Sampling, Span};
 
 /// Origins and regions count pixels.
 impl Mem {
@@ -121,19 +121,32 @@ impl Sampler {
         Ok(Self { context, normalized, addressing, filter, argument })
     }
 
-    pub fn sampling(&self, kind: &ImageType) -> Sampling {
-        let addressing = self.addressing.map(|mode| match mode {
+    pub fn sampling(&self, gpu: &Gpu, kind: &ImageType) -> Result<Sampling> {
+        let mut modes = self.addressing;
+        if !gpu.vendor().facts().addresses_each_dimension {
+            // Any mode serves an axis that has none.
+            let mut chosen = self.addressing[..kind.shape.axes()]
+                .iter()
+                .filter(|mode| **mode != UR_SAMPLER_ADDRESSING_MODE_NONE);
+            modes = [chosen.next().copied().unwrap_or(UR_SAMPLER_ADDRESSING_MODE_NONE); 3];
+            ensure!(
+                chosen.all(|mode| *mode == modes[0]),
+                UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                "HIP samples all of an image's axes in one addressing mode, and this sampler's differ: give them the same"
+            );
+        }
+        let addressing = modes.map(|mode| match mode {
             UR_SAMPLER_ADDRESSING_MODE_CLAMP => Addressing::Border,
             UR_SAMPLER_ADDRESSING_MODE_REPEAT => Addressing::Wrap,
             UR_SAMPLER_ADDRESSING_MODE_MIRRORED_REPEAT => Addressing::Mirror,
             _ => Addressing::Clamp,
         });
         let interpolates = self.filter == UR_SAMPLER_FILTER_MODE_LINEAR;
-        Sampling {
+        Ok(Sampling {
             addressing,
             interpolates,
             normalized_coordinates: self.normalized,
-            normalized_channels: kind.is_normalized(),
-        }
+            normalized_channels: kind.shape.is_normalized,
+        })
     }
 }

@@ -4,7 +4,8 @@
 //! several processors it builds every image, and may launch from any. One that does not fit the device then gives
 //! way to its sibling: the image of the same library, with the same kernels, that does.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ffi::CStr;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
@@ -13,16 +14,17 @@ use parking_lot::Mutex;
 use super::compiler;
 use crate::core::device::DeviceRef;
 use crate::error::{Error, Result, error};
-use crate::hip::{CodeObject, Module};
+use crate::hip::{self, CodeObject, Module};
+use crate::loaded::ObjectId;
 
 /// Where an image came from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// Whoever chose it could see which processor it is for.
     Chosen,
-    /// libsycl picked it without showing it to us, so one that fits the GPU may still come. The library that holds
-    /// it is loaded at this address, unless libsycl has decompressed it.
-    KernelBundle { library: Option<usize> },
+    /// libsycl picked it without showing it to us, so one that fits the GPU may still come. `library` holds
+    /// it, unless libsycl has decompressed it.
+    KernelBundle { library: Option<ObjectId> },
 }
 
 /// A device's number, an origin, and a hash of the kernels' names and parameters.
@@ -41,6 +43,7 @@ pub struct Binary {
     origin: Origin,
     sibling: OnceLock<Box<Self>>,
     module: OnceLock<Module>,
+    unused_globals: OnceLock<HashSet<String>>,
 }
 
 impl Binary {
@@ -65,8 +68,8 @@ impl Binary {
                 code.processors.join(" and ")
             )
         });
-        let binary =
-            Self { device, bytes, code, misfit, origin, sibling: OnceLock::new(), module: OnceLock::new() };
+        let (sibling, module, unused_globals) = Default::default();
+        let binary = Self { device, bytes, code, misfit, origin, sibling, module, unused_globals };
         if origin != Origin::Chosen && binary.misfit.is_none() && !binary.code.kernels.is_empty() {
             let mut fitting = FITTING.lock();
             let family = fitting.entry(binary.family()).or_default();
@@ -77,14 +80,22 @@ impl Binary {
     }
 
     pub fn of_module(device: DeviceRef, module: Module) -> Self {
-        let (bytes, code, sibling) = Default::default();
-        Self { device, bytes, code, misfit: None, origin: Origin::Chosen, sibling, module: module.into() }
+        let ((bytes, code, sibling, unused_globals), module) = (Default::default(), module.into());
+        Self { device, bytes, code, misfit: None, origin: Origin::Chosen, sibling, module, unused_globals }
     }
 
     /// The same image, not loaded yet.
     pub fn duplicate(&self) -> Self {
         let (bytes, code, misfit) = (self.bytes.clone(), self.code.clone(), self.misfit.clone());
-        Self { bytes, code, misfit, sibling: OnceLock::new(), module: OnceLock::new(), ..*self }
+        let (sibling, module, unused_globals) = Default::default();
+        Self { bytes, code, misfit, sibling, module, unused_globals, ..*self }
+    }
+
+    /// Whether it defines this variable although none of its kernels uses it.
+    pub fn leaves_unused(&self, symbol: &CStr) -> bool {
+        self.unused_globals
+            .get_or_init(|| hip::unused_globals(&self.bytes))
+            .contains(&*symbol.to_string_lossy())
     }
 
     fn family(&self) -> Family {

@@ -44,15 +44,23 @@ pub struct CompiledKernel {
 
 /// The global variables on one device.
 struct Variables {
-    binary: Binary,
+    binary: Arc<Binary>,
     symbols: BTreeMap<String, String>,
+    /// By their symbols, the modules that hold the device globals: this one, or that of the first program to have each.
+    homes: HashMap<String, Arc<Binary>>,
 }
 
-/// A context's address, a device's number and the variables' IR.
-type Owner = (usize, usize, String);
+impl Variables {
+    fn find(&self, symbol: &str) -> Result<Span> {
+        find_global(self.homes.get(symbol).unwrap_or(&self.binary), symbol)
+    }
+}
 
-/// The variables that programs share. Each program keeps its context alive, so the address is not used again.
-static SHARED: LazyLock<Mutex<HashMap<Owner, Weak<Variables>>>> = LazyLock::new(Mutex::default);
+/// A context's address, a device's number and a device global's symbol and size.
+type Owner = (usize, usize, String, usize);
+
+/// The homes of the device globals that programs share. Each program keeps its context alive, so the address is not used again.
+static SHARED: LazyLock<Mutex<HashMap<Owner, Weak<Binary>>>> = LazyLock::new(Mutex::default);
 
 impl Executable {
     pub fn new(
@@ -62,8 +70,7 @@ impl Executable {
         shares_globals: bool,
         replaced: Option<Arc<Self>>,
     ) -> Self {
-        let (shares_globals, (kernels, variables)) =
-            (shares_globals && module.has_device_globals(), Default::default());
+        let (kernels, variables) = Default::default();
         Self { module, parts, options, shares_globals, kernels, variables, _replaced: replaced }
     }
 
@@ -134,7 +141,7 @@ impl Executable {
         if !translation.variables.is_empty() {
             let (variables, mut addresses) = (self.variables(context, device)?, Vec::new());
             for symbol in &translation.variables {
-                addresses.extend(find_global(&variables.binary, symbol)?.address().to_le_bytes());
+                addresses.extend(variables.find(symbol)?.address().to_le_bytes());
             }
             let table = Side::flat(find_global(&binary, ADDRESS_TABLE)?, MemoryKind::Device);
             device.run_now(|stream| stream.upload_now(table, &addresses, [0; 2], [addresses.len(), 1, 1]))?;
@@ -151,7 +158,7 @@ impl Executable {
         let variables = self.variables(context, device)?;
         let missing =
             || error!(UR_RESULT_ERROR_INVALID_VALUE, "the program has no global variable named {name:?}");
-        find_global(&variables.binary, variables.symbols.get(name).ok_or_else(missing)?)
+        variables.find(variables.symbols.get(name).ok_or_else(missing)?)
     }
 
     fn variables(&self, context: &Context, device: DeviceRef) -> Result<Arc<Variables>> {
@@ -163,21 +170,25 @@ impl Executable {
             self.module.translate_variables(&compiler::target(device)?).map_err(build_failure)?;
         let (ir, options) = (translation.ir.as_bytes(), BuildOptions::default());
         let code = compiler::compile(device, "the global variables", ir, &options, start.elapsed())?;
-        let own = Arc::new(Variables {
-            binary: Binary::new(device, code, Origin::Chosen)?,
-            symbols: translation.symbols,
-        });
+        let (binary, symbols) = (Arc::new(Binary::new(device, code, Origin::Chosen)?), translation.symbols);
 
-        let mut variables = own.clone();
-        if self.shares_globals {
+        let mut homes = HashMap::new();
+        for symbol in
+            self.module.device_globals().filter(|_| self.shares_globals).filter_map(|name| symbols.get(name))
+        {
+            let size = find_global(&binary, symbol)?.len();
             let mut shared = SHARED.lock();
-            shared.retain(|_, variables| variables.strong_count() > 0);
-            let entry =
-                shared.entry(((&raw const *context).addr(), device.ordinal(), translation.ir)).or_default();
-            variables = entry.upgrade().unwrap_or(variables);
-            *entry = Arc::downgrade(&variables);
+            shared.retain(|_, home| home.strong_count() > 0);
+            let entry = shared
+                .entry(((&raw const *context).addr(), device.ordinal(), symbol.clone(), size))
+                .or_default();
+            let home = entry.upgrade().unwrap_or_else(|| binary.clone());
+            *entry = Arc::downgrade(&home);
+            drop(shared);
+            homes.insert(symbol.clone(), home);
         }
-        Ok(self.variables.lock().entry(device.ordinal()).or_insert(variables).clone())
+        let variables = Arc::new(Variables { binary, symbols, homes });
+        Ok(self.variables.lock().entry(device.ordinal()).or_insert(variables.clone()).clone())
     }
 }
 

@@ -266,6 +266,13 @@ impl Program {
         }
     }
 
+    /// Whether it lists the variable and defines it, although none of its kernels uses it.
+    pub fn leaves_unused(&self, device: DeviceRef, name: &CStr) -> bool {
+        let symbol = self.metadata.globals.get(&*name.to_string_lossy());
+        let (Code::Machine(images), Some(symbol)) = (&self.code, symbol) else { return false };
+        images_for(images, device).all(|image| image.leaves_unused(symbol))
+    }
+
     /// The kernels that the application wrote, without the compiler's variants of them.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
         let images = match self.built()? {
