@@ -16,6 +16,7 @@ const BATCH: &str = "URHIP_BATCH";
 const CACHE: &str = "URHIP_CACHE_MB";
 const OBSERVER: &str = "URHIP_OBSERVER";
 const SPIRV: &str = "URHIP_SPIRV";
+const MATH: &str = "URHIP_MATH";
 const KERNEL_CACHE: &str = "URHIP_KERNEL_CACHE_MB";
 const COMPILE_LIMIT: &str = "URHIP_COMPILE_SECONDS";
 const COMGR: &str = "URHIP_COMGR";
@@ -27,6 +28,7 @@ const NAMES: &[&str] = &[
     TRACE,
     OBSERVER,
     SPIRV,
+    MATH,
     KERNEL_CACHE,
     COMPILE_LIMIT,
     COMGR,
@@ -48,6 +50,8 @@ pub struct Settings {
     pub expected_gpu: Option<String>,
     pub log: Log,
     pub spirv: Spirv,
+    /// Whether a program's calls of oneMKL are bound to ours.
+    pub serves_math: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -123,6 +127,7 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
         cache_bytes: DEFAULT_CACHE_BYTES,
         trace: None,
         observer: None,
+        serves_math: true,
         expected_gpu: None,
         log: Log { level: Level::Quiet, output: Output::Stderr },
         spirv: Spirv {
@@ -143,6 +148,7 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
             CACHE => bytes(text).map(|bytes| settings.cache_bytes = bytes),
             LOG => log(text).map(|log| settings.log = log),
             SPIRV => switch(text).map(|is_on| settings.spirv.is_enabled = is_on),
+            MATH => switch(text).map(|is_on| settings.serves_math = is_on),
             KERNEL_CACHE => bytes(text).map(|bytes| settings.spirv.cache_bytes = bytes),
             COMPILE_LIMIT => duration(text).map(|limit| settings.spirv.time_limit = limit),
             SUB_GROUP_SIZE => sub_group_size(text).map(|size| settings.spirv.sub_group_size = size),

@@ -19,8 +19,8 @@ CALLGRIND = ["valgrind", "--quiet", "--tool=callgrind", "--instr-atstart=no", "-
 SLOW_CLOCK = ["faketime", "-m", "-f", "+0 x0.01"]
 
 
-def instructions(profile: Path) -> int:
-    """What the libraries that are left out ask of the system's libraries is left out too."""
+def instructions(profile: Path, left_out: tuple[str, ...] = LEFT_OUT, kept: tuple[str, ...] = (HIP,)) -> int:
+    """What the libraries that are left out ask of others is left out too, unless those are among the `kept`."""
     total, library, callee, is_call = 0, "", "", False
     for line in profile.read_text(errors="replace").splitlines():
         name, _, value = line.partition("=")
@@ -32,9 +32,9 @@ def instructions(profile: Path) -> int:
             is_call = True
         elif line.startswith(tuple("0123456789+-*")):
             cost = sum(int(word) for word in line.split()[1:2])
-            if not library.startswith(LEFT_OUT):
+            if not library.startswith(left_out):
                 total += 0 if is_call else cost
-            elif callee and not callee.startswith((HIP, *LEFT_OUT)):
+            elif callee and not callee.startswith((*kept, *left_out)):
                 total -= cost
             callee, is_call = "", False
     return total

@@ -1,18 +1,14 @@
-"""What dpnp leaves to oneMKL must give the CPU device's numbers on the GPU, or raise an exception.
+"""What dpnp leaves to oneMKL must give NumPy's numbers, on the GPU and on the CPU device in the same process."""
 
-dpnp draws most distributions on its default device, so this runs once for each device, and compares what they print.
-"""
-
-import json
-import os
-import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any
 
+import dpnp
 import numpy
 
-SIZE = 64
+ORDER = 70
+DRAWS = 4096
 # The parameters of each distribution.
 DISTRIBUTIONS: dict[str, tuple[Any, ...]] = {
     "beta": (2.0, 3.0), "binomial": (10, 0.3), "chisquare": (4,), "exponential": (2.0,), "f": (5, 7),
@@ -23,76 +19,49 @@ DISTRIBUTIONS: dict[str, tuple[Any, ...]] = {
     "standard_gamma": (2.0,), "standard_normal": (), "standard_t": (5.0,), "triangular": (0.0, 1.0, 3.0),
     "uniform": (2.0, 5.0), "vonmises": (0.5, 2.0), "wald": (1.0, 2.0), "weibull": (2.0,), "zipf": (3.0,),
 }  # fmt: skip
-# oneMKL 2026.2's kernel for GPUs raises to the power of the shape, where its inverse belongs.
-WRONG_IN_ONEMKL = {"random.weibull"}
+# Each takes NumPy or dpnp, and a positive definite matrix.
+CASES: dict[str, Callable[[Any, Any], Any]] = {
+    "matmul": lambda xp, a: a @ a[:, :7],
+    "a batch of products": lambda xp, a: a.reshape(7, 10, -1) @ a.reshape(7, -1, 10),
+    "a matrix times its transpose": lambda xp, a: a @ a.T,
+    "dot of vectors": lambda xp, a: xp.dot(a[0], a[1]),
+    "dot of a matrix and a vector": lambda xp, a: xp.dot(a, a[1]),
+    "cov": lambda xp, a: xp.cov(a),
+    "fft": lambda xp, a: xp.fft.fft(a),
+    "rfft2 and back": lambda xp, a: xp.fft.irfft2(xp.fft.rfft2(a) ** 2),
+    "solve": lambda xp, a: xp.linalg.solve(a, a[0]),
+    "inv": lambda xp, a: xp.linalg.inv(a),
+    "det": lambda xp, a: xp.linalg.det(a),
+    "cholesky": lambda xp, a: xp.linalg.cholesky(a),
+    "qr": lambda xp, a: xp.abs(xp.linalg.qr(a)[1]),
+    "eigvalsh": lambda xp, a: xp.linalg.eigvalsh(a),
+    "pinv": lambda xp, a: xp.linalg.pinv(a[:, :9]),
+}
 
 
-def compute(chosen: str) -> dict[str, Any]:
-    """The results of the cases whose names begin so."""
-    import dpnp
-
-    def draw(name: str) -> Any:
-        dpnp.random.seed(1)
-        # The default generator differs between CPUs and GPUs, so only the statistics of many values can be compared.
-        values = dpnp.asnumpy(getattr(dpnp.random, name)(*DISTRIBUTIONS[name], size=SIZE * SIZE))
-        return numpy.quantile(values, [0.25, 0.5, 0.75])
-
-    def matrix() -> Any:
-        return dpnp.asarray(
-            numpy.fromfunction(lambda row, column: 1 / (1 + row + column) + (row == column), (8, 8))
-        )
-
-    cases: dict[str, Callable[[], Any]] = {
-        "matmul": lambda: matrix() @ matrix(),
-        "dot of vectors": lambda: dpnp.dot(matrix()[0], matrix()[1]),
-        "dot of a matrix and a vector": lambda: dpnp.dot(matrix(), matrix()[1]),
-        "fft": lambda: dpnp.abs(dpnp.fft.fft(matrix())),
-        "linalg.solve": lambda: dpnp.linalg.solve(matrix(), matrix()[0]),
-        "linalg.inv": lambda: dpnp.linalg.inv(matrix()),
-        "linalg.det": lambda: dpnp.linalg.det(matrix()),
-        "linalg.cholesky": lambda: dpnp.linalg.cholesky(matrix()),
-        "linalg.qr": lambda: dpnp.abs(dpnp.linalg.qr(matrix())[1]),
-        "linalg.eigvalsh": lambda: dpnp.linalg.eigvalsh(matrix()),
-        "linalg.svdvals": lambda: dpnp.linalg.svdvals(matrix()),
-        "cov": lambda: dpnp.cov(matrix()),
-    }
-    cases |= {f"random.{name}": (lambda name=name: draw(name)) for name in DISTRIBUTIONS}  # type: ignore[misc]
-    results: dict[str, Any] = {}
-    for name, case in cases.items():
-        if not name.startswith(chosen):
-            continue
-        try:
-            results[name] = case().tolist()
-        except Exception as error:
-            results[name] = " ".join(str(error).split())
-    return results
-
-
-def on(selector: str, chosen: str = "") -> dict[str, Any]:
-    environment = {**os.environ, "ONEAPI_DEVICE_SELECTOR": selector}
-    printed = subprocess.check_output([sys.executable, __file__, chosen], env=environment, text=True)
-    results: dict[str, Any] = json.loads(printed.splitlines()[-1])
-    return results
+def quartiles(xp: Any, name: str) -> Any:
+    """The generators differ, so only the statistics of many values can be compared."""
+    xp.random.seed(1)
+    values = getattr(xp.random, name)(*DISTRIBUTIONS[name], size=DRAWS)
+    return numpy.quantile(dpnp.asnumpy(values), [0.25, 0.5, 0.75])
 
 
 def main() -> int:
-    cpu, wrong = on("opencl:cpu"), 0
-    # Once oneMKL has refused a device, its next BLAS call crashes. So each of those cases gets a process of its own.
-    groups = [name for name in cpu if not name.startswith("random.")] + ["random."]
-    for name, result in (pair for group in groups for pair in on("hip:gpu", group).items()):
-        if isinstance(result, str):
-            print(f"{name}: raises {result[:150]}")
-            continue
-        is_random = name.startswith("random.")
-        slack = 0.15 * numpy.ptp(cpu[name]) if is_random else 1e-10
-        right = not isinstance(cpu[name], str) and numpy.allclose(result, cpu[name], rtol=1e-10, atol=slack)
-        print(f"{name}: right" if right else f"{name}: WRONG: {result}, not {cpu[name]}")
-        wrong += right == (name in WRONG_IN_ONEMKL)
-    return int(wrong > 0)
+    matrix = numpy.fromfunction(lambda row, column: 1 / (1 + row + column) + (row == column), (ORDER, ORDER))
+    outcomes = {}
+    for device in ("hip:gpu", "opencl:cpu"):
+        for name, case in CASES.items():
+            result = dpnp.asnumpy(case(dpnp, dpnp.asarray(matrix, device=device)))
+            outcomes[f"{name} on {device}"] = numpy.allclose(result, case(numpy, matrix), rtol=1e-9)
+    # dpnp draws most distributions on its default device, which is the GPU.
+    for name in DISTRIBUTIONS:
+        expected = quartiles(numpy, name)
+        slack = 0.15 * numpy.ptp(expected) + (1 if numpy.all(expected % 1 == 0) else 0)
+        outcomes[f"random.{name}"] = numpy.allclose(quartiles(dpnp, name), expected, atol=slack)
+    for name, is_right in outcomes.items():
+        print(f"{name}: {'right' if is_right else 'WRONG'}")
+    return int(not all(outcomes.values()))
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        print(json.dumps(compute(sys.argv[1])))
-    else:
-        sys.exit(main())
+    sys.exit(main())

@@ -96,6 +96,12 @@ impl Run {
         Self { without_gpu: true, ..self }.env("ROCR_VISIBLE_DEVICES", "-1")
     }
 
+    /// Runs these of the checks.
+    pub fn check(mut self, checks: &str) -> Self {
+        self.options.push(format!("--check={checks}"));
+        self
+    }
+
     pub fn time_limit(self, limit: Duration) -> Self {
         Self { time_limit: Some(limit), ..self }
     }

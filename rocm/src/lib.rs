@@ -92,7 +92,8 @@ pub fn find_comgr(hip: &Path) -> Result<Opened, NotFound> {
     loaded.map_or_else(|| find_beside(hip, &COMGR_NAMES), Ok)
 }
 
-fn find_beside(hip: &Path, names: &[&str]) -> Result<Opened, NotFound> {
+/// A library of one of these names: beside the HIP at `hip`, or else wherever HIP is looked for.
+pub fn find_beside(hip: &Path, names: &[&str]) -> Result<Opened, NotFound> {
     search(names, hip.parent(), Places::of_this_process(), Ok).map(|(opened, _)| opened)
 }
 

@@ -28,6 +28,7 @@ mod kernel;
 mod launch;
 mod layout;
 mod libsycl;
+mod math;
 mod ordering;
 mod pool;
 mod prefetch;

@@ -2,6 +2,7 @@
 
 use super::enqueue::unless_empty;
 use super::layout::Release;
+use super::math;
 use super::prelude::*;
 use crate::core::context::Pool;
 use crate::core::device::DeviceRef;
@@ -25,6 +26,8 @@ fn allocate(
 ) -> Result {
     let (context, memory, pool) =
         (context.get()?, memory.required()?, pool.optional().map(|_| pool.shared()).transpose()?);
+    // A library that was opened after its queue was made may call oneMKL next.
+    math::bind_imports();
     let (hints, alignment) =
         description.optional().map_or((0, 0), |description| (description.hints, description.align as usize));
     check_flags(hints, UR_USM_ADVICE_FLAGS_MASK)?;
@@ -104,6 +107,7 @@ pub fn get_info(
     let (context, address, info) = (context.get()?, memory.address()?, Info::new(room, value, size)?);
     // dpnp asks this before every kernel, and may have been imported after its queue was made.
     super::libsycl::offer_images();
+    math::bind_imports();
     let found = usm::find(address)?;
     let device =
         || found.device.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "{address:#x} is not USM"));
@@ -166,6 +170,9 @@ pub fn copy_now(context: Handle<Context>, to: Pointer, from: Pointer, size: usiz
 }
 
 pub fn copy_work(to: Pointer, from: Pointer, size: usize) -> Result<Work> {
+    if to.address().is_ok_and(math::is_marker) {
+        return math::take_job(from.address()?).map(Work::from);
+    }
     unless_empty(&[size], || usm::copy((to.span(size)?, size), (from.span(size)?, size), [size, 1]))
 }
 
@@ -208,9 +215,14 @@ pub fn copy(
     list: WaitList,
     event: Out<RawHandle<Event>>,
 ) -> Result {
+    let kind = if to.address().is_ok_and(math::is_marker) {
+        UR_COMMAND_ENQUEUE_NATIVE_EXP
+    } else {
+        UR_COMMAND_USM_MEMCPY
+    };
     EnqueueArgs::new(queue, count, list, event)?
         .blocking(blocking)
-        .enqueue(UR_COMMAND_USM_MEMCPY, |_| copy_work(to, from, size))
+        .enqueue(kind, |_| copy_work(to, from, size))
 }
 
 pub fn copy_2d(

@@ -193,6 +193,7 @@ impl Capture {
                 (_, Operation::Copy(_)) => "copy".into(),
                 (_, Operation::Fill(_)) => "fill".into(),
                 (_, Operation::HostTask(..)) => "host task".into(),
+                (_, Operation::Library(call)) => call.name().to_string_lossy(),
                 (_, Operation::Prefetch { .. }) => "prefetch".into(),
                 _ => "marker".into(),
             };

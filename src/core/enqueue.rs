@@ -225,13 +225,17 @@ impl Command<'_> for Marker {
     }
 }
 
-impl Command<'_> for Work {
+impl<'a> Command<'a> for Work {
     fn submit(self, queue: &Submitter, request: Request) -> Result<Option<Completion>> {
         self.submit_to(queue, request)
     }
 
     fn record(self, _: DeviceRef) -> Result<RecordedCommand> {
         Ok(self.into())
+    }
+
+    fn kernel_name(&self) -> Option<&'a CStr> {
+        if let Operation::Library(call) = &self.operation { Some(call.name()) } else { None }
     }
 }
 

@@ -183,7 +183,7 @@ impl<'a> Replay<'a> {
     /// numbers for.
     pub fn node(&mut self, operation: Option<&Operation>, after: &[usize], waits_outside: bool) {
         let kind = match operation {
-            None | Some(Operation::Launch(..)) => KERNEL,
+            None | Some(Operation::Launch(..) | Operation::Library(_)) => KERNEL,
             Some(Operation::Copy(_)) => COPY,
             Some(Operation::Fill(_)) => FILL,
             Some(_) => MARKER,

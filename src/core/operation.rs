@@ -1,5 +1,8 @@
 //! What a command does on its stream, apart from when.
 
+use std::ffi::CStr;
+use std::sync::Arc;
+
 use crate::error::Result;
 use crate::hip::{self, Copy, Fill, Gpu, Graph, HostTask, Launch, MemoryKind, Node, Span, Values};
 
@@ -15,10 +18,18 @@ pub enum Operation {
     Copy(Copy),
     Fill(Fill),
     HostTask(HostTask),
+    Library(Arc<dyn LibraryCall>),
     Prefetch {
         span: Span,
         to_host: bool,
     },
+}
+
+/// A call of a math library, which queues its own work on the stream and may wait for it. It does not keep the stream.
+pub trait LibraryCall: Send + Sync {
+    fn name(&self) -> &'static CStr;
+
+    fn issue(&self, stream: &hip::Stream) -> Result;
 }
 
 /// How much a command does.
@@ -63,7 +74,7 @@ impl Operation {
                 Some(Size::Transfer { bytes: fill.bytes(), from: "pattern", to: place(fill.kind()) })
             }
             // How much of its span a prefetch moves is the driver's secret.
-            Self::Nothing | Self::HostTask(_) | Self::Prefetch { .. } => None,
+            Self::Nothing | Self::HostTask(_) | Self::Library(_) | Self::Prefetch { .. } => None,
         }
     }
 
@@ -109,6 +120,7 @@ impl Operation {
     pub fn blocks(&self, gpu: &'static Gpu) -> Result<bool> {
         match self {
             Self::Nothing | Self::Launch(..) | Self::HostTask(_) => Ok(false),
+            Self::Library(_) => Ok(true),
             Self::Copy(copy) => copy.blocks(gpu),
             Self::Fill(fill) => fill.blocks(gpu),
             Self::Prefetch { .. } => Ok(gpu.facts().prefetch_blocks),
@@ -121,6 +133,7 @@ impl Operation {
             Self::Nothing => Ok(()),
             Self::Launch(launch, values) => stream.launch(launch, values),
             Self::HostTask(task) => stream.call_on_host(*task),
+            Self::Library(call) => call.issue(stream),
             Self::Copy(copy) => stream.copy(copy),
             Self::Fill(fill) => stream.fill(fill),
             Self::Prefetch { span, to_host } => stream.prefetch(*span, *to_host),

@@ -157,6 +157,7 @@ impl Submitter {
         let (gpu, issue) = (self.device.gpu, |stream: &hip::Stream| operation.issue(stream));
         let completion = match operation {
             Operation::Nothing => self.mark(request),
+            Operation::Library(_) => self.submit_unlocked(request, |_| Ok(()), issue),
             _ if self.device.reclaiming(|| operation.blocks(gpu))? => self.submit_blocking(request, issue),
             _ => self.submit_at_once(request, operation),
         }?;

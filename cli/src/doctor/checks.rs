@@ -11,7 +11,7 @@ use ur_sys::{UR_DEVICE_INFO_NAME, UR_DEVICE_INFO_VERSION, ur_device_handle_t};
 use super::exercise::{KERNEL_SOURCE, exercise};
 use super::loader::{Layout, Loader};
 use super::report::{Entry, Failure, Gpu, Journal, Outcome};
-use super::{Options, access, advice, comgr, hip};
+use super::{Options, access, advice, comgr, hip, math};
 use crate::flags;
 use crate::libraries::{Loaded, find_loaded, variable};
 use crate::oneapi::{LOADER, loader_folder};
@@ -44,6 +44,7 @@ pub fn run_all(options: &Options, journal: &mut Journal) -> Result<()> {
     properties.retain(|gpu| architectures.contains(&gpu.architecture()));
     journal.advise("shared memory", advice::shared_memory(&properties, access::is_virtual()));
     journal.advise("PCIe atomics", advice::pcie_atomics(&properties, access::is_virtual()));
+    journal.advise("math libraries", math::libraries(&hip, &architectures));
 
     let Some(()) = journal.check("TMPDIR", check_scratch_folder) else { return Ok(()) };
     let kinds =

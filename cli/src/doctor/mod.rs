@@ -7,6 +7,7 @@ mod comgr;
 mod exercise;
 mod hip;
 mod loader;
+mod math;
 mod report;
 
 use std::fs::File;

@@ -83,6 +83,7 @@ fn a_healthy_chain_passes_with_work_on_each_gpu() {
         assert_contains(&text, part);
     }
     assert_contains(&text, "libamd_comgr.so.2 compiles for gfx90a");
+    assert_contains(&text, "rocBLAS is not installed");
     assert_contains(&text, "note    shared memory  shared allocations stay on the host");
     assert_contains(&text, "PCIe atomics   atomics reach host and shared memory");
 }

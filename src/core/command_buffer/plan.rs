@@ -44,7 +44,7 @@ fn has_node(gpu: &Gpu, command: &RecordedCommand) -> bool {
         Operation::Launch(launch, _) => !launch.cooperative,
         Operation::Copy(copy) => Graph::takes_copy(gpu, copy),
         Operation::Fill(fill) => Graph::takes_fill(gpu, fill),
-        Operation::Prefetch { .. } | Operation::HostTask(..) => false,
+        Operation::Prefetch { .. } | Operation::HostTask(..) | Operation::Library(_) => false,
     };
     let may_join = uses_graphs(gpu) || command.native.is_some();
     may_join && operation && command.waits.is_empty() && command.signals.is_none()

@@ -1,0 +1,282 @@
+//! oneMKL's C++ interface: which imports are replaced, and what a call of each does.
+//!
+//! C++ exceptions pass through all of this, so it cannot be wrapped in `catch_unwind`. What is more than a few lines
+//! of plumbing calls no C++, and has [`guarded`] around it.
+
+mod check;
+mod declaration;
+mod dft;
+mod exception;
+mod signature;
+mod stubs;
+mod sycl;
+mod weibull;
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_void};
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr;
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use self::declaration::{Base, Declaration, Type};
+use self::exception::{Cxx, Exception};
+use self::signature::{Form, Signature};
+use self::stubs::{Frame, Reply};
+use self::sycl::{Shared, Submission, Sycl};
+use crate::backend::{Library, Process};
+use crate::compute::{Engines, Same};
+use crate::element::Element;
+use crate::function::Function;
+use crate::job::{Task, Work};
+
+/// How the names start of the BLAS routines that oneMKL cannot compute on AMD's GPUs. The others have kernels in
+/// SPIR-V, which run here, as those of the vector math, the sparse products and the random numbers do.
+const REFUSED_BLAS: [&str; 12] =
+    ["gemm", "gemv", "hemm", "her2k", "herk", "scal", "sdsdot", "symm", "syr2k", "syrk", "trmm", "trsm"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Release {
+    V2025,
+    V2026,
+}
+
+impl Release {
+    /// The release that one of oneMKL's SYCL libraries belongs to, if it is a known one. Wheels rename the libraries,
+    /// as in `libmkl_sycl_blas-32b18de9.so.5`.
+    pub fn of(soname: &str) -> Option<Self> {
+        match soname.strip_prefix("libmkl_sycl_")?.split_once(".so.")?.1 {
+            "5" => Some(Self::V2025),
+            "6" => Some(Self::V2026),
+            _ => None,
+        }
+    }
+}
+
+/// A quick test of an import's name, which passes all that have a replacement.
+pub fn may_replace(import: &CStr) -> bool {
+    let name = import.to_bytes();
+    let within =
+        name.strip_prefix(b"_ZN6oneapi3mkl").or(name.strip_prefix(b"_ZNK6oneapi3mkl")).unwrap_or_default();
+    ["4blas", "6lapack", "3dft", "3rng8generateINS1_7weibull"]
+        .iter()
+        .any(|start| within.starts_with(start.as_bytes()))
+}
+
+/// One of oneMKL's SYCL libraries.
+pub struct OneMkl {
+    release: Release,
+    library: Box<dyn Library + Send>,
+    process: &'static dyn Process,
+    sycl: Sycl,
+    cxx: Cxx,
+}
+
+struct Binding {
+    onemkl: &'static OneMkl,
+    mangled: CString,
+    original: Function,
+    /// Worked out at the first call, so that a program pays only for what it uses.
+    meaning: OnceLock<Option<Meaning>>,
+    engines: OnceLock<&'static Engines>,
+}
+
+struct Meaning {
+    role: Role,
+    /// Such as `blas::gemm`, for exceptions.
+    function: String,
+    /// Such as `oneMKL gemm`, for the timeline.
+    label: CString,
+}
+
+enum Role {
+    Routine(Signature),
+    ScratchpadSize,
+    /// oneMKL would throw, and crash the next time. With the place of the queue.
+    Unserved(usize),
+    Dft(dft::Method),
+    Weibull(Element),
+    /// Nothing tells whose device it is for, and on ours it would be wrong.
+    WeibullIntoBuffer,
+}
+
+/// By the index of the stub.
+static BINDINGS: [OnceLock<Box<Binding>>; stubs::COUNT] = [const { OnceLock::new() }; _];
+
+impl OneMkl {
+    /// None if the library lacks something that every known release has.
+    pub fn new(
+        release: Release,
+        library: Box<dyn Library + Send>,
+        process: &'static dyn Process,
+    ) -> Option<Self> {
+        Some(Self { release, process, sycl: Sycl::find(&*library)?, cxx: Cxx::find(&*library)?, library })
+    }
+
+    /// A function of the same type as this import, if the library defines it.
+    pub fn replacement(&'static self, import: &CStr) -> Option<*const c_void> {
+        static STUBS: Mutex<BTreeMap<(usize, CString), usize>> = Mutex::new(BTreeMap::new());
+        let original = Function::find(import.to_str().ok()?, |name| self.library.symbol(name))?;
+        let mut known = STUBS.lock();
+        let unused = known.len();
+        let index = *known.entry((original.address(), import.into())).or_insert(unused);
+        let (meaning, engines) = Default::default();
+        BINDINGS.get(index)?.get_or_init(|| {
+            Box::new(Binding { onemkl: self, mangled: import.into(), original, meaning, engines })
+        });
+        Some(stubs::address(index))
+    }
+}
+
+fn unserved() -> Exception {
+    Exception::Unimplemented(
+        "oneMKL has no kernels of it for AMD's GPUs, and urhip does not serve it in this form".into(),
+    )
+}
+
+fn guarded<T>(work: impl FnOnce() -> Result<T, Exception>) -> Result<T, Exception> {
+    panic::catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Exception::Failed("a fault in urhip".into())))
+}
+
+impl Meaning {
+    /// None for a function that is left to oneMKL.
+    fn of(onemkl: &OneMkl, mangled: &CStr) -> Option<Self> {
+        let declaration = Declaration::parse(mangled)?;
+        let (domain, name) = (declaration.path.first()?, declaration.function());
+        let role = match (domain.as_str(), &declaration.parameters[..]) {
+            ("dft", _) => Role::Dft(dft::Method::of(onemkl, mangled, &declaration)?),
+            ("rng", _) if declaration.returns_event() => {
+                Role::Weibull(if declaration.name.contains("weibull<float") {
+                    Element::Float
+                } else {
+                    Element::Double
+                })
+            }
+            ("rng", _) => Role::WeibullIntoBuffer,
+            ("blas", _) if !REFUSED_BLAS.iter().any(|start| name.starts_with(start)) => return None,
+            (_, [Type { base: Base::Queue, .. }, ..]) => {
+                match (Signature::of(&declaration), name.strip_suffix("_scratchpad_size")) {
+                    (Some(signature), _) => Role::Routine(signature),
+                    (_, Some(routine)) if signature::routine_named(routine).is_some() => Role::ScratchpadSize,
+                    _ => Role::Unserved(usize::from(declaration.returns_event())),
+                }
+            }
+            _ => return None,
+        };
+        Some(Self {
+            role,
+            function: format!("{domain}::{name}"),
+            label: CString::new(format!("oneMKL {name}")).ok()?,
+        })
+    }
+}
+
+/// # Safety
+/// `frame` must be a call of the import that the stub with this index stands for.
+unsafe fn dispatch(index: usize, frame: Frame) -> Reply {
+    let Some(binding) = BINDINGS.get(index).and_then(OnceLock::get) else { return Reply::Return(0) };
+    let meaning = binding.meaning.get().unwrap_or_else(|| {
+        let meaning = guarded(|| Ok(Meaning::of(binding.onemkl, &binding.mangled))).unwrap_or_default();
+        binding.meaning.get_or_init(|| meaning)
+    });
+    let Some(meaning) = meaning else { return Reply::Forward(binding.original.address()) };
+    // SAFETY: the caller vouches for the frame.
+    match unsafe { binding.call(meaning, frame) } {
+        Ok(Some(result)) => Reply::Return(result),
+        Ok(None) => Reply::Forward(binding.original.address()),
+        Err(exception) => binding.onemkl.cxx.throw(&meaning.function, exception),
+    }
+}
+
+impl Binding {
+    /// Returns the call's result, or None if oneMKL is to have the call.
+    unsafe fn call(&self, meaning: &'static Meaning, frame: Frame) -> Result<Option<usize>, Exception> {
+        let onemkl = self.onemkl;
+        // SAFETY: the role was worked out from the function's own declaration.
+        unsafe {
+            let our_queue = |place| {
+                Some(&*ptr::with_exposed_provenance::<Shared>(frame.word(place)))
+                    .filter(|queue| onemkl.sycl.is_ours(queue))
+            };
+            match &meaning.role {
+                Role::Routine(signature) => {
+                    let Some(queue) = our_queue(1) else { return Ok(None) };
+                    let task = guarded(|| self.task(signature, &meaning.label, frame))?;
+                    let submission = Submission {
+                        result: frame.word(0),
+                        queue,
+                        dependencies: frame.word(signature.events),
+                    };
+                    match onemkl.sycl.submit(submission, task, signature.routine.can_fail()) {
+                        Ok(()) => Ok(Some(submission.result)),
+                        Err(unsolved) if signature.form == Form::Single => {
+                            Err(Exception::Computation(unsolved.first().map_or(0, |only| only.info)))
+                        }
+                        Err(unsolved) => Err(Exception::Batch(unsolved)),
+                    }
+                }
+                // No scratchpad is used, but programs take a size of 0, or its null pointer, for a failure.
+                Role::ScratchpadSize => Ok(our_queue(0).map(|_| 1)),
+                Role::Unserved(place) => our_queue(*place).map_or(Ok(None), |_| Err(unserved())),
+                Role::WeibullIntoBuffer => Err(Exception::Unimplemented(
+                    "weibull is wrong on AMD's GPUs unless it is drawn into USM".into(),
+                )),
+                Role::Dft(method) => method.call(onemkl, &meaning.label, frame),
+                Role::Weibull(element) => weibull::generate(onemkl, self.original, *element, frame),
+            }
+        }
+    }
+
+    unsafe fn task(
+        &self,
+        signature: &Signature,
+        name: &'static CStr,
+        frame: Frame,
+    ) -> Result<Task, Exception> {
+        let (process, mut is_reachable) = (self.onemkl.process, true);
+        // SAFETY: the caller vouches for the frame.
+        let mut calls = unsafe { signature.read(frame, process) }?;
+        for call in &mut calls {
+            is_reachable &= check::prepare(process, call, signature.is_row_major)?;
+        }
+        let own = *self.engines.get().unwrap_or_else(|| {
+            let engines = Engines::get(process, signature.routine, signature.types);
+            self.engines.get_or_init(|| engines)
+        });
+        let with_engines = |call: crate::routine::Call| {
+            let engines = if call.routine == signature.routine {
+                own
+            } else {
+                Engines::get(process, call.routine, call.types)
+            };
+            let lack = |declined| {
+                Exception::Unimplemented(format!("{declined}; and this oneMKL cannot compute it on the CPU"))
+            };
+            engines.lack().map_or(Ok((Same(engines), call)), |declined| Err(lack(declined)))
+        };
+        Ok(Task {
+            name,
+            work: Work::Calls(calls.into_iter().map(with_engines).collect::<Result<_, _>>()?),
+            is_reachable,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_known_releases_are_recognised() {
+        let names = [
+            "libmkl_sycl_blas-32b18de9.so.5",
+            "libmkl_sycl_dft.so.6",
+            "libmkl_sycl_blas.so.4",
+            "libmkl_sycl_blas.so.50",
+            "libmkl_core.so.5",
+        ];
+        assert_eq!(names.map(Release::of), [Some(Release::V2025), Some(Release::V2026), None, None, None]);
+    }
+}

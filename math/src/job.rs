@@ -1,0 +1,149 @@
+//! A call on its way through libsycl.
+//!
+//! libsycl carries a job's number as the source of a copy. It hands that to the adapter at once, or from another
+//! thread when a host task has ended, and the job is then forgotten. But a SYCL graph hands it over whenever the graph
+//! is finalized, and nothing tells us when the graph is gone. So a recorded job is kept for good, once for each
+//! distinct call.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::CStr;
+use std::sync::{Arc, LazyLock};
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::backend::{Failure, Result, Stream};
+use crate::compute::{Engines, FftEngines, Same};
+use crate::routine::Call;
+use crate::transform::Transform;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[allow(clippy::large_enum_variant, reason = "a job is one allocation")]
+pub(crate) enum Work {
+    /// One call, or one for each group of a batch.
+    Calls(SmallVec<[(Same<Engines>, Call); 1]>),
+    /// With the addresses of the input and the output.
+    Transform(Same<FftEngines>, Arc<Transform>, [usize; 2]),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Task {
+    pub name: &'static CStr,
+    pub work: Work,
+    /// The GPU can reach all the arrays.
+    pub is_reachable: bool,
+}
+
+/// A problem of a batch that LAPACK could not solve.
+#[derive(Clone, Copy)]
+pub(crate) struct Unsolved {
+    pub index: i64,
+    pub info: i64,
+}
+
+pub struct Job {
+    task: Task,
+    /// Where the caller learns of failures, if it waits for them.
+    unsolved: Option<Mutex<Vec<Unsolved>>>,
+}
+
+#[derive(Default)]
+struct Jobs {
+    last_number: usize,
+    /// Each with whether a graph has it.
+    by_number: BTreeMap<usize, (Arc<Job>, bool)>,
+    recorded: HashMap<Task, usize>,
+}
+
+static JOBS: LazyLock<Mutex<Jobs>> = LazyLock::new(Mutex::default);
+
+/// The destination of a copy that is a job.
+#[inline]
+pub fn marker() -> usize {
+    static MARKER: u8 = 0;
+    (&raw const MARKER).addr()
+}
+
+impl Job {
+    /// Makes a job known under a new number.
+    pub(crate) fn offer(task: Task, is_awaited: bool) -> (usize, Arc<Self>) {
+        let job = Arc::new(Self { task, unsolved: is_awaited.then(Mutex::default) });
+        let mut jobs = JOBS.lock();
+        jobs.last_number += 1;
+        let number = jobs.last_number;
+        jobs.by_number.insert(number, (job.clone(), false));
+        (number, job)
+    }
+
+    /// The number of a job that a graph will hold.
+    pub(crate) fn offer_for_good(task: Task) -> usize {
+        if let Some(number) = JOBS.lock().recorded.get(&task) {
+            return *number;
+        }
+        let (number, _) = Self::offer(task, false);
+        Self::keep_for_good(number);
+        number
+    }
+
+    pub(crate) fn keep_for_good(number: usize) {
+        let jobs = &mut *JOBS.lock();
+        if let Some((job, is_kept)) = jobs.by_number.get_mut(&number) {
+            (*job, *is_kept) = (Arc::new(Self { task: job.task.clone(), unsolved: None }), true);
+            jobs.recorded.insert(job.task.clone(), number);
+        }
+    }
+
+    /// The job that a copy to [`marker`] from `number` stands for.
+    pub fn take(number: usize) -> Option<Arc<Self>> {
+        use std::collections::btree_map::Entry;
+        let mut jobs = JOBS.lock();
+        let Entry::Occupied(entry) = jobs.by_number.entry(number) else { return None };
+        Some(if entry.get().1 { entry.get().0.clone() } else { entry.remove().0 })
+    }
+
+    /// Such as `oneMKL gemm`.
+    pub fn name(&self) -> &'static CStr {
+        self.task.name
+    }
+
+    pub(crate) fn unsolved(&self) -> Vec<Unsolved> {
+        self.unsolved.as_ref().map(|unsolved| unsolved.lock().clone()).unwrap_or_default()
+    }
+
+    /// Queues the job's work. It waits for the stream if it computes on the host, or must know whether it failed.
+    pub fn run(&self, stream: &dyn Stream) -> Result {
+        let Task { name, work, is_reachable } = &self.task;
+        let calls = match work {
+            Work::Calls(calls) => calls,
+            // SAFETY: a task is made only from the program's own call, whose arrays it keeps until the job is done.
+            Work::Transform(engines, transform, arrays) => unsafe {
+                return engines.0.run(stream, transform, *arrays, *is_reachable);
+            },
+        };
+        let (mut unsolved, mut first) = (Vec::new(), 0);
+        for (Same(engines), call) in calls {
+            if !call.is_empty() {
+                // SAFETY: as above, and the call has been checked.
+                let infos = unsafe { engines.run(stream, call, *is_reachable) }?;
+                unsolved.extend(
+                    (first..)
+                        .zip(infos)
+                        .filter(|(_, info)| *info != 0)
+                        .map(|(index, info)| Unsolved { index, info }),
+                );
+            }
+            first += call.batch;
+        }
+        match (&self.unsolved, unsolved.first()) {
+            (_, None) => Ok(()),
+            (Some(report), _) => {
+                *report.lock() = unsolved;
+                Ok(())
+            }
+            (None, Some(Unsolved { index, info })) => Err(Failure::of_library(format!(
+                "{} failed on matrix {index} with info {info}",
+                name.to_string_lossy()
+            ))),
+        }
+    }
+}
