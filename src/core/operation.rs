@@ -84,7 +84,7 @@ impl Operation {
             Self::Launch(launch, values) => Some(graph.add_launch(after, launch, values)),
             Self::Copy(copy) => graph.add_copy(after, copy),
             Self::Fill(fill) => graph.add_fill(after, fill),
-            Self::Nothing | Self::HostTask(_) | Self::Prefetch { .. } => None,
+            Self::Nothing | Self::HostTask(_) | Self::Library(_) | Self::Prefetch { .. } => None,
         }
     }
 

@@ -9,7 +9,7 @@ use super::{Work, virtual_memory};
 use crate::core::completion::Completion;
 use crate::core::context::{Context, Pool};
 use crate::core::device::{DeviceRef, UsmAllocation};
-use crate::core::object::Shared;
+use crate::core::object::{Shared, WeakObject};
 use crate::core::operation::Operation;
 use crate::core::platform::Platform;
 use crate::core::submit::{Request, Submitter};
