@@ -60,31 +60,12 @@ pub fn create_with_il(
     })
 }
 
-/// The loader's sanitizers take every GPU for one of Intel's, and crash once such a program is built.
-fn refuse_sanitizers(spirv: &[u8]) -> Result {
-    let marks = [
-        ("address", "__AsanKernelMetadata\0"),
-        ("memory", "__MsanKernelMetadata\0"),
-        ("thread", "__TsanKernelMetadata\0"),
-    ];
-    for (sanitizer, variable) in marks {
-        ensure!(
-            memchr::memmem::find(spirv, variable.as_bytes()).is_none(),
-            UR_RESULT_ERROR_ADAPTER_SPECIFIC,
-            "-fsanitize={sanitizer} for device code works only on Intel's devices; build with \
-             -Xarch_host -fsanitize={sanitizer} to check the host alone, and check kernels with `urhip run --virtual --check`"
-        );
-    }
-    Ok(())
-}
-
 fn of_il(context: Shared<Context>, bytes: &[u8], metadata: Metadata) -> Result<Program> {
     ensure!(
         program::takes_spirv(context.host_member().device.gpu.driver),
         UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
         "SPIR-V needs an AMD GPU and ROCm's comgr, and URHIP_SPIRV must not be 0"
     );
-    refuse_sanitizers(bytes)?;
     Ok(Program::of_il(context, Il::new(bytes, crate::loaded::has_libsycl())?, metadata))
 }
 

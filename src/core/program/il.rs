@@ -37,6 +37,24 @@ fn read(parts: &[Part]) -> std::result::Result<Module, urhip_spirv::Error> {
     ))
 }
 
+/// The loader's sanitizers take every GPU for one of Intel's, and crash once such a program is built.
+fn refuse_sanitizers(spirv: &[u8]) -> Result {
+    let marks = [
+        ("address", "__AsanKernelMetadata\0"),
+        ("memory", "__MsanKernelMetadata\0"),
+        ("thread", "__TsanKernelMetadata\0"),
+    ];
+    for (sanitizer, variable) in marks {
+        ensure!(
+            memchr::memmem::find(spirv, variable.as_bytes()).is_none(),
+            UR_RESULT_ERROR_ADAPTER_SPECIFIC,
+            "-fsanitize={sanitizer} for device code works only on Intel's devices; build with \
+             -Xarch_host -fsanitize={sanitizer} to check the host alone, and check kernels with `urhip run --virtual --check`"
+        );
+    }
+    Ok(())
+}
+
 impl Il {
     /// Whether the bytes are SPIR-V, or what [`Il::save`] gave.
     pub fn is_in(bytes: &[u8]) -> bool {
@@ -56,6 +74,7 @@ impl Il {
                 "{} bytes of SPIR-V are over the limit of {limit}",
                 bytes.len()
             );
+            refuse_sanitizers(bytes)?;
             vec![Part { spirv: bytes.into(), constants: Specialization::new(), options: String::new() }]
         };
         let spirv = if is_spirv(bytes) { parts[0].spirv.clone() } else { Arc::default() };
