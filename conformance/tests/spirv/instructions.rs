@@ -91,3 +91,15 @@ fn integer_functions_saturate_and_keep_their_signs() {
         assert_eq!(found, Vec::from_iter((-3..4).map(|x| expected(x) as u32)), "{body}");
     }
 }
+
+#[test]
+fn an_unoptimised_kernel_indexes_a_vector_of_three_by_a_variable() {
+    let gpu = Gpu::open();
+    let spirv = module(
+        "",
+        "%int3 = OpTypeVector %int 3\n%ten = OpConstant %int 10\n%one = OpConstant %int 1",
+        "%vector = OpCompositeConstruct %int3 %id %one %id\n%changed = OpVectorInsertDynamic %int3 %vector %ten %id
+         %other = OpShiftRightLogical %int %id %one\n%result = OpVectorExtractDynamic %int %changed %other",
+    );
+    assert_eq!(results(&gpu, &build(&gpu, create(&gpu, &spirv).unwrap(), "-O0"), 3), [10, 1, 1]);
+}

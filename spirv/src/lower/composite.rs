@@ -39,13 +39,17 @@ impl Builder<'_, '_> {
                 }
                 self.replace_member(&whole, &path, member)?
             }
+            // At -O0, LLVM crashes on a variable index into a vector of three.
             Op::VectorExtractDynamic => {
                 let [vector, index] = self.take(&mut operands)?;
-                self.emit(ty, Opcode::ExtractElement, &[&vector, &index])
+                let padded = self.with_width(&vector, vector.ty.width().next_power_of_two());
+                self.emit(ty, Opcode::ExtractElement, &[&padded, &index])
             }
             Op::VectorInsertDynamic => {
                 let [vector, component, index] = self.take(&mut operands)?;
-                self.emit(ty, Opcode::InsertElement, &[&vector, &component, &index])
+                let padded = self.with_width(&vector, vector.ty.width().next_power_of_two());
+                let changed = self.emit(&padded.ty, Opcode::InsertElement, &[&padded, &component, &index]);
+                self.with_width(&changed, vector.ty.width())
             }
             // The two vectors may differ in width, which LLVM's own shuffle does not allow.
             Op::VectorShuffle => {
@@ -60,6 +64,16 @@ impl Builder<'_, '_> {
             }
             _ => return Err(support::refusal(op as u32)),
         })
+    }
+
+    /// Cuts a scalar or a vector to `width` components, or fills it up with zeros.
+    pub fn with_width(&mut self, value: &Value, width: u32) -> Value {
+        if width > 1 && value.ty.width() == width {
+            return value.clone();
+        }
+        let (scalar, mut components) = (value.ty.scalar().clone(), self.components(value));
+        components.resize(width as usize, Value::zero(&scalar));
+        self.assemble(&if width == 1 { scalar } else { scalar.vector(width) }, components)
     }
 
     fn member(&mut self, whole: &Value, index: u32) -> Result<Value> {

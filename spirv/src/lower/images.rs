@@ -97,7 +97,8 @@ impl Builder<'_, '_> {
 
     /// Reads a texel for a result of type `ty`. A float position goes through the texture's own sampler.
     pub fn read_texel(&mut self, image: &Value, shape: Shape, position: &Value, ty: &Type) -> Value {
-        let ((texel, precision), position) = (texel_type(ty), self.widen(position, shape.position_width()));
+        let ((texel, precision), position) =
+            (texel_type(ty), self.with_width(position, shape.position_width()));
         if !position.ty.is_float() {
             let position = self.resize(&position, &position.ty.with_scalar(I32), true);
             return self.call(
@@ -122,7 +123,8 @@ impl Builder<'_, '_> {
             let wide = self.resize(&color, &color.ty.with_scalar(I32), is_signed);
             color = self.cast(Cast::Bitcast, &wide, &color.ty.with_scalar(F32));
         }
-        let (position, color) = (self.widen(&position, shape.position_width()), self.widen(&color, 4));
+        let (position, color) =
+            (self.with_width(&position, shape.position_width()), self.with_width(&color, 4));
         self.call(
             &Type::Void,
             &format!("__ockl_image_store{precision}_{}", shape.name),
@@ -154,13 +156,6 @@ impl Builder<'_, '_> {
         let entries = table.iter().map(|entry| Value::i32(*entry)).collect();
         let table = Value::new(&I32.vector(table.len() as u32), Operand::Composite(entries));
         self.emit(&I32, Opcode::ExtractElement, &[&table, &number])
-    }
-
-    /// Cuts a scalar or a vector to `width` components, or fills it up with zeros.
-    fn widen(&mut self, value: &Value, width: u32) -> Value {
-        let (scalar, mut components) = (value.ty.scalar().clone(), self.components(value));
-        components.resize(width as usize, Value::zero(&scalar));
-        self.assemble(&if width == 1 { scalar } else { scalar.vector(width) }, components)
     }
 }
 

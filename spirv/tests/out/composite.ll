@@ -39,6 +39,29 @@ b1:
   %v25 = insertelement <3 x i32> poison, i32 %v23, i32 0
   %v26 = insertelement <3 x i32> %v25, i32 undef, i32 1
   %v27 = insertelement <3 x i32> %v26, i32 %v24, i32 2
+  %v28 = extractelement <3 x i32> %v27, i32 0
+  %v29 = extractelement <3 x i32> %v27, i32 1
+  %v30 = extractelement <3 x i32> %v27, i32 2
+  %v31 = insertelement <4 x i32> poison, i32 %v28, i32 0
+  %v32 = insertelement <4 x i32> %v31, i32 %v29, i32 1
+  %v33 = insertelement <4 x i32> %v32, i32 %v30, i32 2
+  %v34 = insertelement <4 x i32> %v33, i32 0, i32 3
+  %v35 = extractelement <4 x i32> %v34, i32 %v1
+  %v36 = extractelement <3 x i32> %v27, i32 0
+  %v37 = extractelement <3 x i32> %v27, i32 1
+  %v38 = extractelement <3 x i32> %v27, i32 2
+  %v39 = insertelement <4 x i32> poison, i32 %v36, i32 0
+  %v40 = insertelement <4 x i32> %v39, i32 %v37, i32 1
+  %v41 = insertelement <4 x i32> %v40, i32 %v38, i32 2
+  %v42 = insertelement <4 x i32> %v41, i32 0, i32 3
+  %v43 = insertelement <4 x i32> %v42, i32 %v35, i32 %v21
+  %v44 = extractelement <4 x i32> %v43, i32 0
+  %v45 = extractelement <4 x i32> %v43, i32 1
+  %v46 = extractelement <4 x i32> %v43, i32 2
+  %v47 = extractelement <4 x i32> %v43, i32 3
+  %v48 = insertelement <3 x i32> poison, i32 %v44, i32 0
+  %v49 = insertelement <3 x i32> %v48, i32 %v45, i32 1
+  %v50 = insertelement <3 x i32> %v49, i32 %v46, i32 2
   ret void
 }
 
