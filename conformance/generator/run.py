@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from kernels import program
@@ -73,39 +74,29 @@ def main() -> int:
     parser.add_argument("--count", type=positive, default=100, help="how many kernels (default: 100)")
     parser.add_argument("--batch", type=positive, default=100, help="kernels in each program (default: 100)")
     parser.add_argument("--levels", nargs="+", choices="0123", default=["0", "2"], help="of optimisation")
-    parser.add_argument("--arch", nargs="*", default=["gfx90a", "gfx1100"], help="with none, only builds")
+    parser.add_argument("--arch", nargs="+", default=["gfx90a", "gfx1100"], help="of the virtual GPU")
+    parser.add_argument("--once", action="store_true", help="give each batch one level and GPU, in turn")
     parser.add_argument("--folder", type=Path, required=True, help="keeps the sources and the programs")
     parser.add_argument("--urhip", required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     # No kernel is run twice, so the user's cache need not fill with them.
-    os.environ["XDG_CACHE_HOME"] = str(options.folder.resolve() / "cache")
+    os.environ["URHIP_KERNEL_CACHE_MB"] = "0"
 
-    seeds, failed = range(options.first, options.first + options.count), 0
-    for start in range(0, len(seeds), options.batch):
-        batch = seeds[start : start + options.batch]
-        for level in options.levels:
-            name = f"seeds {batch[0]} to {batch[-1]} at -O{level}"
+    seeds, runs, failed = range(options.first, options.first + options.count), 0, 0
+    for number, start in enumerate(range(0, len(seeds), options.batch)):
+        batch, pairs = seeds[start : start + options.batch], list(product(options.levels, options.arch))
+        for level, architecture in [pairs[number % len(pairs)]] if options.once else pairs:
+            run = [options.urhip, "run", "--virtual", "--arch", architecture, "--"]
             try:
-                built = build(batch, level, options.folder)
+                found = list(failures([*run, str(build(batch, level, options.folder).resolve())], batch))
+                runs += len(batch)
             except subprocess.CalledProcessError:
-                print(f"{name}: icpx fails", flush=True)
-                failed += 1
-                continue
-            for architecture in options.arch:
-                command = [
-                    options.urhip,
-                    "run",
-                    "--virtual",
-                    "--arch",
-                    architecture,
-                    "--",
-                    str(built.resolve()),
-                ]
-                found = list(failures(command, batch))
-                print(f"{name} on {architecture}: {len(found)} failures", *found, sep="\n  ", flush=True)
-                failed += len(found)
-    print(f"{len(seeds)} kernels, {failed} failures; the sources are in {options.folder}")
+                found = ["icpx fails"]
+            name = f"seeds {batch[0]} to {batch[-1]} at -O{level} on {architecture}"
+            print(f"{name}: {len(found)} failures", *found, sep="\n  ", flush=True)
+            failed += len(found)
+    print(f"{len(seeds)} kernels, {runs} runs, {failed} failures; the sources are in {options.folder}")
     return int(failed > 0)
 
 

@@ -1,6 +1,7 @@
 //! SPIR-V on the virtual GPU, whose architecture `URHIP_VIRTUAL_ARCH` chooses.
 
 mod compiler;
+mod generated;
 mod instructions;
 mod libraries;
 mod programs;
