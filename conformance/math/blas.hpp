@@ -104,6 +104,43 @@ void test_scal(long order, bool by_rows) {
   x.check();
 }
 
+// A long one is where oneMKL's own kernel goes wrong. An increment of zero repeats x's first number.
+template <class T, class Result = T>
+void test_dot(long order, bool by_rows) {
+  for (long sign : {1, -1, 0}) {
+    long n = order > 20 && sign > 0 ? order * order : order;
+    describe("dot", sizeof(T), sizeof(Result), is_complex<T>, by_rows, n, sign);
+    Array<T> x(1, n), y(1, n);
+    Array<Result> results(3, 1);
+    Matrix column = Matrix::of(
+        n, 1, [&](long at, long) { return x.expected[x.ld * (sign < 0 ? n - 1 - at : sign * at)]; });
+    if constexpr (is_complex<T>) {
+      BLAS(dotu, n, x.data, sign * x.ld, y.data, y.ld, results.data);
+      BLAS(dotc, n, x.data, sign * x.ld, y.data, y.ld, results.data + 1);
+      BLAS(dotc, 0, x.data, 1, y.data, 1, results.data + 2);
+      results.expected[1] = (column.after(transpose::C) * y[0].after(transpose::T))(0, 0);
+    } else {
+      BLAS(dot, n, x.data, sign * x.ld, y.data, y.ld, results.data);
+      BLAS(dot, 0, x.data, 1, y.data, 1, results.data + 2);
+    }
+    results.expected[0] = (y[0] * column)(0, 0);
+    results.expected[2] = 0;
+    results.check();
+  }
+}
+
+template <class T>
+void test_axpy_and_copy(long order, bool by_rows) {
+  describe("axpy and copy", sizeof(T), is_complex<T>, by_rows, order);
+  Array<T> x(1, order, 2), y(1, order, 2);
+  T alpha = narrow<T>({1.5, -2});
+  BLAS(copy, order, x.data, x.ld, y.data, y.ld);
+  BLAS(axpy_batch, order, alpha, x.data, x.ld, x.stride, y.data, y.ld, y.stride, 2);
+  y.set(0, x[0].scaled(1.0 + widen(alpha)));
+  y.set(1, x[1].scaled(widen(alpha)) + y[1]);
+  y.check();
+}
+
 template <class T>
 void test_syrk(long order, bool by_rows) {
   T alpha = narrow<T>({0.5, 1}), beta = narrow<T>({-3, 2});
@@ -149,13 +186,35 @@ void test_trsm(long order, bool by_rows) {
 }
 
 template <class T>
+void test_strided_gemv_and_syrk(long order, bool by_rows) {
+  describe("strided gemv and syrk", sizeof(T), is_complex<T>, by_rows, order);
+  T alpha = narrow<T>({0.5, 1}), beta = narrow<T>({-3, 2});
+  Array<T> a(order, 5, 2, by_rows), c(order, order, 2, by_rows), x(1, order, 2), y(1, 5, 2);
+  BLAS(gemv_batch, transpose::C, order, 5, alpha, a.data, a.ld, a.stride, x.data, x.ld, x.stride, beta,
+       y.data, y.ld, y.stride, 2);
+  BLAS(syrk_batch, uplo::L, transpose::N, order, 5, alpha, a.data, a.ld, a.stride, beta, c.data, c.ld,
+       c.stride, 2);
+  for (long at = 0; at < 2; at++) {
+    Matrix column = a[at].after(transpose::C) * x[at].after(transpose::T),
+           square = a[at] * a[at].after(transpose::T);
+    y.set(at, column.after(transpose::T).scaled(widen(alpha)) + y[at].scaled(widen(beta)));
+    c.set(at, (square.scaled(widen(alpha)) + c[at].scaled(widen(beta))).beside(uplo::L, c[at]));
+  }
+  y.check();
+  c.check();
+}
+
+template <class T>
 void test_blas_in(long order, bool by_rows) {
   test_gemm<T, T, T>(order, by_rows);
   test_gemv<T>(order, by_rows);
   test_scal<T>(order, by_rows);
   test_scal<T, Real<T>>(order, by_rows);
+  test_dot<T>(order, by_rows);
+  test_axpy_and_copy<T>(order, by_rows);
   test_syrk<T>(order, by_rows);
   test_trsm<T>(order, by_rows);
+  test_strided_gemv_and_syrk<T>(order, by_rows);
 }
 
 inline void test_blas(long order) {
@@ -170,6 +229,8 @@ inline void test_blas(long order) {
     test_gemm<bfloat16, float, float>(order, by_rows);
     test_gemm<std::int8_t, std::int32_t, float>(order, by_rows);
     test_gemm<std::int8_t, float, float>(order, by_rows);
+    test_dot<float, double>(order, by_rows);
+    test_dot<sycl::half>(order, by_rows);
     test_scal<sycl::half>(order, by_rows);
     test_scal<bfloat16>(order, by_rows);
   }

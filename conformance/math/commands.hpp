@@ -58,8 +58,8 @@ inline void test_graph() {
 
 inline void test_threads_and_gpus() {
   auto gpus = queue().get_device().get_platform().get_devices();
-  std::vector<std::jthread> threads;
   sycl::queue common;
+  std::vector<std::jthread> threads;
   for (size_t index = 0; index < 4; index++) {
     threads.emplace_back([&, index] {
       describe("threads", index);
@@ -74,6 +74,33 @@ inline void test_threads_and_gpus() {
       sycl::free(values, own);
     });
   }
+}
+
+// A step that repeats, with a product among small pageable copies and oneMKL's own kernels, all of which may
+// be left pending. The product is on the same queue, and then on another.
+inline void test_batching() {
+  sycl::queue another{sycl::property::queue::in_order{}};
+  float *x = sycl::malloc_device<float>(3, queue()), *y = x + 1, *z = x + 2;
+  auto add_four_times = [&](float* from, float* to, sycl::event last) {
+    for (int round = 0; round < 4; round++) {
+      last =
+          blas::omatadd(queue(), transpose::N, transpose::N, 1, 1, 1.0f, to, 1, 1.0f, from, 1, to, 1, {last});
+    }
+    return last;
+  };
+  add_square(queue(), x, y);
+  for (sycl::queue* on : {&queue(), &another}) {
+    for (int step = 1; step <= 30; step++) {
+      describe("batching", on == &another, step);
+      float given[] = {static_cast<float>(step), 0, 0}, got = 0, square = 0;
+      sycl::event sum = add_four_times(x, y, queue().memcpy(x, given, sizeof given));
+      add_four_times(z, y, add_square(*on, y, z, {sum}));
+      add_square(*on, &got, &square, {queue().memcpy(&got, y, sizeof got)}).wait();
+      require(got == 4 * step + 128 * step * step, "a product and a kernel changed places");
+      require_close({square}, {2.0 * got * got}, tolerance<float>, "the product of a download");
+    }
+  }
+  sycl::free(x, queue());
 }
 
 inline void test_exceptions() {
@@ -132,11 +159,20 @@ void test_weibull() {
   constexpr long count = 4000;
   Array<T> values(count, 1);
   mkl::rng::mcg59 engine(queue(), 7);
-  mkl::rng::generate(mkl::rng::weibull<T>(3, 10, 2), engine, count, values.data).wait();
+  mkl::rng::weibull<T> distribution(3, 10, 2);
+  // The call must return while its dependency is still running.
+  std::promise<void> returned;
+  sycl::event task = queue().submit(
+      [&](sycl::handler& handler) { handler.host_task([&] { returned.get_future().wait(); }); });
+  sycl::event drawing = mkl::rng::generate(distribution, engine, count, values.data, {task});
+  returned.set_value();
+  drawing.wait();
   values.accept();
   sycl::buffer<T> buffer(count);
-  thrown<mkl::unimplemented>(
-      "USM", [&] { mkl::rng::generate(mkl::rng::weibull<T>(3, 10, 2), engine, count, buffer); });
+  thrown<mkl::unimplemented>("rng::weibull",
+                             [&] { mkl::rng::generate(distribution, engine, count, buffer); });
+  thrown<mkl::invalid_argument>("r is too small",
+                                [&] { mkl::rng::generate(distribution, engine, 2 * count, values.data); });
   Numbers drawn = values[0].values;
   for (double x : {11.0, 11.5, 12.0, 12.5}) {
     double below =
@@ -180,13 +216,13 @@ inline void make_race(bool is_mistaken) {
   unordered.wait();
 }
 
-// Prints the result, or oneMKL's refusal.
 inline void print_product() {
   List<float> values{3, 1};
-  try {
-    add_square(queue(), values.data, values.data + 1).wait();
-    std::printf("%g\n", values.data[1]);
-  } catch (const std::exception& exception) {
-    std::puts(exception.what());
-  }
+  add_square(queue(), values.data, values.data + 1).wait();
+  std::printf("%g\n", values.data[1]);
+}
+
+// oneMKL can answer this on any device, and needs far more than the one element that urhip asks for.
+inline void print_scratchpad_size() {
+  std::printf("%ld\n", lapack::getri_scratchpad_size<float>(queue(), 8, 8));
 }

@@ -17,6 +17,8 @@ int main(int count, char** arguments) {
     test_order();
     test_graph();
     test_threads_and_gpus();
+  } else if (name == "batching") {
+    test_batching();
   } else if (name == "exceptions") {
     test_exceptions();
     test_descriptor();
@@ -29,6 +31,8 @@ int main(int count, char** arguments) {
     make_race(number != 0);
   } else if (name == "product") {
     print_product();
+  } else if (name == "scratchpad") {
+    print_scratchpad_size();
   } else {
     return 2;
   }

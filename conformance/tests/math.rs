@@ -120,6 +120,15 @@ fn a_call_is_a_command_among_host_tasks_graphs_threads_and_gpus() {
 }
 
 #[test]
+fn a_call_keeps_its_place_among_pending_launches_and_small_copies_and_leaves_batching_on() {
+    for (setting, sign) in [("", "pending launches"), ("always", "launches as one graph")] {
+        let batching = Run::new().seed(1).env("URHIP_BATCH", setting).env("UR_LOG_HIP", "level:debug");
+        let log = run(batching, &["batching"]).succeeded().stderr;
+        assert!(log.contains(sign) || log.contains("launches as one graph"), "{log}");
+    }
+}
+
+#[test]
 fn bad_arguments_singular_matrices_and_unserved_routines_throw_again_and_again() {
     run(Run::new(), &["exceptions"]).succeeded();
 }
@@ -132,15 +141,15 @@ fn many_calls_leak_nothing() {
 
 #[test]
 fn the_setting_leaves_every_call_to_onemkl() {
-    assert_eq!(run(Run::new(), &["product"]).succeeded().stdout, "19\n");
-    let refusal = run(Run::new().env("URHIP_MATH", "0"), &["product"]).succeeded().stdout;
-    assert!(refusal.contains("unknown GPU architecture"), "{refusal}");
+    let size = |setting| run(Run::new().env("URHIP_MATH", setting), &["scratchpad"]).succeeded().stdout;
+    assert_eq!(size(""), "1\n");
+    assert!(size("0").trim().parse::<u64>().unwrap() > 1);
 }
 
 #[test]
 fn the_timeline_names_the_routine() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    run(Run::new().env("URHIP_TRACE", file.path()), &["product"]).succeeded();
+    assert_eq!(run(Run::new().env("URHIP_TRACE", file.path()), &["product"]).succeeded().stdout, "19\n");
     let timeline = fs::read_to_string(&file).unwrap();
     let is_the_call = |line: &str| line.contains(r#""name":"oneMKL gemm""#) && line.contains(r#""dur""#);
     assert_eq!(timeline.lines().filter(|line| is_the_call(line)).count(), 1, "{timeline}");
@@ -148,8 +157,12 @@ fn the_timeline_names_the_routine() {
 
 #[test]
 fn the_checks_know_which_elements_a_routine_writes() {
-    let check = |is_mistaken| run(Run::new().check("race"), &["race", is_mistaken]);
+    let check = |is_mistaken| run(Run::new().check("order"), &["race", is_mistaken]);
     check("0").succeeded();
     let mistaken = check("1");
-    assert!(!mistaken.status.success() && mistaken.stderr.contains("race"), "{}", mistaken.stderr);
+    assert!(
+        !mistaken.status.success() && mistaken.stderr.contains("nothing orders them"),
+        "{}",
+        mistaken.stderr
+    );
 }

@@ -46,9 +46,6 @@ pub trait Process: Sync {
     /// Fails, with the reason, if the bytes start in an allocation and run past its end.
     fn memory(&self, bytes: Range<usize>) -> std::result::Result<Memory, String>;
 
-    /// Does some work on the GPU that owns the memory at `address`, outside every queue, and waits for it.
-    fn run_now(&self, address: usize, work: &dyn Fn(&dyn Stream) -> Result) -> Result;
-
     /// The file and the major version of the HIP in use.
     fn hip(&self) -> (&Path, i32);
 

@@ -12,7 +12,6 @@ use crate::function::Function;
 use crate::host::{self, Dfti};
 use crate::rocm::{self, Declined};
 use crate::routine::{Call, Factor, Routine, Types};
-use crate::routines::GEMM;
 use crate::transform::Transform;
 
 const OUT_OF_REACH: Declined = Declined::Arguments("an array is not USM");
@@ -42,7 +41,7 @@ impl Engines {
 
     /// Why ROCm cannot compute the routine, if the host cannot either.
     pub fn lack(&self) -> Option<&Declined> {
-        self.rocm.as_ref().err().filter(|_| self.fortran.is_none() && *self.routine != GEMM)
+        self.rocm.as_ref().err().filter(|_| self.fortran.is_none() && !host::is_product(self.routine))
     }
 
     /// Returns LAPACK's `info` for each problem, or nothing if the routine cannot fail.

@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use crate::backend::{Failure, Result, Stream};
 use crate::compute::{Engines, FftEngines, Same};
+use crate::host::Power;
 use crate::routine::Call;
 use crate::transform::Transform;
 
@@ -24,6 +25,7 @@ pub(crate) enum Work {
     Calls(SmallVec<[(Same<Engines>, Call); 1]>),
     /// With the addresses of the input and the output.
     Transform(Same<FftEngines>, Arc<Transform>, [usize; 2]),
+    Power(Power),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -119,6 +121,8 @@ impl Job {
             Work::Transform(engines, transform, arrays) => unsafe {
                 return engines.0.run(stream, transform, *arrays, *is_reachable);
             },
+            // SAFETY: as above.
+            Work::Power(power) => return unsafe { power.run(stream) },
         };
         let (mut unsolved, mut first) = (Vec::new(), 0);
         for (Same(engines), call) in calls {

@@ -161,6 +161,10 @@ impl Routine {
         matches!(self.family, Family::Lapack { can_fail: true, .. })
     }
 
+    pub fn has_array_of(&self, kind: Kind) -> bool {
+        self.arrays().any(|array| array.kind == kind)
+    }
+
     pub fn is_blas(&self) -> bool {
         matches!(self.family, Family::Blas { .. })
     }

@@ -9,9 +9,9 @@ use crate::routine::{
     Access, Array, Call, Extra, Family, Flag, Kind, Parameter, Routine, Scalar, Size, Workspace,
 };
 
-pub static ROUTINES: [&Routine; 18] = [
-    &GEMM, &GEMV, &SYRK, &SCAL, &TRSM, &GETRF, &GETRS, &GETRI, &GESV, &POTRF, &POTRS, &POTRI, &GEQRF, &ORGQR,
-    &ORMQR, &GELS, &SYEVD, &GESVD,
+pub static ROUTINES: [&Routine; 22] = [
+    &GEMM, &GEMV, &SYRK, &SCAL, &AXPY, &COPY, &DOT, &DOTC, &TRSM, &GETRF, &GETRS, &GETRI, &GESV, &POTRF,
+    &POTRS, &POTRI, &GEQRF, &ORGQR, &ORMQR, &GELS, &SYEVD, &GESVD,
 ];
 
 const TRANS: Parameter = Parameter::Flag(Trans);
@@ -25,6 +25,9 @@ const ALPHA: Parameter = Parameter::Scalar(Scalar::Alpha);
 const BETA: Parameter = Parameter::Scalar(Scalar::Beta);
 /// The right-hand sides of a square system, which become its solutions.
 const SOLUTIONS: Parameter = array("b", Matrix, Update, |call| shape(call, N, Nrhs));
+const X: Parameter = array("x", Vector, Read, n_long);
+const DOT_PRODUCT: &[Parameter] =
+    &[SIZE_N, X, array("y", Vector, Read, n_long), array("result", List, Write, |_| [1, 1])];
 
 const fn array(name: &'static str, kind: Kind, access: Access, shape: fn(&Call) -> [i64; 2]) -> Parameter {
     Parameter::Array(Array { name, kind, access, shape })
@@ -185,6 +188,14 @@ static SYRK: Routine = Routine {
 };
 
 pub static SCAL: Routine = blas(&["scal"], &[SIZE_N, ALPHA, array("x", Vector, Update, n_long)], |_| {});
+
+static AXPY: Routine = blas(&["axpy"], &[SIZE_N, ALPHA, X, array("y", Vector, Update, n_long)], |_| {});
+
+static COPY: Routine = blas(&["copy"], &[SIZE_N, X, array("y", Vector, Write, n_long)], |_| {});
+
+pub static DOT: Routine = blas(&["dot", "dotu"], DOT_PRODUCT, |_| {});
+
+pub static DOTC: Routine = blas(&["dotc"], DOT_PRODUCT, |_| {});
 
 static TRSM: Routine = blas(
     &["trsm"],

@@ -1,4 +1,4 @@
-//! The matrix product on the host, in double precision whatever the types.
+//! Products of matrices and of vectors on the host, in double precision whatever the types.
 //!
 //! It uses no function of oneMKL's. That has none for most mixed types, and llama.cpp's wheels bundle a oneMKL
 //! without its code for the CPU.
@@ -9,8 +9,9 @@ use matrixmultiply::CGemmOption::Standard;
 
 use super::Mirror;
 use crate::backend::Result;
-use crate::element::{Element, Number};
-use crate::routine::{Call, Factor, Flag, Placement, Scalar, Size};
+use crate::element::{Element, Number, Value};
+use crate::routine::{Call, Factor, Flag, Placement, Routine, Scalar, Size};
+use crate::routines::{DOT, DOTC, GEMM};
 
 /// One of the call's matrices.
 struct Matrix {
@@ -27,11 +28,12 @@ impl Matrix {
     /// The matrix must be in the host's memory, and nothing else may use it meanwhile.
     unsafe fn for_each(&self, mut visit: impl FnMut(usize, &mut [u8])) {
         let (Placement { address, step, .. }, [rows, columns]) = (self.placement, self.shape);
+        let stored_columns = if self.trans == b'N' { columns } else { rows };
         for column in 0..columns {
             for row in 0..rows {
                 let [down, across] = if self.trans == b'N' { [row, column] } else { [column, row] };
                 // A negative step is the increment of a vector, which then starts at its end.
-                let across = if step < 0 { columns - 1 - across } else { across };
+                let across = if step < 0 { stored_columns - 1 - across } else { across };
                 let offset = (across * step.unsigned_abs() as usize + down) * self.element.bytes();
                 let start = ptr::with_exposed_provenance_mut(address + offset);
                 // SAFETY: the caller vouches for the matrix.
@@ -57,9 +59,24 @@ impl Matrix {
     }
 }
 
+pub fn is_product(routine: &Routine) -> bool {
+    [&GEMM, &DOT, &DOTC].contains(&routine)
+}
+
+/// With x and y as matrices of one row, their dot product is y times x's transpose.
+fn dot_as_gemm(dot: &Call) -> Call {
+    let mut gemm = Call { routine: &GEMM, sizes: [1, 1, dot.size(Size::N), 0], ..*dot };
+    gemm.flags[Flag::Trans as usize] = b'N';
+    gemm.flags[Flag::TransB as usize] = if *dot.routine == DOTC { b'C' } else { b'T' };
+    gemm.factors[Scalar::Alpha as usize] = Factor::Value(Value::new(dot.types.scalar, [1.0, 0.0]));
+    gemm.arrays.swap(0, 1);
+    gemm
+}
+
 /// # Safety
-/// The call must be one gemm whose scalars are values, and whose matrices are in the host's memory.
+/// The call must be one product whose scalars are values, and whose arrays are in the host's memory.
 pub unsafe fn multiply(call: &Call) -> Result {
+    let call = if *call.routine == GEMM { *call } else { dot_as_gemm(call) };
     let [m, n, k] = [Size::M, Size::N, Size::K].map(|size| call.size(size) as usize);
     // With an alpha of zero, not even a NaN in the factors may matter.
     let k = if call.is_zero(Scalar::Alpha) { 0 } else { k };

@@ -7,15 +7,17 @@ mod fft;
 mod fortran;
 mod gemm;
 mod mirror;
+mod power;
 
 pub use fft::{Dfti, transform};
-pub use mirror::Mirror;
+pub use gemm::is_product;
+use mirror::Mirror;
+pub use power::Power;
 
 use crate::backend::{Failure, Result, Stream};
 use crate::function::Function;
 use crate::region::Region;
 use crate::routine::Call;
-use crate::routines::GEMM;
 
 pub fn lacks_function(name: &str) -> Failure {
     Failure::of_library(format!(
@@ -39,7 +41,7 @@ pub unsafe fn run(stream: &dyn Stream, call: &Call, fortran: Option<Function>) -
     // SAFETY: the mirrors hold all of each array.
     let solve = |index| unsafe {
         match fortran {
-            _ if *call.routine == GEMM => gemm::multiply(&local.problem(index)).map(|()| 0),
+            _ if is_product(call.routine) => gemm::multiply(&local.problem(index)).map(|()| 0),
             Some(function) => fortran::call(function, &local.problem(index)),
             None => Err(lacks_function(call.routine.name(call.types.output))),
         }

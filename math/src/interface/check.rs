@@ -52,6 +52,8 @@ fn check_numbers(call: &mut Call, is_row_major: bool) -> Result<(), Exception> {
         let shape = (array.shape)(call);
         let least = shape[usize::from(is_row_major && array.kind != Kind::Vector)].max(1);
         match array.kind {
+            // A routine of vectors alone may read one number again and again.
+            Kind::Vector if array.access == Access::Read && !call.routine.has_array_of(Kind::Matrix) => {}
             Kind::Vector if step == 0 => return Err(refuse(call, array.name, true, "is zero")),
             Kind::Matrix | Kind::Triangle if step < least && shape.contains(&0) => {
                 call.arrays[index].step = least

@@ -1,8 +1,4 @@
-//! What a mangled name says of a function. Matching that, and not the name itself, hides how releases differ.
-
-use std::ffi::CStr;
-
-use cpp_demangle::{DemangleOptions, Symbol};
+//! What a demangled name says of a function. Matching that, and not the mangled name, hides how releases differ.
 
 use crate::element::Element;
 
@@ -31,7 +27,7 @@ pub struct Type {
 pub struct Declaration {
     /// After `oneapi::mkl::` and without template arguments, such as `blas`, `row_major` and `gemm`.
     pub path: Vec<String>,
-    /// The whole name, with its template arguments.
+    /// All that comes before the parameters, with template arguments.
     pub name: String,
     pub parameters: Vec<Type>,
 }
@@ -82,12 +78,12 @@ fn nested(text: &str) -> impl Iterator<Item = (char, usize)> {
 }
 
 impl Declaration {
-    pub fn parse(mangled: &CStr) -> Option<Self> {
-        let symbol = Symbol::new(mangled.to_bytes()).ok()?;
-        let text = symbol.demangle_with_options(&DemangleOptions::new().no_return_type()).ok()?;
-        let (name, list) = text.split_at_checked(nested(&text).position(|found| found == ('(', 1))?)?;
+    pub fn parse(text: &str) -> Option<Self> {
+        let (name, list) = text.split_at_checked(nested(text).position(|found| found == ('(', 1))?)?;
         let plain =
             String::from_iter(nested(name).filter(|(_, depth)| *depth == 0).map(|(character, _)| character));
+        // A template's name has its return type before it.
+        let plain = plain.rsplit(' ').next()?;
         let list = list.trim_end_matches(" const").strip_prefix('(')?.strip_suffix(')')?;
         let lines =
             String::from_iter(nested(list).map(|found| if found == (',', 0) { '\n' } else { found.0 }));
@@ -115,11 +111,10 @@ mod tests {
 
     #[test]
     fn both_releases_spellings_of_a_template_are_the_same_function() {
-        for mangled in [
-            c"_ZN6oneapi3mkl6lapack21getrf_scratchpad_sizeIfLPv0EEElRN4sycl3_V15queueElll",
-            c"_ZN6oneapi3mkl6lapack21getrf_scratchpad_sizeIfPvEElRN4sycl3_V15queueElll",
-        ] {
-            let declaration = Declaration::parse(mangled).unwrap();
+        for last in ["(void*)0", "void*"] {
+            let name = format!("long oneapi::mkl::lapack::getrf_scratchpad_size<float, {last}>");
+            let declaration =
+                Declaration::parse(&format!("{name}(sycl::_V1::queue&, long, long, long)")).unwrap();
             assert_eq!(declaration.path, ["lapack", "getrf_scratchpad_size"]);
             let bases = Vec::from_iter(declaration.parameters.iter().map(|parameter| parameter.base));
             assert_eq!(bases, [Base::Queue, Base::Long, Base::Long, Base::Long]);

@@ -15,9 +15,10 @@ mod weibull;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_void};
 use std::panic::{self, AssertUnwindSafe};
-use std::ptr;
+use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 
+use once_cell::race::OnceBox;
 use parking_lot::Mutex;
 
 use self::declaration::{Base, Declaration, Type};
@@ -28,13 +29,8 @@ use self::sycl::{Shared, Submission, Sycl};
 use crate::backend::{Library, Process};
 use crate::compute::{Engines, Same};
 use crate::element::Element;
-use crate::function::Function;
+use crate::function::{Function, address};
 use crate::job::{Task, Work};
-
-/// How the names start of the BLAS routines that oneMKL cannot compute on AMD's GPUs. The others have kernels in
-/// SPIR-V, which run here, as those of the vector math, the sparse products and the random numbers do.
-const REFUSED_BLAS: [&str; 12] =
-    ["gemm", "gemv", "hemm", "her2k", "herk", "scal", "sdsdot", "symm", "syr2k", "syrk", "trmm", "trsm"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Release {
@@ -50,6 +46,19 @@ impl Release {
             "5" => Some(Self::V2025),
             "6" => Some(Self::V2026),
             _ => None,
+        }
+    }
+
+    /// Whether its own kernels of this BLAS routine are right on AMD's GPUs, as those of its vector math are.
+    fn computes(self, routine: &str) -> bool {
+        let starts_with = |starts: &[&str]| starts.iter().any(|start| routine.starts_with(start));
+        match self {
+            // It refuses these, except that its dot products of long or complex vectors are zero.
+            Self::V2025 => !starts_with(&[
+                "dot", "gemm", "gemv", "hemm", "her2k", "herk", "scal", "sdsdot", "symm", "syr2k", "syrk",
+                "trmm", "trsm",
+            ]),
+            Self::V2026 => starts_with(&["imatcopy", "omatadd", "omatcopy", "rotg", "rotmg"]),
         }
     }
 }
@@ -71,6 +80,8 @@ pub struct OneMkl {
     process: &'static dyn Process,
     sycl: Sycl,
     cxx: Cxx,
+    /// libstdc++'s `__cxa_demangle`.
+    demangle: Function,
 }
 
 struct Binding {
@@ -93,16 +104,15 @@ struct Meaning {
 enum Role {
     Routine(Signature),
     ScratchpadSize,
-    /// oneMKL would throw, and crash the next time. With the place of the queue.
+    /// oneMKL would be wrong, or throw and crash the next time. With the place of the queue, or of an engine of random
+    /// numbers, whose first member is its queue.
     Unserved(usize),
     Dft(dft::Method),
     Weibull(Element),
-    /// Nothing tells whose device it is for, and on ours it would be wrong.
-    WeibullIntoBuffer,
 }
 
-/// By the index of the stub.
-static BINDINGS: [OnceLock<Box<Binding>>; stubs::COUNT] = [const { OnceLock::new() }; _];
+/// By the index of the stub. Empty cells of this type are zeros, which take no room in the library's file.
+static BINDINGS: [OnceBox<Binding>; stubs::COUNT] = [const { OnceBox::new() }; _];
 
 impl OneMkl {
     /// None if the library lacks something that every known release has.
@@ -111,7 +121,20 @@ impl OneMkl {
         library: Box<dyn Library + Send>,
         process: &'static dyn Process,
     ) -> Option<Self> {
-        Some(Self { release, process, sycl: Sycl::find(&*library)?, cxx: Cxx::find(&*library)?, library })
+        let (sycl, cxx) = (Sycl::find(&*library)?, Cxx::find(&*library)?);
+        let demangle = Function::find("__cxa_demangle", |name| library.symbol(name))?;
+        Some(Self { release, process, sycl, cxx, demangle, library })
+    }
+
+    fn declaration(&self, mangled: &CStr) -> Option<Declaration> {
+        // SAFETY: given no room of ours, the function returns a C string from `malloc`, or null.
+        unsafe {
+            let text = self.demangle.call([address(mangled.as_ptr()), 0, 0, 0]);
+            let text = NonNull::new(ptr::with_exposed_provenance_mut(text))?;
+            let declaration = Declaration::parse(&CStr::from_ptr(text.as_ptr()).to_string_lossy());
+            libc::free(text.as_ptr().cast());
+            declaration
+        }
     }
 
     /// A function of the same type as this import, if the library defines it.
@@ -131,7 +154,7 @@ impl OneMkl {
 
 fn unserved() -> Exception {
     Exception::Unimplemented(
-        "oneMKL has no kernels of it for AMD's GPUs, and urhip does not serve it in this form".into(),
+        "oneMKL cannot compute it on AMD's GPUs, and urhip does not serve it in this form".into(),
     )
 }
 
@@ -143,8 +166,9 @@ fn guarded<T>(work: impl FnOnce() -> Result<T, Exception>) -> Result<T, Exceptio
 impl Meaning {
     /// None for a function that is left to oneMKL.
     fn of(onemkl: &OneMkl, mangled: &CStr) -> Option<Self> {
-        let declaration = Declaration::parse(mangled)?;
-        let (domain, name) = (declaration.path.first()?, declaration.function());
+        let declaration = onemkl.declaration(mangled)?;
+        let domain = declaration.path.first()?;
+        let name = if domain == "rng" { "weibull" } else { declaration.function() };
         let role = match (domain.as_str(), &declaration.parameters[..]) {
             ("dft", _) => Role::Dft(dft::Method::of(onemkl, mangled, &declaration)?),
             ("rng", _) if declaration.returns_event() => {
@@ -154,8 +178,8 @@ impl Meaning {
                     Element::Double
                 })
             }
-            ("rng", _) => Role::WeibullIntoBuffer,
-            ("blas", _) if !REFUSED_BLAS.iter().any(|start| name.starts_with(start)) => return None,
+            ("rng", _) => Role::Unserved(1),
+            ("blas", _) if onemkl.release.computes(name) => return None,
             (_, [Type { base: Base::Queue, .. }, ..]) => {
                 match (Signature::of(&declaration), name.strip_suffix("_scratchpad_size")) {
                     (Some(signature), _) => Role::Routine(signature),
@@ -176,7 +200,7 @@ impl Meaning {
 /// # Safety
 /// `frame` must be a call of the import that the stub with this index stands for.
 unsafe fn dispatch(index: usize, frame: Frame) -> Reply {
-    let Some(binding) = BINDINGS.get(index).and_then(OnceLock::get) else { return Reply::Return(0) };
+    let Some(binding) = BINDINGS.get(index).and_then(OnceBox::get) else { return Reply::Return(0) };
     let meaning = binding.meaning.get().unwrap_or_else(|| {
         let meaning = guarded(|| Ok(Meaning::of(binding.onemkl, &binding.mangled))).unwrap_or_default();
         binding.meaning.get_or_init(|| meaning)
@@ -220,11 +244,10 @@ impl Binding {
                 // No scratchpad is used, but programs take a size of 0, or its null pointer, for a failure.
                 Role::ScratchpadSize => Ok(our_queue(0).map(|_| 1)),
                 Role::Unserved(place) => our_queue(*place).map_or(Ok(None), |_| Err(unserved())),
-                Role::WeibullIntoBuffer => Err(Exception::Unimplemented(
-                    "weibull is wrong on AMD's GPUs unless it is drawn into USM".into(),
-                )),
                 Role::Dft(method) => method.call(onemkl, &meaning.label, frame),
-                Role::Weibull(element) => weibull::generate(onemkl, self.original, *element, frame),
+                Role::Weibull(element) => our_queue(2).map_or(Ok(None), |queue| {
+                    weibull::generate(onemkl, self.original, (&meaning.label, *element), queue, frame)
+                }),
             }
         }
     }

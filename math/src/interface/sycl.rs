@@ -106,7 +106,7 @@ impl Sycl {
     ///
     /// # Safety
     /// There must be an event at `result`.
-    pub unsafe fn after<E>(&self, result: usize, then: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
+    unsafe fn after<E>(&self, result: usize, then: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
         // SAFETY: the caller vouches for the event, of which this copy is dropped only if the original is abandoned.
         unsafe {
             let event = ptr::with_exposed_provenance::<Shared>(result).read();

@@ -205,11 +205,13 @@ impl Functions {
         handle: usize,
         call: &mut Call,
     ) -> Attempt<Vec<i64>> {
-        let is_on_device = call.factors.iter().any(|factor| matches!(factor, Factor::At(_)));
+        // rocBLAS counts a dot product's result among the scalars.
+        let has_pointer = call.factors.iter().any(|factor| matches!(factor, Factor::At(_)));
+        let is_on_device = has_pointer || call.routine.has_array_of(Kind::List);
         // SAFETY: the scratch memory is ours, the handle is live, and the caller vouches for the call.
         unsafe {
             // rocBLAS takes both scalars from the same kind of memory.
-            if is_on_device {
+            if has_pointer {
                 let (places, bytes) =
                     (session.scratch(stream, [size_of::<Value>(); 2])?, call.types.scalar.bytes());
                 for (factor, place) in call.factors.iter_mut().zip(places) {
@@ -218,6 +220,8 @@ impl Functions {
                         *factor = Factor::At(place);
                     }
                 }
+            }
+            if is_on_device {
                 self.set_pointer_mode.call([handle, SCALARS_ON_DEVICE]);
             }
             let outcome = self.call(stream, handle, call, &[]);

@@ -6,11 +6,9 @@ use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::{Once, OnceLock};
 
-use urhip_math::{Library, Memory, Process, Stream};
+use urhip_math::{Library, Memory, Process};
 
-use super::stream::{QueueStream, error_of, failure_of};
 use crate::core::memory::usm;
-use crate::error::error;
 use crate::hip::{Driver, MemoryKind};
 use crate::loaded::{self, Object, Pinned};
 use crate::log::{self, Level};
@@ -46,18 +44,6 @@ impl Process for ThisProcess {
             MemoryKind::Pinned | MemoryKind::Managed => Memory::Both,
             MemoryKind::Pageable => Memory::Host,
         })
-    }
-
-    fn run_now(
-        &self,
-        address: usize,
-        work: &dyn Fn(&dyn Stream) -> urhip_math::Result,
-    ) -> urhip_math::Result {
-        let not_usm = || error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "{address:#x} is not USM");
-        let device = usm::find(address).and_then(|found| found.device.ok_or_else(not_usm));
-        device
-            .and_then(|device| device.run_now(|stream| work(&QueueStream::new(stream)?).map_err(error_of)))
-            .map_err(failure_of)
     }
 
     fn hip(&self) -> (&Path, i32) {

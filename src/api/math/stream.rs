@@ -15,7 +15,7 @@ pub struct QueueStream<'a> {
     device: DeviceRef,
 }
 
-pub fn failure_of(cause: Error) -> Failure {
+fn failure_of(cause: Error) -> Failure {
     Failure { kind: FailureKind::Adapter(cause.code()), message: cause.to_string() }
 }
 
