@@ -52,6 +52,8 @@ def bar(x: float, middle: float, width: float, height: float, colour: str) -> st
 
 class Picture:
     def __init__(self, events: list[Event], begin: float, end: float) -> None:
+        compilers = {e["tid"] for e in events if e.get("cat") == "compile"}
+        events = [e for e in events if e.get("tid") not in compilers]
         self.events, self.begin, self.end = events, begin, end
         self.slices = [e for e in events if e["ph"] == "X" and begin <= e["ts"] + e["dur"] and e["ts"] <= end]
         names = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name" and e["ph"] == "M"}

@@ -5,39 +5,18 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use urhip_settings::{
-    EXPECTED_GPU_VARIABLE, SUB_GROUP_SIZE_VARIABLE as SUB_GROUP_SIZE, SUB_GROUP_SIZES,
-    TRACE_VARIABLE as TRACE, duration, file, switch,
-};
+use urhip_compiler::Settings as CompilerSettings;
+use urhip_settings::{EXPECTED_GPU_VARIABLE, TRACE_VARIABLE as TRACE, file, switch};
 
 const BATCH: &str = "URHIP_BATCH";
 const CACHE: &str = "URHIP_CACHE_MB";
 const OBSERVER: &str = "URHIP_OBSERVER";
 const SPIRV: &str = "URHIP_SPIRV";
 const MATH: &str = "URHIP_MATH";
-const KERNEL_CACHE: &str = "URHIP_KERNEL_CACHE_MB";
-const COMPILE_LIMIT: &str = "URHIP_COMPILE_SECONDS";
-const COMGR: &str = "URHIP_COMGR";
-const DEVICE_ATOMICS: &str = "URHIP_DEVICE_ATOMICS";
 const LOG: &str = "UR_LOG_HIP";
-const NAMES: &[&str] = &[
-    BATCH,
-    CACHE,
-    TRACE,
-    OBSERVER,
-    SPIRV,
-    MATH,
-    KERNEL_CACHE,
-    COMPILE_LIMIT,
-    COMGR,
-    SUB_GROUP_SIZE,
-    DEVICE_ATOMICS,
-];
+const NAMES: &[&str] = &[BATCH, CACHE, TRACE, OBSERVER, SPIRV, MATH];
 const DEFAULT_CACHE_BYTES: usize = 512 << 20;
-const DEFAULT_KERNEL_CACHE_BYTES: usize = 1 << 30;
-const DEFAULT_COMPILE_LIMIT: Duration = Duration::from_secs(600);
 
 #[derive(Debug, PartialEq)]
 pub struct Settings {
@@ -49,25 +28,10 @@ pub struct Settings {
     /// The maker of the GPU that `urhip run` expects.
     pub expected_gpu: Option<String>,
     pub log: Log,
-    pub spirv: Spirv,
+    pub takes_spirv: bool,
+    pub compiler: CompilerSettings,
     /// Whether a program's calls of oneMKL are bound to ours.
     pub serves_math: bool,
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Spirv {
-    pub is_enabled: bool,
-    /// urhip's folder among the user's caches.
-    pub cache_folder: Option<PathBuf>,
-    /// How much of the disk compiled kernels may take.
-    pub cache_bytes: usize,
-    /// How long the compiler may take for one kernel.
-    pub time_limit: Duration,
-    pub comgr: Option<PathBuf>,
-    /// For kernels that require none.
-    pub sub_group_size: Option<u32>,
-    /// The user promises that atomics act only on the memory of the GPU that runs them.
-    pub has_only_device_atomics: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -130,15 +94,8 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
         serves_math: true,
         expected_gpu: None,
         log: Log { level: Level::Quiet, output: Output::Stderr },
-        spirv: Spirv {
-            is_enabled: true,
-            cache_folder: urhip_settings::cache_folder(|name| env::var_os(name)),
-            cache_bytes: DEFAULT_KERNEL_CACHE_BYTES,
-            time_limit: DEFAULT_COMPILE_LIMIT,
-            comgr: None,
-            sub_group_size: None,
-            has_only_device_atomics: false,
-        },
+        takes_spirv: true,
+        compiler: CompilerSettings::default(),
     };
     let mut faults = Vec::new();
     for (name, value) in variables {
@@ -147,21 +104,15 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
             BATCH => batching(text).map(|batching| settings.batching = batching),
             CACHE => bytes(text).map(|bytes| settings.cache_bytes = bytes),
             LOG => log(text).map(|log| settings.log = log),
-            SPIRV => switch(text).map(|is_on| settings.spirv.is_enabled = is_on),
+            SPIRV => switch(text).map(|is_on| settings.takes_spirv = is_on),
             MATH => switch(text).map(|is_on| settings.serves_math = is_on),
-            KERNEL_CACHE => bytes(text).map(|bytes| settings.spirv.cache_bytes = bytes),
-            COMPILE_LIMIT => duration(text).map(|limit| settings.spirv.time_limit = limit),
-            SUB_GROUP_SIZE => sub_group_size(text).map(|size| settings.spirv.sub_group_size = size),
-            DEVICE_ATOMICS => switch(text).map(|is_on| settings.spirv.has_only_device_atomics = is_on),
-            // The program may change its folder before the first compile.
-            COMGR => file(&value)
-                .map(|path| settings.spirv.comgr = path.and_then(|path| std::path::absolute(path).ok())),
             TRACE => file(&value).map(|path| settings.trace = path),
             OBSERVER => file(&value).map(|path| settings.observer = path),
             EXPECTED_GPU_VARIABLE => {
                 settings.expected_gpu = Some(text.clone());
                 Ok(())
             }
+            name if CompilerSettings::NAMES.contains(&name) => settings.compiler.set(name, &value),
             other => likely_meant(other).map_or(Ok(()), |known| Err(format!("did you mean {known}?"))),
         };
         if let Err(cause) = outcome {
@@ -177,18 +128,12 @@ fn parse(variables: impl Iterator<Item = (OsString, OsString)>) -> (Settings, Ve
 
 /// A name such as `HIP_TRACE` is close to one of ours, but may be another library's.
 fn likely_meant(name: &str) -> Option<&'static str> {
-    urhip_settings::likely_meant(name, NAMES).filter(|_| name.to_uppercase().starts_with('U'))
+    urhip_settings::likely_meant(name, &[NAMES, &CompilerSettings::NAMES].concat())
+        .filter(|_| name.to_uppercase().starts_with('U'))
 }
 
 fn bytes(text: &str) -> Result<usize, String> {
     urhip_settings::bytes(text).map(|bytes| bytes as usize)
-}
-
-fn sub_group_size(text: &str) -> Result<Option<u32>, String> {
-    let is_known = SUB_GROUP_SIZES.contains(&text) || urhip_settings::is_off(text);
-    is_known
-        .then(|| text.parse().ok().filter(|size| *size > 0))
-        .ok_or_else(|| "expected 8, 16, 32 or 64".into())
 }
 
 /// Reads UR's form, such as `level:info;flush:debug;output:file,urhip.log`.
@@ -262,9 +207,11 @@ mod tests {
     #[test]
     fn the_settings_for_spirv_are_read_as_people_type_them() {
         for text in ["0", "OFF", " false\r", "'no'"] {
-            assert!(!parsed(SPIRV, text).0.spirv.is_enabled, "{text:?}");
+            assert!(!parsed(SPIRV, text).0.takes_spirv, "{text:?}");
         }
-        assert_eq!(parsed(COMPILE_LIMIT, "90 s").0.spirv.time_limit, Duration::from_secs(90));
+        assert_eq!(parsed("URHIP_COMPILE_SECONDS", "90 s").0.compiler.time_limit.as_secs(), 90);
+        assert_eq!(parsed("URHIP_COMPILE_JOBS", "' 3'").0.compiler.jobs(), 3);
+        assert!(parsed("URHIP_COMPILE_JOBS", "0").1[0].contains("expected a number from 1"));
         assert!(parsed(SPIRV, "2").1[0].contains("expected 0 or 1"));
         assert!(parsed("URHIP_SPIR_V", "0").1[0].contains("did you mean URHIP_SPIRV?"));
     }
@@ -272,7 +219,7 @@ mod tests {
     #[test]
     fn off_turns_each_setting_off() {
         for text in ["off", "0", " \"False\"\r"] {
-            for name in [TRACE, OBSERVER, COMGR, LOG] {
+            for name in [TRACE, OBSERVER, "URHIP_COMGR", LOG] {
                 assert_eq!(parsed(name, text), parse(std::iter::empty()), "{name}={text:?}");
             }
         }

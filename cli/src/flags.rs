@@ -28,10 +28,10 @@ pub struct Options {
 }
 
 #[derive(Clone)]
-struct List(Vec<String>);
+pub struct List(pub Vec<String>);
 
 /// CMake separates a list with semicolons.
-fn parse_list(text: &str) -> Result<List> {
+pub fn parse_list(text: &str) -> Result<List> {
     let text = text.to_lowercase();
     let names = text.split(|letter: char| letter.is_whitespace() || ",;".contains(letter));
     let names = Vec::from_iter(names.filter(|name| !name.is_empty()).map(String::from));

@@ -1,6 +1,7 @@
 //! The `urhip` command.
 
 mod check;
+mod compile;
 mod device_libraries;
 mod doctor;
 mod flags;
@@ -14,6 +15,7 @@ mod rocm;
 mod run;
 mod setup;
 mod staging;
+mod table;
 mod trace;
 
 use std::process::ExitCode;
@@ -26,6 +28,8 @@ use clap::Parser;
 enum Command {
     /// Run a program with the adapter visible to its loader
     Run(run::Options),
+    /// Compile the kernels of programs and libraries into the cache, and list their registers and occupancy
+    Compile(compile::Options),
     /// Sum up timelines: time by kernel, bandwidth by direction, idle GPUs and the longest waits
     Trace(trace::Options),
     /// Check the whole chain from oneAPI to each AMD GPU, and name the cure for what fails
@@ -48,6 +52,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(options) => Ok(run::run(&options)),
+        Command::Compile(options) => compile::run(&options),
         Command::Trace(options) => trace::run(&options),
         Command::Doctor(options) => doctor::run(&options),
         Command::Setup => setup::run().map(announce),

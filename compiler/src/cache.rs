@@ -1,11 +1,12 @@
-//! Compiled kernels on disk, shared by all of a user's processes with no lock.
+//! Compiled kernels on disk, shared by all of a user's processes.
 //!
 //! An entry appears by a rename, and begins with a hash of its key and its code. So whatever goes wrong, a reader gets
 //! the right code or none. The entries are spread over 16 folders, each with its share of the bound, so that making
-//! room looks at few of them.
+//! room looks at few of them. Locks serve only to save work: nothing relies on them.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -16,9 +17,31 @@ use urhip_settings::{is_private, make_private_folder};
 const FOLDERS: u64 = 16;
 const HASH_BYTES: usize = 32;
 
+#[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
     bytes_per_folder: u64,
+}
+
+/// Tells other processes that an entry is being compiled. It is one byte of a file that stays empty, and is unlocked
+/// when it is dropped or its process ends.
+pub(crate) struct EntryLock {
+    file: File,
+    place: i64,
+}
+
+impl EntryLock {
+    /// Whether this process has it now. Some network file systems have no locks, and give an error.
+    pub fn try_lock(&self) -> io::Result<bool> {
+        let (l_type, l_whence) = (libc::F_WRLCK as i16, libc::SEEK_SET as i16);
+        let byte = libc::flock { l_type, l_whence, l_start: self.place, l_len: 1, l_pid: 0 };
+        // SAFETY: the call reads the struct.
+        if unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_SETLK, &byte) } == 0 {
+            return Ok(true);
+        }
+        let cause = io::Error::last_os_error();
+        if matches!(cause.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) { Ok(false) } else { Err(cause) }
+    }
 }
 
 pub fn key(parts: &[&[u8]]) -> String {
@@ -37,6 +60,23 @@ impl Cache {
     pub fn open(root: PathBuf, max_bytes: u64) -> io::Result<Self> {
         make_private_folder(&root)?;
         Ok(Self { root, bytes_per_folder: max_bytes / FOLDERS })
+    }
+
+    pub(crate) fn place_and_bound(&self) -> (&Path, u64) {
+        (&self.root, self.bytes_per_folder * FOLDERS)
+    }
+
+    /// Whether the entry has been written, and not dropped since.
+    pub fn holds(&self, key: &str) -> bool {
+        self.folder(key).join(key).is_file()
+    }
+
+    pub(crate) fn entry_lock(&self, key: &str) -> io::Result<EntryLock> {
+        let mut options = File::options();
+        options.write(true).create(true).mode(0o600).custom_flags(libc::O_NONBLOCK);
+        // Old versions of NFS have offsets of 31 bits.
+        let place = i64::from_str_radix(&key[..7], 16).map_err(io::Error::other)?;
+        Ok(EntryLock { file: options.open(self.root.join("locks"))?, place })
     }
 
     fn folder(&self, key: &str) -> PathBuf {

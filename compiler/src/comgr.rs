@@ -1,6 +1,6 @@
-//! AMD's code object manager, versions 2 and 3. Only the compiler's own process comes here, and it compiles once, so
-//! nothing is released.
+//! AMD's code object manager, versions 2 and 3. Only the compiler's worker comes here.
 
+use std::cell::RefCell;
 use std::error::Error;
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::ptr;
@@ -8,7 +8,7 @@ use std::ptr;
 use libloading::Library;
 use urhip_spirv::Target;
 
-use crate::BuildOptions;
+use crate::options::BuildOptions;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// Data, a set of data, or an action's settings.
@@ -20,8 +20,11 @@ const LOG: u32 = 5;
 const BITCODE: u32 = 6;
 const RELOCATABLE: u32 = 7;
 const EXECUTABLE: u32 = 8;
-/// comgr 2 adds the device libraries only for a language. This one has the same number in both versions.
+/// This language has the same number in both versions.
 const OPENCL_2_0: u32 = 2;
+/// comgr 2 adds the device libraries only for a language. For OpenCL it would add that one's own too, which is
+/// five times as large as those that we call.
+const HIP_IN_VERSION_2: u32 = 4;
 
 /// The numbers of the actions. Version 3 dropped the first, and renumbered the rest.
 struct Actions {
@@ -30,6 +33,7 @@ struct Actions {
     add_device_libraries: Option<u32>,
     link_bitcode: u32,
     generate_code: u32,
+    generate_assembly: u32,
     link_executable: u32,
 }
 
@@ -38,6 +42,7 @@ const VERSION_2: Actions = Actions {
     add_device_libraries: Some(3),
     link_bitcode: 4,
     generate_code: 6,
+    generate_assembly: 7,
     link_executable: 9,
 };
 const VERSION_3: Actions = Actions {
@@ -45,6 +50,7 @@ const VERSION_3: Actions = Actions {
     add_device_libraries: None,
     link_bitcode: 3,
     generate_code: 4,
+    generate_assembly: 5,
     link_executable: 7,
 };
 
@@ -60,6 +66,7 @@ pub const GENERATE_ONLY: [&str; 4] =
 pub struct Job {
     pub isa: String,
     pub options: Vec<String>,
+    pub wants_assembly: bool,
 }
 
 impl Job {
@@ -68,7 +75,7 @@ impl Job {
         // Every HIP that the adapter takes loads version 5.
         let options =
             vec![format!("-O{}", options.optimization), wave.into(), "-mcode-object-version=5".into()];
-        Self { isa: format!("amdgcn-amd-amdhsa--{}", target.processor), options }
+        Self { isa: format!("amdgcn-amd-amdhsa--{}", target.processor), options, wants_assembly: false }
     }
 
     pub fn arguments(&self) -> Vec<&str> {
@@ -91,6 +98,13 @@ macro_rules! call {
 pub struct Comgr {
     library: Library,
     actions: Actions,
+    unreleased: RefCell<Vec<Resource>>,
+}
+
+enum Resource {
+    Data(Handle),
+    Set(Handle),
+    Settings(Handle),
 }
 
 impl Comgr {
@@ -116,16 +130,28 @@ impl Comgr {
                 .into());
             }
         };
-        Ok(Self { library, actions })
+        Ok(Self { library, actions, unreleased: RefCell::default() })
     }
 
-    /// Makes a code object of LLVM IR, or of an object file.
+    /// Releases all that compiles have made so far.
+    pub fn release_all(&self) -> Result<()> {
+        self.unreleased.take().into_iter().try_for_each(|resource| match resource {
+            Resource::Data(data) => call!(self, release_data(data => Handle)),
+            Resource::Set(set) => call!(self, destroy_data_set(set => Handle)),
+            Resource::Settings(info) => call!(self, destroy_action_info(info => Handle)),
+        })
+    }
+
+    /// Makes a code object or assembly of LLVM IR, or a code object of an object file.
     pub fn compile(&self, job: &Job, source: &[u8]) -> Result<Vec<u8>> {
         let object = if source.starts_with(b"\x7fELF") {
             self.set_of(RELOCATABLE, c"kernel.o", source)?
         } else {
             self.generate_code(job, source)?
         };
+        if job.wants_assembly {
+            return self.read(object, SOURCE);
+        }
         // Without the option, a function that nothing defines is found missing only when HIP loads the code.
         let settings = self.settings(&job.isa, &["-Wl,--no-undefined".into()])?;
         self.read(self.act(self.actions.link_executable, settings, object)?, EXECUTABLE)
@@ -145,7 +171,9 @@ impl Comgr {
         match self.actions.add_device_libraries {
             _ if !needs_libraries => {}
             Some(action) => {
-                set = self.act(action, self.settings(&job.isa, &["code_object_v5".into()])?, set)?
+                let settings = self.settings(&job.isa, &["code_object_v5".into()])?;
+                call!(self, action_info_set_language(settings => Handle, HIP_IN_VERSION_2 => u32))?;
+                set = self.act(action, settings, set)?
             }
             None => call!(self, action_info_set_device_lib_linking(optimization => Handle, true => bool))?,
         }
@@ -153,7 +181,7 @@ impl Comgr {
         // comgr takes the bitcode that comes out for an object file.
         let optimized = self.read(self.act(self.actions.generate_code, optimization, set)?, RELOCATABLE)?;
         self.act(
-            self.actions.generate_code,
+            if job.wants_assembly { self.actions.generate_assembly } else { self.actions.generate_code },
             with(&GENERATE_ONLY)?,
             self.set_of(BITCODE, c"optimized.bc", &optimized)?,
         )
@@ -174,9 +202,15 @@ impl Comgr {
         Ok(set)
     }
 
-    fn set_of(&self, kind: u32, name: &CStr, bytes: &[u8]) -> Result<Handle> {
+    fn empty_set(&self) -> Result<Handle> {
         let mut set = 0;
         call!(self, create_data_set(&mut set => &mut Handle))?;
+        self.unreleased.borrow_mut().push(Resource::Set(set));
+        Ok(set)
+    }
+
+    fn set_of(&self, kind: u32, name: &CStr, bytes: &[u8]) -> Result<Handle> {
+        let set = self.empty_set()?;
         self.add(set, kind, name, bytes)?;
         Ok(set)
     }
@@ -184,6 +218,7 @@ impl Comgr {
     fn add(&self, set: Handle, kind: u32, name: &CStr, bytes: &[u8]) -> Result<()> {
         let mut data = 0;
         call!(self, create_data(kind => u32, &mut data => &mut Handle))?;
+        self.unreleased.borrow_mut().push(Resource::Data(data));
         call!(self, set_data(data => Handle, bytes.len() => usize, bytes.as_ptr() => *const u8))?;
         call!(self, set_data_name(data => Handle, name.as_ptr() => *const c_char))?;
         call!(self, data_set_add(set => Handle, data => Handle))
@@ -197,6 +232,7 @@ impl Comgr {
             .collect::<std::result::Result<Vec<_>, _>>()?;
         let list = Vec::from_iter(options.iter().map(CString::as_c_str).map(CStr::as_ptr));
         call!(self, create_action_info(&mut info => &mut Handle))?;
+        self.unreleased.borrow_mut().push(Resource::Settings(info));
         call!(self, action_info_set_isa_name(info => Handle, isa.as_ptr() => *const c_char))
             .map_err(|_| format!("this comgr does not know {isa:?}"))?;
         call!(self, action_info_set_language(info => Handle, OPENCL_2_0 => u32))?;
@@ -207,8 +243,7 @@ impl Comgr {
 
     /// Gives the action's results, or its log as the error.
     fn act(&self, action: u32, settings: Handle, input: Handle) -> Result<Handle> {
-        let mut output = 0;
-        call!(self, create_data_set(&mut output => &mut Handle))?;
+        let output = self.empty_set()?;
         let log = || String::from_utf8_lossy(&self.read(output, LOG).unwrap_or_default()).into_owned();
         call!(self, do_action(action => u32, settings => Handle, input => Handle, output => Handle))
             .map_err(|cause| format!("{}{cause}", log()))?;
@@ -218,6 +253,7 @@ impl Comgr {
     fn read(&self, set: Handle, kind: u32) -> Result<Vec<u8>> {
         let (mut data, mut size) = (0, 0);
         call!(self, action_data_get_data(set => Handle, kind => u32, 0 => usize, &mut data => &mut Handle))?;
+        self.unreleased.borrow_mut().push(Resource::Data(data));
         call!(self, get_data(data => Handle, &mut size => &mut usize, ptr::null_mut() => *mut u8))?;
         let mut bytes = vec![0; size];
         call!(self, get_data(data => Handle, &mut size => &mut usize, bytes.as_mut_ptr() => *mut u8))?;

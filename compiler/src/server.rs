@@ -1,158 +1,182 @@
-//! The compiler's process. `process.rs` starts it.
+//! One of the compiler's processes. `process.rs` starts it, and sends it one request at a time.
 //!
 //! comgr runs in a child of this process, the worker, and keeps its files in a temporary folder. This process only
-//! watches. However the compile ends, and also if the program dies first, it ends the worker and removes the folder.
+//! watches. However a compile ends, and also if the program dies first, it removes the folder.
+//!
+//! It also locks and writes the cache's entry. So a program that is stopped, as by a debugger, holds up no other.
 
-use std::error::Error;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-use std::os::fd::AsFd;
-use std::os::unix::process::parent_id;
-use std::path::Path;
-use std::{env, mem, process, ptr};
+use std::fs;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use std::{mem, ptr};
 
 use tempfile::TempDir;
 
-use crate::comgr::{Comgr, Job};
+use crate::cache::{Cache, EntryLock};
+use crate::message::{self, Answer, Ending, Request};
+use crate::worker::{ENDING_SIGNALS, Worker, finish};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+/// After so long with no request, the process ends and gives its memory back.
+const IDLE_LIMIT: Duration = Duration::from_secs(10);
+/// How often it looks whether the program is still there. The socket tells at once, unless a child of the program has it too.
+const PATROL: Duration = Duration::from_millis(200);
 
-const AWAITED: [i32; 6] =
-    [libc::SIGCHLD, libc::SIGALRM, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
-
-/// How a compile ended. It stands at the end of the answer, after a mark. An answer without one was cut short.
-#[derive(Clone, Copy)]
-pub enum Ending {
-    Compiled,
-    Failed,
-    TimedOut,
-    Signal(i32),
-}
-
-impl Ending {
-    const MARK: &[u8] = b"\nend of the compiler's answer\n";
-
-    fn to_bytes(self) -> Vec<u8> {
-        let code = match self {
-            Self::Compiled => [0, 0],
-            Self::Failed => [1, 0],
-            Self::TimedOut => [2, 0],
-            Self::Signal(signal) => [3, signal as u8],
-        };
-        [Self::MARK, &code].concat()
-    }
-
-    /// The code object, and the ending that follows it.
-    pub fn split(answer: &[u8]) -> Option<(&[u8], Self)> {
-        let (rest, code) = answer.split_last_chunk()?;
-        let ending = match *code {
-            [0, _] => Self::Compiled,
-            [1, _] => Self::Failed,
-            [2, _] => Self::TimedOut,
-            [_, signal] => Self::Signal(signal.into()),
-        };
-        Some((rest.strip_suffix(Self::MARK)?, ending))
-    }
-}
+static IS_SIGNALLED: AtomicBool = AtomicBool::new(false);
 
 /// All that the compiler's process does. `arguments` are those after the [`Executable`](crate::Executable)'s own.
 pub fn serve(arguments: &[OsString]) -> ! {
-    finish(supervise(arguments))
+    finish(Server::start(arguments).and_then(Server::run))
 }
 
-fn finish(outcome: Result<()>) -> ! {
-    let outcome = outcome.inspect_err(|cause| eprintln!("{cause}"));
-    // SAFETY: nothing is left to flush, and LLVM's destructors would only take time.
-    unsafe { libc::_exit(outcome.is_err().into()) }
+struct Server<'a> {
+    comgr: &'a OsStr,
+    program: i32,
+    socket: UnixStream,
+    time_limit: Duration,
+    worker: Option<Worker>,
 }
 
-fn supervise(arguments: &[OsString]) -> Result<()> {
-    let [comgr, program, seconds, isa, options @ ..] = arguments else {
-        return Err("this is urhip's adapter, a library that oneAPI loads".into());
-    };
-    let text = |argument: &OsString| argument.to_string_lossy().into_owned();
-    let job = Job { isa: text(isa), options: options.iter().map(text).collect() };
-    let mut exchange = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    // SAFETY: these change only this process, which has one thread.
-    let awaited = unsafe {
-        // What LLVM prints belongs in the log.
-        libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
-        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-        let mut awaited = mem::zeroed();
-        for signal in AWAITED {
-            // The program may have ignored it.
-            libc::signal(signal, libc::SIG_DFL);
-            libc::sigaddset(&mut awaited, signal);
+/// The program has gone or wants no answer, or this process was asked to end.
+struct Abandoned;
+
+impl<'a> Server<'a> {
+    fn start(arguments: &'a [OsString]) -> io::Result<Self> {
+        let misuse = || io::Error::other("this is urhip's adapter, a library that oneAPI loads");
+        let [comgr, program, seconds] = arguments else { return Err(misuse()) };
+        let number = |text: &OsStr| text.to_str().and_then(|text| text.parse().ok()).ok_or_else(misuse);
+        let (program, time_limit) = (number(program)? as i32, Duration::from_secs(number(seconds)?));
+        close_inherited_descriptors();
+        let mut socket = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
+        socket.set_read_timeout(Some(time_limit.max(IDLE_LIMIT)))?;
+        socket.set_write_timeout(Some(time_limit.max(IDLE_LIMIT)))?;
+        extern "C" fn note_signal(_: i32) {
+            IS_SIGNALLED.store(true, Ordering::Relaxed);
         }
-        libc::sigprocmask(libc::SIG_SETMASK, &awaited, ptr::null_mut());
-        libc::alarm(text(seconds).parse().unwrap_or(u32::MAX));
-        awaited
-    };
-    end_with(text(program).parse()?, libc::SIGTERM)?;
-    let mut source = Vec::new();
-    exchange.rewind()?;
-    exchange.read_to_end(&mut source)?;
-    exchange.set_len(0)?;
-    exchange.rewind()?;
-
-    let place =
-        urhip_settings::temporary_folder().ok_or("no temporary folder can be written and has room")?;
-    let (folder, supervisor) = (TempDir::with_prefix_in("urhip-", place)?, process::id());
-    // SAFETY: this process has one thread.
-    let ending = match unsafe { libc::fork() } {
-        -1 => return Err(format!("cannot start a process: {}", io::Error::last_os_error()).into()),
-        0 => finish(
-            end_with(supervisor, libc::SIGKILL)
-                .and_then(|()| Ok(exchange.write_all(&compile(comgr, &job, &source, folder.path())?)?)),
-        ),
-        worker => wait_for(worker, &awaited)?,
-    };
-    // comgr may call `exit(0)` without having compiled.
-    let is_empty = exchange.stream_position()? == 0;
-    let ending = if matches!(ending, Ending::Compiled) && is_empty { Ending::Failed } else { ending };
-    Ok(exchange.write_all(&ending.to_bytes())?)
-}
-
-/// Asks for `signal` when the thread that started this process ends. That thread waits for us, so it ends only with
-/// the process `parent`.
-fn end_with(parent: u32, signal: i32) -> Result<()> {
-    // SAFETY: this changes only this process.
-    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, signal) };
-    if parent_id() == parent { Ok(()) } else { Err("the program has ended".into()) }
-}
-
-/// All that the worker does.
-fn compile(comgr: &OsStr, job: &Job, source: &[u8], folder: &Path) -> Result<Vec<u8>> {
-    // SAFETY: this process has one thread.
-    unsafe {
-        env::set_var("TMPDIR", folder);
-        libc::sigprocmask(libc::SIG_SETMASK, &mem::zeroed(), ptr::null_mut());
-    }
-    mem::ManuallyDrop::new(Comgr::open(comgr)?).compile(job, source)
-}
-
-/// Waits until the worker has ended, and ends it at the time limit or when this process is asked to end.
-fn wait_for(worker: i32, awaited: &libc::sigset_t) -> Result<Ending> {
-    let mut status = 0;
-    // SAFETY: the calls write only `status`. The worker has not been reaped, so its number is still its own.
-    unsafe {
-        while libc::waitpid(worker, &mut status, libc::WNOHANG) == 0 {
-            let signal = libc::sigwaitinfo(awaited, ptr::null_mut());
-            if signal != libc::SIGCHLD && signal != -1 {
-                libc::kill(worker, libc::SIGKILL);
-                libc::waitpid(worker, &mut status, 0);
-                return if signal == libc::SIGALRM {
-                    Ok(Ending::TimedOut)
-                } else {
-                    Err(format!("it got signal {signal}").into())
-                };
+        // SAFETY: these change only this process, which has one thread.
+        unsafe {
+            libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO);
+            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+            // The program may have ignored or blocked any of these.
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            for signal in ENDING_SIGNALS {
+                libc::signal(signal, note_signal as extern "C" fn(i32) as libc::sighandler_t);
+            }
+            libc::sigprocmask(libc::SIG_SETMASK, &mem::zeroed(), ptr::null_mut());
+            // A program that waits for all its children must not wait for us.
+            match libc::fork() {
+                -1 => Err(io::Error::last_os_error()),
+                0 => Ok(Self { comgr, program, socket, time_limit, worker: None }),
+                _ => finish(socket.write_all(&[0])),
             }
         }
     }
-    Ok(match status {
-        0 => Ending::Compiled,
-        _ if libc::WIFSIGNALED(status) => Ending::Signal(libc::WTERMSIG(status)),
-        _ => Ending::Failed,
-    })
+
+    fn run(mut self) -> io::Result<()> {
+        while let Ok(true) = self.wait_for(Some(self.socket.as_fd()), IDLE_LIMIT) {
+            let Ok(answer) = self.answer(Request::receive(&self.socket)?) else { break };
+            answer.send(&self.socket)?;
+        }
+        Ok(())
+    }
+
+    /// Whether `awaited` has a message within the time.
+    fn wait_for(&self, awaited: Option<BorrowedFd>, time: Duration) -> Result<bool, Abandoned> {
+        // A program sends nothing while it waits for an answer, so its socket is then ready only once it is closed.
+        let (began, sockets) =
+            (Instant::now(), Vec::from_iter(awaited.into_iter().chain([self.socket.as_fd()])));
+        while let Some(left) = time.checked_sub(began.elapsed()).filter(|left| left.as_millis() > 0) {
+            match message::first_ready(&sockets, left.min(PATROL)) {
+                Ok(Some(0)) if awaited.is_some() => return Ok(true),
+                Ok(Some(_)) => return Err(Abandoned),
+                _ if IS_SIGNALLED.load(Ordering::Relaxed) || has_ended(self.program) => {
+                    return Err(Abandoned);
+                }
+                _ => {}
+            }
+        }
+        Ok(false)
+    }
+
+    fn answer(&mut self, mut request: Request) -> Result<Answer, Abandoned> {
+        let Some(cache) = request.cache.take() else { return self.compile(request) };
+        let (key, _lock) = (request.key.clone(), self.lock(&cache, &request.key)?);
+        if let Some(bytes) = cache.read(&key) {
+            return Ok(Answer { ending: Ending::Found, bytes });
+        }
+        let answer = self.compile(request)?;
+        if answer.ending == Ending::Compiled {
+            cache.write(&key, &answer.bytes);
+        }
+        Ok(answer)
+    }
+
+    /// Waits while another program compiles the same thing. Where that cannot be told, or takes too long, both do.
+    fn lock(&self, cache: &Cache, key: &str) -> Result<Option<EntryLock>, Abandoned> {
+        let (began, Ok(lock)) = (Instant::now(), cache.entry_lock(key)) else { return Ok(None) };
+        while lock.try_lock().is_ok_and(|is_ours| !is_ours) && began.elapsed() < self.time_limit {
+            self.wait_for(None, (began.elapsed() / 4).clamp(Duration::from_millis(5), PATROL))?;
+        }
+        Ok(Some(lock))
+    }
+
+    fn compile(&mut self, mut request: Request) -> Result<Answer, Abandoned> {
+        let folder = request
+            .folder
+            .take()
+            .ok_or_else(|| io::Error::other("no temporary folder can be written and has room"));
+        let folder = match folder.and_then(|place| TempDir::with_prefix_in("urhip-", place)) {
+            Ok(folder) => folder,
+            Err(cause) => return Ok(cut_short(cause)),
+        };
+        request.folder = Some(folder.path().into());
+        // What earlier kernels have left in LLVM must not fail this one.
+        if let Some(used) = self.worker.take() {
+            let answer = self.compile_with(used, &request)?;
+            if matches!(answer.ending, Ending::Compiled | Ending::TimedOut) {
+                return Ok(answer);
+            }
+        }
+        match Worker::start(self.comgr, self.socket.as_raw_fd()) {
+            Ok(new) => self.compile_with(new, &request),
+            Err(cause) => Ok(cut_short(cause)),
+        }
+    }
+
+    /// The worker is kept only if it succeeds.
+    fn compile_with(&mut self, mut worker: Worker, request: &Request) -> Result<Answer, Abandoned> {
+        if worker.send(request).is_ok() && !self.wait_for(Some(worker.socket.as_fd()), self.time_limit)? {
+            return Ok(Answer { ending: Ending::TimedOut, ..worker.end() });
+        }
+        let Ok(answer) = Answer::receive(&worker.socket) else { return Ok(worker.end()) };
+        self.worker = Some(worker).filter(|worker| !worker.is_spent());
+        Ok(answer)
+    }
+}
+
+fn cut_short(cause: io::Error) -> Answer {
+    Answer { ending: Ending::CutShort, bytes: cause.to_string().into() }
+}
+
+fn has_ended(process: i32) -> bool {
+    // SAFETY: no signal is sent.
+    unsafe { libc::kill(process, 0) == -1 && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH) }
+}
+
+/// Someone may be waiting for the program to close a pipe, or to unlock a file.
+fn close_inherited_descriptors() {
+    // SAFETY: nothing in this process owns a descriptor yet.
+    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) } == 0 {
+        return;
+    }
+    // Linux has that call from 5.9.
+    let entries = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: as above.
+        unsafe { libc::close(descriptor) };
+    }
 }

@@ -9,6 +9,7 @@ use crate::hip::{Address, FunctionAttribute};
 
 pub fn create(program: Handle<Program>, name: In<c_char>, kernel: Out<RawHandle<Kernel>>) -> Result {
     let (program, name) = (program.shared()?, name.text()?);
+    super::select::note_kernel_created();
     kernel.create(|| Kernel::new(program, name.into()))
 }
 

@@ -139,7 +139,11 @@ fn read_metadata(properties: &ur_program_properties_t) -> Result<Metadata> {
 }
 
 fn build_as(program: &Program, binary_type: ur_program_binary_type_t, options: In<c_char>) -> Result {
-    program.build(binary_type, &options.text().unwrap_or_default().to_string_lossy())
+    program.build(binary_type, &options.text().unwrap_or_default().to_string_lossy())?;
+    if binary_type == UR_PROGRAM_BINARY_TYPE_EXECUTABLE && select::is_building_bundle() {
+        program.compile_kernels()?;
+    }
+    Ok(())
 }
 
 /// Builds or compiles, as `TYPE` says.

@@ -31,6 +31,18 @@ enum Candidate {
 
 thread_local! {
     static LAST_CHOICE: Cell<Option<Candidate>> = const { Cell::new(None) };
+    /// libsycl has chosen an image for a launch, and has yet to create the kernel.
+    static IS_PREPARING_LAUNCH: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether a program that this thread builds now is a kernel bundle's. For a launch libsycl builds a whole image too,
+/// though it needs only one of the kernels.
+pub fn is_building_bundle() -> bool {
+    has_libsycl() && !IS_PREPARING_LAUNCH.get()
+}
+
+pub fn note_kernel_created() {
+    IS_PREPARING_LAUNCH.set(false);
 }
 
 /// Where the image at this address came from, which this thread is about to make a program of.
@@ -53,6 +65,7 @@ pub fn select_binary(
     ensure!(count > 0, UR_RESULT_ERROR_INVALID_SIZE, "there are no binaries to choose from");
     // libsycl's only sign that it asks for a kernel bundle is the value that it gives the answer beforehand.
     let is_for_bundle = count == 1 && has_libsycl() && *selected.incoming().get()? == u32::MAX;
+    IS_PREPARING_LAUNCH.set(!is_for_bundle);
     let mut candidates = Vec::new();
     for (index, binary) in (0..).zip(binaries.list(count)?) {
         candidates.extend(classify(device, binary, is_for_bundle)?.map(|candidate| (candidate, index)));

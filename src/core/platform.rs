@@ -59,7 +59,7 @@ impl Platform {
                 Level::Info,
                 format_args!("opened {path}, version {major}.{minor}, with {count} GPUs"),
             );
-            trace::start();
+            trace::start(devices.iter().map(|device| device.gpu.name().unwrap_or_default()));
             observation::start();
             Ok(Object::shared(Platform { driver, devices }))
         });

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use urhip_compiler::{BuildOptions, Compiler, Executable};
+use urhip_compiler::{BuildOptions, Compiler, Executable, Settings};
 use urhip_rocm::folder_in;
 use urhip_spirv::Target;
 
@@ -40,18 +40,19 @@ pub fn check(hip: &Path, gpus: &[&Gpu], time_limit: Duration) -> Outcome<Vec<(St
         None => urhip_rocm::find_comgr(hip).map_err(|missing| failure(missing.to_string()))?.path,
     };
     let urhip = std::env::current_exe().map_err(|error| failure(error.to_string()))?;
-    let compiler = Compiler {
-        executable: Executable::command(vec![urhip.into(), SERVE.into()]),
-        libraries: vec![comgr.clone()],
-        time_limit,
-    };
+    let executable = Executable::command(vec![urhip.into(), SERVE.into()]);
+    let compiler = Compiler::new(
+        executable,
+        std::slice::from_ref(&comgr),
+        &Settings { time_limit, ..Settings::default() },
+    );
     let mut compiled = Vec::new();
     for gpu in gpus {
         let target = Target::new(gpu.architecture(), gpu.wave_size);
         let kernel = compiler.compile(KERNEL.as_bytes(), &target, &BuildOptions::default(), None).map_err(
             |error| failure(format!("with {} for {}, {error}", comgr.display(), target.processor)),
         )?;
-        compiled.push((target.processor, kernel.code_object));
+        compiled.push((target.processor, kernel.code_object.to_vec()));
     }
     let names = Vec::from_iter(gpus.iter().map(|gpu| gpu.architecture())).join(", ");
     Ok((compiled, format!("{} compiles for {names}", comgr.display())))

@@ -37,6 +37,9 @@ pub struct Arguments {
     pub kernels: Vec<BatchedKernel>,
     pub bytes: u64,
     pub direction: Option<String>,
+    /// The names of the GPUs, with commas between them.
+    pub labels: String,
+    pub outcome: String,
 }
 
 #[derive(Deserialize)]

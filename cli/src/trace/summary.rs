@@ -10,6 +10,8 @@ use super::busy::Busy;
 use super::read::{self, Event, NOT_A_TIMELINE};
 
 const LONGEST_WAITS: usize = 5;
+/// What the name of a virtual GPU begins with.
+const VIRTUAL_GPU: &str = "urhip virtual GPU";
 /// A timeline of urhip 0.1.0 tells kernels from other commands only by these names.
 const OLD_COMMANDS: &str = "advice,allocation,barrier,buffer copy,buffer fill,buffer read,buffer write,command,copy,\
     fill,free,global read,global write,graph,host task,image copy,image read,image write,map,marker,native command,\
@@ -26,6 +28,7 @@ pub struct Summary {
     pub gpus: Vec<Gpu>,
     pub host_waits: Total,
     pub longest_waits: Vec<Wait>,
+    pub compiles: Vec<Compile>,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -40,6 +43,8 @@ pub struct FileState {
     /// The program came to its exit, and the file is whole.
     pub exited: bool,
     pub commands_left_out: Option<u64>,
+    /// The times are the interpreter's. A timeline of urhip 0.1.0 does not tell.
+    pub virtual_gpu: Option<bool>,
     /// By kernel, the launches that were submitted and have no slice. A fault or a hang is in one of these.
     pub unfinished_launches: BTreeMap<String, u64>,
 }
@@ -82,6 +87,14 @@ pub struct OtherCommand {
 }
 
 #[derive(Serialize)]
+pub struct Compile {
+    pub name: String,
+    pub outcome: String,
+    #[serde(flatten)]
+    pub total: Total,
+}
+
+#[derive(Serialize)]
 pub struct Gpu {
     pub file: String,
     pub gpu: u32,
@@ -109,6 +122,8 @@ pub struct Totals {
     batches: BTreeMap<BTreeSet<String>, Batch>,
     transfers: BTreeMap<String, Transfer>,
     other_commands: BTreeMap<String, Total>,
+    /// By name and outcome.
+    compiles: BTreeMap<(String, String), Total>,
     gpus: Vec<Gpu>,
     host_waits: Total,
     longest_waits: Vec<Wait>,
@@ -146,6 +161,11 @@ impl Process {
                 self.state.exited = event.args.exited.unwrap_or(true);
                 self.state.commands_left_out = event.args.commands_left_out;
             }
+            ("process_labels", _) => {
+                self.state.virtual_gpu = Some(event.args.labels.contains(VIRTUAL_GPU));
+                return;
+            }
+            ("thread_name", _) if name.starts_with("compiler ") => {}
             ("thread_name", Some(gpu)) => _ = self.gpus.insert(event.tid, gpu),
             ("thread_name", _) if name.starts_with("host thread ") => {
                 _ = self.threads.insert(event.tid, name)
@@ -231,6 +251,9 @@ impl Totals {
                 self.host_waits.add(1, time);
                 process.add_wait(event, start, time);
             }
+            ("X", "compile", Some((_, time))) => {
+                self.compiles.entry((event.name, event.args.outcome)).or_default().add(1, time)
+            }
             ("X", "command", Some((start, time))) => {
                 // A host task holds its queue, and leaves the GPU idle.
                 if let Some(gpu) = process.gpus.get(&event.tid).filter(|_| event.name != "host task") {
@@ -287,6 +310,8 @@ impl Totals {
         });
         let batches = self.batches.into_iter().map(|(kernels, batch)| Batch { kernels, ..batch });
         let others = self.other_commands.into_iter().map(|(name, total)| OtherCommand { name, total });
+        let compiles =
+            self.compiles.into_iter().map(|((name, outcome), total)| Compile { name, outcome, total });
         Summary {
             files: self.files,
             // A kernel that was submitted and never finished has only its name.
@@ -299,6 +324,7 @@ impl Totals {
             gpus: self.gpus,
             host_waits: self.host_waits,
             longest_waits: self.longest_waits,
+            compiles: longest_first(compiles, |row| row.total),
         }
     }
 }

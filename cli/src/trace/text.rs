@@ -1,6 +1,7 @@
 //! A summary as a page of tables.
 
 use super::summary::{FileState, Summary};
+use crate::table::printable;
 
 /// The most rows of a table, and the most kernels that name a batch. The JSON has them all.
 const MAX_ROWS: usize = 20;
@@ -36,6 +37,7 @@ pub fn page(summary: &Summary) -> String {
     });
     let (count, waited) = (summary.host_waits.count, time(summary.host_waits.time_us));
     let sections = [
+        virtual_gpu_warning(summary),
         summary.files.iter().filter_map(warning).collect(),
         kernels(summary),
         table("Copies and fills", ["time", "count", "bytes", "bandwidth", "direction"], transfers),
@@ -46,9 +48,35 @@ pub fn page(summary: &Summary) -> String {
             ["time", "began at", "wait"],
             waits,
         ),
+        compiles(summary),
     ];
     let page = Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n");
     if page.is_empty() { "No command was submitted.\n".into() } else { page }
+}
+
+fn virtual_gpu_warning(summary: &Summary) -> String {
+    let subject = match summary.files.iter().filter(|state| state.virtual_gpu == Some(true)).count() {
+        0 => return String::new(),
+        all if all == summary.files.len() => "This".into(),
+        some => format!("{some} of these {} programs", summary.files.len()),
+    };
+    format!(
+        "{subject} ran on the virtual GPU. Its times are an interpreter's, and mean nothing for a real GPU.\n"
+    )
+}
+
+fn compiles(summary: &Summary) -> String {
+    let rows = summary.compiles.iter().map(|row| {
+        let name = if row.outcome == "compiled" {
+            row.name.clone()
+        } else {
+            format!("{} ({})", row.name, row.outcome)
+        };
+        [time(row.total.time_us), row.total.count.to_string(), name]
+    });
+    let all = time(summary.compiles.iter().map(|row| row.total.time_us).sum());
+    let title = format!("Compiles, which took {all} together; `urhip compile` does them beforehand");
+    table(&title, ["time", "count", "of"], rows)
 }
 
 fn warning(state: &FileState) -> Option<String> {
@@ -97,36 +125,17 @@ fn kernels(summary: &Summary) -> String {
         )
 }
 
-/// Figures are set to the right, and the last column, which is a name, to the left.
 fn table<const N: usize>(
     title: &str,
     heads: [&str; N],
     rows: impl ExactSizeIterator<Item = [String; N]>,
 ) -> String {
     let count = rows.len();
-    if count == 0 {
-        return String::new();
-    }
-    let lines = Vec::from_iter([heads.map(String::from)].into_iter().chain(rows.take(MAX_ROWS)));
-    let mut text = format!("{title}\n");
-    for line in &lines {
-        for (column, figure) in line[..N - 1].iter().enumerate() {
-            let width = lines.iter().map(|line| line[column].len()).max().unwrap_or_default();
-            text += &format!("  {figure:>width$}");
-        }
-        text += &format!("  {}\n", printable(&line[N - 1]));
-    }
+    let mut text = crate::table::table(title, heads, rows.take(MAX_ROWS));
     if count > MAX_ROWS {
         text += &format!("  and {} more, which --json lists\n", count - MAX_ROWS);
     }
     text
-}
-
-/// A name cannot steer the terminal, or start a line of its own.
-fn printable(name: &str) -> String {
-    let letter =
-        |letter: char| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() };
-    name.chars().map(letter).collect()
 }
 
 fn percent(share: f64) -> String {

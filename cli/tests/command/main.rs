@@ -3,6 +3,7 @@
 
 mod check;
 mod compatibility;
+mod compile;
 mod docs;
 mod doctor;
 mod examples;

@@ -82,6 +82,18 @@ fn files_add_up_and_each_keeps_its_own_gpus() {
 }
 
 #[test]
+fn only_a_virtual_gpus_times_are_said_to_mean_nothing() {
+    let sandbox = Sandbox::new();
+    for (file, gpu) in [("real.json", "AMD Instinct MI210"), ("virtual.json", "urhip virtual GPU (gfx90a)")] {
+        let labels = json!({"ph": "M", "name": "process_labels", "args": {"labels": gpu}});
+        sandbox.write(file, &known().replacen('[', &format!("[{labels},"), 1));
+    }
+    assert_eq!(sandbox.urhip(&["trace", "real.json"]).succeeds(), include_str!("timelines/known.txt"));
+    let page = sandbox.urhip(&["trace", "real.json", "virtual.json"]).succeeds();
+    assert!(page.starts_with("1 of these 2 programs ran on the virtual GPU. Its times"), "{page}");
+}
+
+#[test]
 fn a_timeline_of_the_first_release_opens_whole() {
     let sandbox = Sandbox::new();
     sandbox.write("old.json", OLD);
@@ -97,7 +109,7 @@ fn a_timeline_of_the_first_release_opens_whole() {
     assert_eq!(counts("other_commands"), ["1 fill", "6 copy"]);
     assert_eq!(
         summary["files"],
-        json!([{"file": "old.json", "exited": true, "commands_left_out": 0, "unfinished_launches": {}}])
+        json!([{"file": "old.json", "exited": true, "commands_left_out": 0, "virtual_gpu": null, "unfinished_launches": {}}])
     );
     // The sums of the file's `dur`s, none of which overlap.
     assert_eq!(summary["gpus"][0]["busy_us"], 27938.758);

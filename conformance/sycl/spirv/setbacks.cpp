@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 // It would lose its value if libsycl dropped its programs.
 sycl::ext::oneapi::experimental::device_global<int, decltype(sycl::ext::oneapi::experimental::properties{
@@ -38,6 +39,9 @@ int main(int, char** arguments) {
   queue.single_task([] { base = 40; }).wait();
 
   if (arguments[1] == std::string("descriptors")) {
+    // This ends the compiler that was kept from the first kernel. Another needs new descriptors.
+    for (int descriptor = 3; descriptor < 256; ++descriptor)
+      shutdown(descriptor, SHUT_RDWR);
     rlimit normal;
     getrlimit(RLIMIT_NOFILE, &normal);
     const rlimit low{3, normal.rlim_max};

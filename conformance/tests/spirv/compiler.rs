@@ -1,5 +1,6 @@
 //! The compiler's process and the cache, as a program meets them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -151,6 +152,208 @@ fn a_compile_survives_a_bad_tmpdir_and_the_loss_of_the_adapters_file() {
             fs::write(&adapter, "another version").unwrap();
         }
     });
+}
+
+/// A kernel that adds this number to each id.
+fn adding(number: u32) -> Vec<u8> {
+    module("", &format!("%number = OpConstant %int {number}"), "%result = OpIAdd %int %id %number")
+}
+
+/// HIP's own comgr behind a library that logs each compile's process in `$TMPDIR/../compiles`. The kernel that adds
+/// 666 crashes it and the one that adds 777 hangs it. While the file `hold` is there, every compile waits.
+fn watched_comgr() -> PathBuf {
+    let code = r#"
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #include <unistd.h>
+        int amd_comgr_set_data(long data, size_t size, const char* bytes) {
+          if (memmem(bytes, size, "amdgpu_kernel", 13)) {
+            chdir(getenv("TMPDIR"));
+            FILE* log = fopen("../compiles", "a");
+            fprintf(log, "%d %d\n", getpid(), getppid());
+            fclose(log);
+            if (memmem(bytes, size, ", 666", 5)) abort();
+            while (memmem(bytes, size, ", 777", 5) || access("../hold", F_OK) == 0) usleep(10000);
+            chdir("/");
+          }
+          int (*real)(long, size_t, const char*) = dlsym(RTLD_NEXT, "amd_comgr_set_data");
+          return real(data, size, bytes);
+        }"#;
+    let real = paths::rocm().join("lib");
+    compile::cached("comgr.so", (code, &real), |library| {
+        let source = library.with_extension("c");
+        fs::write(&source, code).unwrap();
+        let mut cc = Command::new("cc");
+        cc.args(["-shared", "-fPIC", "-o"]).arg(library).arg(source).arg("-L").arg(&real);
+        compile::succeed(
+            cc.args(["-Wl,--no-as-needed", "-lamd_comgr", "-Xlinker", "-rpath", "-Xlinker"]).arg(&real),
+        );
+    })
+}
+
+/// A run with [`watched_comgr`], whose temporary folder also holds its cache.
+fn watched(folder: &Path) -> Run {
+    Run::new().env("URHIP_COMGR", watched_comgr()).env("TMPDIR", folder).env("XDG_CACHE_HOME", folder)
+}
+
+/// For each compile so far, the worker and the process that watches it.
+fn compiles_in(folder: &Path) -> Vec<[i32; 2]> {
+    let processes = |line: &str| line.split_once(' ').map(|(a, b)| [a, b].map(|id| id.parse().unwrap()));
+    fs::read_to_string(folder.join("compiles")).unwrap_or_default().lines().filter_map(processes).collect()
+}
+
+#[test]
+fn one_process_compiles_kernel_after_kernel_and_a_crash_or_a_hang_costs_only_its_own() {
+    let folder = tempfile::tempdir().unwrap();
+    watched(folder.path()).env("URHIP_COMPILE_SECONDS", "5").isolated(|| {
+        let (gpu, folder) = (Gpu::open(), std::env::temp_dir());
+        for number in 1..4 {
+            assert_eq!(run(&gpu, &adding(number), 2), [number, number + 1]);
+        }
+        assert_eq!(compiles_in(&folder), [compiles_in(&folder)[0]; 3]);
+        for (number, words) in [(666, "crashed with signal 6"), (777, "was stopped after 5 s")] {
+            let program = build(&gpu, create(&gpu, &adding(number)).unwrap(), "");
+            assert_refused(kernel(&program), UR_RESULT_ERROR_ADAPTER_SPECIFIC);
+            assert_contains(&build_log(&gpu, &program), words);
+            assert_eq!(run(&gpu, &adding(number + 1), 1), [number + 1]);
+        }
+    });
+    let processes = BTreeSet::from_iter(compiles_in(folder.path()).concat());
+    assert!(eventually(|| processes.iter().all(|process| running(&process.to_string()).is_none())));
+}
+
+#[test]
+fn a_kept_compiler_is_replaced_when_it_dies_and_keeps_nothing_of_the_program() {
+    let folder = tempfile::tempdir().unwrap();
+    watched(folder.path()).isolated(|| {
+        let (gpu, folder, modules) = (Gpu::open(), std::env::temp_dir(), [0, 1, 2, 3].map(adding));
+        let mut pipe = [0; 2];
+        // SAFETY: the test has this process to itself. It kills only its own compilers, and closes only their sockets.
+        unsafe {
+            libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+            libc::pipe2(pipe.as_mut_ptr(), libc::O_NONBLOCK);
+            assert_eq!(run(&gpu, &modules[0], 1), [0]);
+            libc::close(pipe[1]);
+            assert_eq!(libc::read(pipe[0], [0u8].as_mut_ptr().cast(), 1), 0, "the pipe is still open");
+            assert_eq!(libc::waitpid(-1, null_mut(), libc::WNOHANG), -1, "there is a child to wait for");
+
+            for (number, place) in [(1, 0), (2, 1)] {
+                let process = compiles_in(&folder).pop().unwrap()[place];
+                libc::kill(process, libc::SIGKILL);
+                assert!(eventually(|| running(&process.to_string()).is_none()));
+                assert_eq!(run(&gpu, &modules[number], 1), [number as u32]);
+            }
+
+            let own = fs::File::create(folder.join("own")).unwrap();
+            let is_socket = |number: &i32| {
+                fs::read_link(format!("/proc/self/fd/{number}"))
+                    .is_ok_and(|to| to.to_string_lossy().starts_with("socket"))
+            };
+            let sockets = Vec::from_iter((3..256).filter(is_socket));
+            sockets.iter().for_each(|number| _ = libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&own), *number));
+            assert_eq!(run(&gpu, &modules[3], 1), [3]);
+            assert!(
+                !sockets.is_empty()
+                    && sockets.iter().all(|number| libc::write(*number, c"x".as_ptr().cast(), 1) == 1)
+            );
+            assert_eq!(own.metadata().unwrap().len(), sockets.len() as u64);
+        }
+    });
+}
+
+#[test]
+fn threads_compile_a_kernel_once_and_no_more_at_a_time_than_the_bound() {
+    let folder = tempfile::tempdir().unwrap();
+    watched(folder.path()).env("URHIP_KERNEL_CACHE_MB", "0").env("URHIP_COMPILE_JOBS", "2").isolated(|| {
+        let (gpu, folder) = (Gpu::open(), std::env::temp_dir());
+        let programs = [1, 2, 3, 4].map(|number| build(&gpu, create(&gpu, &adding(number)).unwrap(), ""));
+        fs::write(folder.join("hold"), "").unwrap();
+        thread::scope(|scope| {
+            for program in programs.iter().cycle().take(16) {
+                scope.spawn(move || kernel(program).map(drop).unwrap());
+            }
+            let has_two = eventually(|| compiles_in(&folder).len() == 2);
+            fs::remove_file(folder.join("hold")).unwrap();
+            assert!(has_two);
+        });
+        let compiles = compiles_in(&folder);
+        assert_eq!((compiles.len(), BTreeSet::from_iter(&compiles).len()), (4, 2));
+    });
+}
+
+#[test]
+fn ranks_compile_a_kernel_once_even_if_the_first_is_stopped() {
+    let folder = tempfile::tempdir().unwrap();
+    let (hold, test) = (folder.path().join("hold"), thread::current().name().unwrap().to_owned());
+    let rank = |number: usize| {
+        let run = watched(folder.path()).env("UR_LOG_HIP", "level:info");
+        run.isolated_case(number, |number| {
+            fs::write(std::env::temp_dir().join(format!("rank{number}")), std::process::id().to_string())
+                .unwrap();
+            assert_eq!(crate::support::run(&Gpu::open(), &adding(1), 1), [1]);
+        })
+    };
+    // A rank's process runs this test from its start, and ends in this call.
+    if std::env::var_os("URHIP_TEST_CASE").is_some() {
+        rank(0);
+    }
+    fs::write(&hold, "").unwrap();
+    thread::scope(|scope| {
+        let start = |number| {
+            thread::Builder::new().name(test.clone()).spawn_scoped(scope, move || rank(number)).unwrap()
+        };
+        let first = start(0);
+        assert!(eventually(|| compiles_in(folder.path()).len() == 1));
+        let id = fs::read_to_string(folder.path().join("rank0")).unwrap().parse().unwrap();
+        // SAFETY: the process is this test's own, and is waiting for its compile.
+        let signal = |signal| unsafe { libc::kill(id, signal) };
+        signal(libc::SIGSTOP);
+        let others = [1, 2].map(start);
+        // Each of the three compilers opens the locks, and the worker of the first inherits them.
+        let opens_locks = |entry: &fs::DirEntry| {
+            let descriptors = fs::read_dir(entry.path().join("fd")).into_iter().flatten().flatten();
+            descriptors
+                .filter_map(|open| fs::read_link(open.path()).ok())
+                .any(|to| to == folder.path().join("urhip/kernels/locks"))
+        };
+        let all_wait =
+            eventually(|| fs::read_dir("/proc").unwrap().flatten().filter(opens_locks).count() >= 4);
+        fs::remove_file(&hold).unwrap();
+        let others = others.map(|rank| rank.join());
+        signal(libc::SIGCONT);
+        assert!(all_wait);
+        others
+            .into_iter()
+            .for_each(|rank| assert_contains(&rank.unwrap().stderr, "compiled by another process in"));
+        assert_contains(&first.join().unwrap().stderr, "compiled in");
+    });
+    assert_eq!(compiles_in(folder.path()).len(), 1);
+}
+
+#[test]
+fn a_bundle_compiles_all_its_kernels_and_a_launch_only_its_own() {
+    let program =
+        compile::sycl(&paths::root().join("conformance/sycl/spirv/ahead.cpp"), &["--targets=spirv", "-w"]);
+    let run = Run::new().env("URHIP_KERNEL_CACHE_MB", "0").env("UR_LOG_HIP", "level:info");
+    let compiled = |log: &str| {
+        let lines = log.lines().filter(|line| line.contains("compiled in"));
+        BTreeSet::from_iter(lines.map(|line| line.split(": ").nth(1).unwrap().to_owned()))
+    };
+    let one = run.program(&program, &["one"]).succeeded();
+    assert_eq!(
+        compiled(&one.stderr),
+        ["the global variables", "the kernel \"Plain\""].map(String::from).into()
+    );
+
+    let bundle = run.program(&program, &["bundle"]).succeeded();
+    let (before, after) = bundle.stderr.split_once("the bundle is built").unwrap();
+    for name in ["Plain", "Counts", "Offset", "Specialised", "Tiled"] {
+        assert!(compiled(before).contains(&format!("the kernel {name:?}")), "{before}");
+    }
+    assert_eq!((compiled(after), &*bundle.stdout), (BTreeSet::new(), "42 0 0 0\n"));
 }
 
 #[test]

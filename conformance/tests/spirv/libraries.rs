@@ -2,6 +2,7 @@
 //!
 //! `URHIP_TEST_RELEASE` names another release of libsycl to run these under, as `scripts/test-libsycl` does.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -39,9 +40,13 @@ fn with_a_scoped_global() -> PathBuf {
     library("spirv,gfx90a", "Scoped", 4, &["-DSCOPED"])
 }
 
+fn with_exports() -> PathBuf {
+    library("spirv", "None", 0, &["-DEXPORTER", DEPENDENCIES])
+}
+
 /// It tells 10.
 fn with_imports() -> PathBuf {
-    let exporter = library("spirv", "None", 0, &["-DEXPORTER", DEPENDENCIES]);
+    let exporter = with_exports();
     library(
         "spirv",
         "Importing",
@@ -158,6 +163,37 @@ fn a_kernel_calls_a_function_of_another_library() {
     let library = with_imports();
     let turns = [(&*library, "plain"), (&library, "bundle"), (&library, "link")];
     assert_eq!(told(Run::new(), &turns), "spirv 10\nspirv 10 of 1\nspirv 10 of 1\n");
+}
+
+#[test]
+fn urhip_compile_links_libraries_as_a_run_does_and_only_lists_their_machine_code() {
+    let home = tempfile::tempdir().unwrap();
+    let compile_for = |architecture: &str, files: &[PathBuf]| {
+        let mut urhip = Command::new(paths::product("urhip"));
+        urhip.args(["compile", "--arch", architecture]).args(files).env("XDG_CACHE_HOME", home.path());
+        let ended = urhip.output().unwrap();
+        (ended.status.success(), String::from_utf8([ended.stdout, ended.stderr].concat()).unwrap())
+    };
+    let (importer, ahead) = (with_imports(), [library("gfx1100", "Ahead", 3, &[])]);
+    for (architecture, files, succeeds, words) in [
+        (
+            &*compile::architecture(),
+            &[importer.clone()][..],
+            false,
+            "cure: also name the library that defines it",
+        ),
+        (&*compile::architecture(), &[importer.clone(), with_exports()], true, "  Importing\n"),
+        ("gfx1100", &ahead, true, "16 of 16              Ahead (compiled ahead of time)\n"),
+        ("gfx90a", &ahead, false, "it has no SPIR-V, and no code for gfx90a"),
+    ] {
+        let (has_succeeded, printed) = compile_for(architecture, files);
+        assert!(has_succeeded == succeeds && printed.contains(words), "{printed}");
+    }
+    let (log, run) = (home.path().join("log"), Run::new().env("XDG_CACHE_HOME", home.path()));
+    let run = run.env("UR_LOG_HIP", format!("level:info;output:file,{}", log.display()));
+    assert_eq!(told(run, &[(&importer, "plain"), (&importer, "link")]), "spirv 10\nspirv 10 of 1\n");
+    let log = fs::read_to_string(log).unwrap();
+    assert!(log.contains("read from the cache") && !log.contains("compiled in"), "{log}");
 }
 
 #[test]

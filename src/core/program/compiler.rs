@@ -3,11 +3,12 @@
 use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
-use urhip_compiler::{BuildOptions, Cache, Compiler, Executable};
+use urhip_compiler::{BuildOptions, Cache, Compiled, Compiler, Executable, Source, Task};
 use urhip_settings::SUB_GROUP_SIZE_VARIABLE;
 use urhip_spirv::Target;
 
 use crate::core::device::{Device, DeviceRef};
+use crate::core::trace;
 use crate::error::{Error, Result, error};
 use crate::hip::{Attribute, Driver};
 use crate::log::{self, Level};
@@ -17,10 +18,10 @@ use crate::settings;
 fn tools(driver: &Driver) -> Result<&'static Compiler> {
     static TOOLS: OnceLock<Result<Compiler>> = OnceLock::new();
     let find = || {
-        let settings = &settings::get().spirv;
+        let settings = &settings::get().compiler;
         let libraries = driver.compiler_libraries(settings.comgr.as_deref())?;
         let executable = Executable::library(driver.adapter_path()?);
-        Ok(Compiler { executable, libraries, time_limit: settings.time_limit })
+        Ok(Compiler::new(executable, &libraries, settings))
     };
     // The search waits for the dynamic linker, whose holder may be on its way here, so it is not done under the lock.
     let found = TOOLS.get().unwrap_or_else(|| {
@@ -35,12 +36,12 @@ fn tools(driver: &Driver) -> Result<&'static Compiler> {
 fn cache() -> Option<&'static Cache> {
     static CACHE: OnceLock<Option<Cache>> = OnceLock::new();
     let open = || {
-        let settings = &settings::get().spirv;
-        let folder = settings.cache_folder.as_ref().filter(|_| settings.cache_bytes > 0)?.join("kernels");
+        let settings = &settings::get().compiler;
+        let folder = settings.kernel_folder()?;
         let complain = |cause: &_| {
             log::write(Level::Warning, format_args!("no kernel is cached in {}: {cause}", folder.display()))
         };
-        Cache::open(folder.clone(), settings.cache_bytes as u64).inspect_err(complain).ok()
+        Cache::open(folder.clone(), settings.cache_bytes).inspect_err(complain).ok()
     };
     CACHE.get_or_init(open).as_ref()
 }
@@ -50,29 +51,23 @@ pub fn build_failure(cause: impl std::fmt::Display) -> Error {
 }
 
 pub fn takes_spirv(driver: &Driver) -> bool {
-    settings::get().spirv.is_enabled && tools(driver).is_ok()
+    settings::get().takes_spirv && tools(driver).is_ok()
 }
 
 pub(super) fn target(device: &Device) -> Result<Target> {
-    // A release of ROCm comes with this LLVM, and distributions build it with the same or a later one.
-    let llvm = match device.gpu.driver.version {
-        _ if settings::get().spirv.comgr.is_some() => Target::OLDEST_LLVM,
-        (7.., _) => 20,
-        _ => Target::OLDEST_LLVM,
-    };
-    let wave_size = device.gpu.attribute(Attribute::WarpSize)?;
+    let (wave_size, (hip, _)) = (device.gpu.attribute(Attribute::WarpSize)?, device.gpu.driver.version);
+    let ordinary = settings::get().compiler.target(&device.processor()?, wave_size, hip);
     Ok(Target {
         sub_group_size: chosen_sub_group_size(wave_size).unwrap_or(wave_size),
         has_host_calls: device.gpu.attribute(Attribute::HostNativeAtomics)? != 0,
-        llvm,
-        ..Target::new(&device.processor()?, wave_size)
+        ..ordinary
     })
 }
 
 /// The user's, if waves of this size can hold it.
 fn chosen_sub_group_size(wave_size: u32) -> Option<u32> {
     static COMPLAINT: Once = Once::new();
-    let size = settings::get().spirv.sub_group_size?;
+    let size = settings::get().compiler.sub_group_size?;
     if size > wave_size {
         COMPLAINT.call_once(|| {
             settings::complain(&format!(
@@ -102,17 +97,47 @@ pub(super) fn compile(
 ) -> Result<Arc<[u8]>> {
     let (start, target) = (Instant::now(), target(device)?);
     let compiled = tools(device.gpu.driver)?.compile(input, &target, options, cache());
+    note(subject, compiled, [translation_time, start.elapsed()])
+}
+
+/// Compiles on several cores, and gives the code of all that did not fail. While that is held, [`compile`] finds it.
+/// Each task comes with its subject and the time of its translation.
+pub(super) fn compile_all(
+    driver: &Driver,
+    tasks: impl Iterator<Item = ((String, Duration), Task)>,
+) -> Result<Vec<Arc<[u8]>>> {
+    let mut codes = Vec::new();
+    tools(driver)?.compile_all(tasks, cache(), |(subject, translation_time), compiled, time| {
+        codes.extend(note(&subject, compiled, [translation_time, time]).ok())
+    });
+    Ok(codes)
+}
+
+/// Tells the log and the timeline of a compile that has just ended. The times are those of translating and of the rest.
+fn note(
+    subject: &str,
+    compiled: std::result::Result<Compiled, urhip_compiler::Error>,
+    times: [Duration; 2],
+) -> Result<Arc<[u8]>> {
     let compiled = compiled.map_err(|cause| {
+        trace::compile(subject, "failed", times[1]);
         let failure = build_failure(format_args!("cannot compile {subject}: {cause}"));
         if cause.is_temporary() { failure.temporary() } else { failure }
     })?;
-    let [translated, rest] = [translation_time, start.elapsed()].map(|time| time.as_secs_f64() * 1e3);
-    let how = if compiled.was_cached { "read from the cache" } else { "compiled" };
+    let how = match compiled.source {
+        Source::Cache => "read from the cache",
+        Source::Compiler => "compiled",
+        Source::OtherProgram => "compiled by another process",
+    };
+    if compiled.source != Source::Cache {
+        trace::compile(subject, how, times[1]);
+    }
+    let [translated, rest] = times.map(|time| time.as_secs_f64() * 1e3);
     log::write(
         Level::Info,
         format_args!("{subject}: translated in {translated:.2} ms, {how} in {rest:.2} ms"),
     );
-    Ok(compiled.code_object.into())
+    Ok(compiled.code_object)
 }
 
 /// Makes a code object of an object file.

@@ -1,15 +1,17 @@
 //! A SPIR-V program that has been built. Each kernel becomes a code object of its own when it is first asked for.
 //!
-//! No lock is held while the compiler runs. Two threads may compile the same thing, and the first result is kept.
+//! No lock is held while the compiler runs. Two threads may load the same code, and the first result is kept.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::CString;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, LazyLock, Once, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{mem, process};
 
 use parking_lot::Mutex;
-use urhip_compiler::BuildOptions;
-use urhip_spirv::{ADDRESS_TABLE, AtomicMemory, Module, OFFSET_SUFFIX, Options, PointerArgument};
+use urhip_compiler::{BuildOptions, Form, Task};
+use urhip_spirv::{ADDRESS_TABLE, AtomicMemory, Module, OFFSET_SUFFIX, Options, PointerArgument, Target};
 
 use super::binary::{Binary, Origin};
 use super::compiler::{self, build_failure};
@@ -19,6 +21,8 @@ use crate::core::device::DeviceRef;
 use crate::error::{Result, error};
 use crate::hip::{MemoryKind, Side, Span};
 use crate::settings;
+
+const VARIABLES: &str = "the global variables";
 
 pub struct Executable {
     pub module: Arc<Module>,
@@ -31,6 +35,8 @@ pub struct Executable {
     kernels: Mutex<HashMap<(usize, String, AtomicMemory), Arc<CompiledKernel>>>,
     /// By the device's number.
     variables: Mutex<HashMap<usize, Arc<Variables>>>,
+    /// See [`Executable::compile_ahead`].
+    compiled_ahead: Mutex<Vec<Arc<[u8]>>>,
     /// The earlier build of the program, whose kernels may still be in use.
     _replaced: Option<Arc<Self>>,
 }
@@ -70,18 +76,67 @@ impl Executable {
         shares_globals: bool,
         replaced: Option<Arc<Self>>,
     ) -> Self {
-        let (kernels, variables) = Default::default();
-        Self { module, parts, options, shares_globals, kernels, variables, _replaced: replaced }
+        let (kernels, variables, compiled_ahead) = Default::default();
+        Self {
+            module,
+            parts,
+            options,
+            shares_globals,
+            kernels,
+            variables,
+            compiled_ahead,
+            _replaced: replaced,
+        }
+    }
+
+    /// Compiles every kernel for each kind of GPU in the context, and loads none. One that fails does so again when it
+    /// is asked for, and fails no other.
+    pub fn compile_ahead(&self, context: &Context) -> Result {
+        let mut targets = Vec::new();
+        for device in context.devices() {
+            let target = compiler::target(device)?;
+            if !targets.contains(&target) {
+                targets.push(target);
+            }
+        }
+        let tasks = targets.iter().flat_map(|target| self.tasks(target));
+        let codes = compiler::compile_all(context.host_member().device.gpu.driver, tasks)?;
+        *self.compiled_ahead.lock() = codes;
+        Ok(())
+    }
+
+    fn tasks<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = ((String, Duration), Task)> + 'a {
+        let mut names = Vec::from_iter(self.module.kernels().keys());
+        // The ranks of a job begin at different kernels, so that they share the work and do not wait for each other.
+        let first =
+            BuildHasherDefault::<DefaultHasher>::new().hash_one(process::id()) as usize % names.len().max(1);
+        names.rotate_left(first);
+        let options =
+            Options { atomic_memory: settings::get().compiler.atomic_memory(), ..self.options.translation };
+        let mut has_variables = false;
+        names.into_iter().flat_map(move |name| {
+            let (start, mut tasks) = (Instant::now(), Vec::new());
+            for Form { options, translation } in
+                urhip_compiler::forms(&self.module, name, target, options).unwrap_or_default()
+            {
+                if !translation.variables.is_empty()
+                    && !mem::replace(&mut has_variables, true)
+                    && let Ok(variables) = self.module.translate_variables(target)
+                {
+                    let task = Task::new(variables.ir, target, &BuildOptions::default());
+                    tasks.push(((VARIABLES.into(), start.elapsed()), task));
+                }
+                tasks.push((
+                    (subject(name, options), start.elapsed()),
+                    Task::new(translation.ir, target, &self.options),
+                ));
+            }
+            tasks
+        })
     }
 
     pub fn kernel(&self, context: &Context, device: DeviceRef, name: &str) -> Result<Arc<CompiledKernel>> {
-        let is_promised = settings::get().spirv.has_only_device_atomics;
-        self.kernel_with(
-            context,
-            device,
-            name,
-            if is_promised { AtomicMemory::AllOnDevice } else { AtomicMemory::Any },
-        )
+        self.kernel_with(context, device, name, settings::get().compiler.atomic_memory())
     }
 
     /// The form of a kernel for launches in which all its `atomic_arguments` point to the device's own memory.
@@ -132,8 +187,7 @@ impl Executable {
         if translation.has_dropped_printf {
             warn_of_dropped_printf();
         }
-        let form = if atomic_memory == AtomicMemory::ArgumentsOnDevice { " for device memory" } else { "" };
-        let subject = format!("the kernel {name:?}{form}");
+        let subject = subject(name, options);
         let code =
             compiler::compile(device, &subject, translation.ir.as_bytes(), &self.options, start.elapsed())?;
         let binary = Binary::new(device, code, Origin::Chosen)?;
@@ -169,7 +223,7 @@ impl Executable {
         let translation =
             self.module.translate_variables(&compiler::target(device)?).map_err(build_failure)?;
         let (ir, options) = (translation.ir.as_bytes(), BuildOptions::default());
-        let code = compiler::compile(device, "the global variables", ir, &options, start.elapsed())?;
+        let code = compiler::compile(device, VARIABLES, ir, &options, start.elapsed())?;
         let (binary, symbols) = (Arc::new(Binary::new(device, code, Origin::Chosen)?), translation.symbols);
 
         let mut homes = HashMap::new();
@@ -190,6 +244,13 @@ impl Executable {
         let variables = Arc::new(Variables { binary, symbols, homes });
         Ok(self.variables.lock().entry(device.ordinal()).or_insert(variables.clone()).clone())
     }
+}
+
+/// What the log, the timeline and errors call a kernel's compile.
+fn subject(name: &str, options: Options) -> String {
+    let form =
+        if options.atomic_memory == AtomicMemory::ArgumentsOnDevice { " for device memory" } else { "" };
+    format!("the kernel {name:?}{form}")
 }
 
 fn warn_of_dropped_printf() {

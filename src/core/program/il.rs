@@ -39,20 +39,12 @@ fn read(parts: &[Part]) -> std::result::Result<Module, urhip_spirv::Error> {
 
 /// The loader's sanitizers take every GPU for one of Intel's, and crash once such a program is built.
 fn refuse_sanitizers(spirv: &[u8]) -> Result {
-    let marks = [
-        ("address", "__AsanKernelMetadata\0"),
-        ("memory", "__MsanKernelMetadata\0"),
-        ("thread", "__TsanKernelMetadata\0"),
-    ];
-    for (sanitizer, variable) in marks {
-        ensure!(
-            memchr::memmem::find(spirv, variable.as_bytes()).is_none(),
-            UR_RESULT_ERROR_ADAPTER_SPECIFIC,
-            "-fsanitize={sanitizer} for device code works only on Intel's devices; build with \
-             -Xarch_host -fsanitize={sanitizer} to check the host alone, and check kernels with `urhip run --virtual --check`"
-        );
-    }
-    Ok(())
+    let Some(sanitizer) = urhip_compiler::device_sanitizer(spirv) else { return Ok(()) };
+    Err(error!(
+        UR_RESULT_ERROR_ADAPTER_SPECIFIC,
+        "-fsanitize={sanitizer} for device code works only on Intel's devices; build with \
+         -Xarch_host -fsanitize={sanitizer} to check the host alone, and check kernels with `urhip run --virtual --check`"
+    ))
 }
 
 impl Il {

@@ -162,6 +162,15 @@ impl Program {
         })
     }
 
+    /// Compiles now what would be compiled at each kernel's first use.
+    pub fn compile_kernels(&self) -> Result {
+        if let Built::Il(executable) = self.built()? {
+            executable.compile_ahead(&self.context)
+        } else {
+            Ok(())
+        }
+    }
+
     /// The values count from the next build.
     pub fn specialize(&self, constants: &[(u32, &[u8])]) -> Result {
         let Code::Il(il) = &self.code else {

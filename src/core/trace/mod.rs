@@ -1,4 +1,4 @@
-//! A timeline of commands and host waits, in the JSON form that Perfetto and Chrome open.
+//! A timeline of commands, host waits and compiles, in the JSON form that Perfetto and Chrome open.
 //!
 //! A command is written once it is done, when its times are known. The process may be killed at any time, so that
 //! happens before the application learns that anything is done, and otherwise from a thread that polls meanwhile.
@@ -51,12 +51,13 @@ pub fn is_on() -> bool {
 }
 
 /// Starts the trace, if one is asked for.
-pub fn start() {
+pub fn start(gpu_names: impl Iterator<Item = String>) {
     let Some(path) = &settings::get().trace else { return };
-    let started = TraceFile::open(path).and_then(Timeline::new).and_then(|timeline| {
-        *TIMELINE.lock() = Some(timeline);
-        thread::Builder::new().name("urhip-trace".into()).spawn(poll)
-    });
+    let started =
+        TraceFile::open(path).and_then(|file| Timeline::new(file, gpu_names)).and_then(|timeline| {
+            *TIMELINE.lock() = Some(timeline);
+            thread::Builder::new().name("urhip-trace".into()).spawn(poll)
+        });
     match started {
         Ok(_) => {
             hip::at_exit(end);
@@ -164,6 +165,14 @@ pub fn command(
         interval,
         causes: causes.filter_map(|(queue, cause)| Interval::of(queue, &cause)).take(MAX_ARROWS).collect(),
     });
+}
+
+/// Shows a compile that has just ended, and took so long.
+pub fn compile(subject: &str, outcome: &'static str, time: Duration) {
+    if is_on() {
+        let (subject, end) = (urhip_names::with_short_names(subject), host_nanoseconds());
+        add(Entry::Compile { subject, outcome, times: (end.saturating_sub(time.as_nanos() as u64), end) });
+    }
 }
 
 /// Runs a wait, and shows it on this thread's track.

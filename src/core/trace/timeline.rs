@@ -1,4 +1,4 @@
-//! Turns commands and waits into the events of Chrome's trace format.
+//! Turns commands, waits and compiles into the events of Chrome's trace format.
 
 use std::collections::{HashMap, VecDeque};
 use std::ffi::CString;
@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use std::thread::ThreadId;
 use std::{io, process};
 
+use serde_json::json;
 use ur_sys::ur_command_t;
 
 use super::command::{Interval, QueueId, QueueStream};
@@ -32,6 +33,11 @@ pub enum Entry {
         asleep: bool,
         times: (u64, u64),
     },
+    Compile {
+        subject: String,
+        outcome: &'static str,
+        times: (u64, u64),
+    },
 }
 
 pub struct Timeline {
@@ -47,12 +53,15 @@ pub struct Timeline {
     tracks: HashMap<Track, u64>,
     kernels: HashMap<CString, Name>,
     numbers: u64,
+    /// For each track of compiles, when its last one ended. Compiles that overlap take different tracks.
+    compile_ends: Vec<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Track {
     QueueStream(QueueStream),
     Thread(ThreadId),
+    Compiler(usize),
 }
 
 struct Command {
@@ -87,7 +96,12 @@ impl Display for Microseconds {
 }
 
 impl Timeline {
-    pub fn new(file: TraceFile) -> io::Result<Self> {
+    pub fn new(mut file: TraceFile, gpu_names: impl Iterator<Item = String>) -> io::Result<Self> {
+        let arguments = json!({"labels": Vec::from_iter(gpu_names).join(",")});
+        file.add(format_args!(
+            r#"{{"ph":"M","name":"process_labels","pid":{},"args":{arguments}}}"#,
+            process::id()
+        ));
         let (pending, batches, tracks, kernels) = Default::default();
         let mut timeline = Self {
             file,
@@ -99,6 +113,7 @@ impl Timeline {
             tracks,
             kernels,
             numbers: 0,
+            compile_ends: Vec::new(),
         };
         timeline.save().map(|()| timeline)
     }
@@ -129,6 +144,18 @@ impl Timeline {
                     Track::Thread(thread),
                     times,
                     format_args!(r#""cat":"wait","name":"wait ({how})""#),
+                );
+            }
+            Entry::Compile { subject, outcome, times } => {
+                let ends = &mut self.compile_ends;
+                let free = ends.iter().position(|end| *end <= times.0).unwrap_or(ends.len());
+                ends.resize(ends.len().max(free + 1), 0);
+                ends[free] = times.1;
+                let name = json!(subject);
+                self.slice(
+                    Track::Compiler(free),
+                    times,
+                    format_args!(r#""cat":"compile","name":{name},"args":{{"outcome":"{outcome}"}}"#),
                 );
             }
             Entry::Command { .. } if self.unwritten >= MAX_PENDING => self.lost += 1,
@@ -273,13 +300,21 @@ impl Timeline {
     }
 
     fn track_name(&self, track: Track) -> String {
-        let queue_of =
-            |track: &Track| if let Track::QueueStream(stream) = track { Some(stream.queue) } else { None };
-        let place = 1 + self.tracks.keys().filter(|other| queue_of(other) == queue_of(&track)).count();
-        match (queue_of(&track), place) {
-            (None, _) => format!("host thread {place}"),
-            (Some(QueueId { number, gpu }), 1) => format!("queue {number} (GPU {gpu})"),
-            (Some(QueueId { number, gpu }), _) => format!("queue {number} (GPU {gpu}), stream {place}"),
+        let is_alike = |other: &&Track| match (track, other) {
+            (Track::QueueStream(own), Track::QueueStream(other)) => own.queue == other.queue,
+            (Track::Thread(_), Track::Thread(_)) => true,
+            _ => false,
+        };
+        let place = 1 + self.tracks.keys().filter(is_alike).count();
+        match track {
+            Track::Thread(_) => format!("host thread {place}"),
+            Track::Compiler(index) => format!("compiler {}", index + 1),
+            Track::QueueStream(QueueStream { queue: QueueId { number, gpu }, .. }) if place == 1 => {
+                format!("queue {number} (GPU {gpu})")
+            }
+            Track::QueueStream(QueueStream { queue: QueueId { number, gpu }, .. }) => {
+                format!("queue {number} (GPU {gpu}), stream {place}")
+            }
         }
     }
 }
