@@ -1,6 +1,5 @@
 //! Reports of a program's mistakes. A fault ends it, as it does under HIP 6.
 
-use std::io::Write;
 use std::sync::Once;
 use std::time::Duration;
 
@@ -11,6 +10,7 @@ use urhip_interpreter::{DroppedAtomic, Fault, FaultKind};
 use crate::agent::{Agent, GpuSet};
 use crate::loader::Kernel;
 use crate::system::System;
+use crate::warning::warn;
 
 /// What a shell reports for the `abort` that HIP would end in. No core is dumped: it would show our thread.
 const EXIT_STATUS: i32 = 134;
@@ -20,10 +20,6 @@ const TIME_FOR_TRACE: Duration = Duration::from_millis(200);
 
 /// Never released, so that only the first of several faults is reported.
 static REPORTING: Mutex<()> = Mutex::new(());
-
-pub fn warn(message: &str) {
-    _ = std::io::stderr().write_all(format!("urhip virtual GPU: {message}\n").as_bytes());
-}
 
 pub fn stop(system: &System, report: &str) -> ! {
     unsafe extern "C" {

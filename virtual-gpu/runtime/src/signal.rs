@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use crate::agent::Pool;
+use crate::clock::timestamp;
 use crate::memory::{Kind, Memory};
 use crate::status::{Result, Status, require};
 
@@ -168,7 +169,7 @@ impl Signals {
     /// Ends a packet or a copy that began at `start`.
     pub fn complete(&self, signal: &Signal, start: u64) {
         signal.start.store(start, Relaxed);
-        signal.end.store(crate::system::timestamp(), Relaxed);
+        signal.end.store(timestamp(), Relaxed);
         self.update(signal, |value| value.wrapping_sub(1));
     }
 

@@ -5,38 +5,24 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use urhip_interpreter::{Atomics, WaveSync};
 
-use crate::agent::{Agent, COPY_ENGINES, Pool};
+use crate::agent::{Agent, GpuSet, Pool};
 use crate::check;
-use crate::engine::{CopyEngine, Queues, Schedule, Worker};
-use crate::fault::warn;
 use crate::image::Images;
 use crate::loader::Loader;
 use crate::memory::{Memory, Region};
+use crate::schedule::Schedule;
 use crate::settings::{Settings, mistyped};
 use crate::signal::Signals;
 use crate::stats::{self, Stats};
 use crate::status::{Result, Status};
+use crate::warning::warn;
 
 static SYSTEM: OnceLock<Option<System>> = OnceLock::new();
-
-/// Runs after every `atexit` handler and static destructor, so their work is counted too.
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static AT_EXIT: extern "C" fn() = {
-    extern "C" fn at_exit() {
-        if let Some(system) = System::of_this_process() {
-            crate::fault::wait_if_stopping();
-            system.write_stats();
-        }
-    }
-    at_exit
-};
 
 #[derive(Default)]
 pub struct Gpu {
     pub stats: Stats,
     pub wave_sync: WaveSync,
-    pub copy_engines: [CopyEngine; COPY_ENGINES],
 }
 
 pub struct System {
@@ -44,12 +30,9 @@ pub struct System {
     pub gpus: Vec<Gpu>,
     pub memory: Memory,
     pub signals: Signals,
-    pub queues: Queues,
     pub loader: Loader,
     pub images: Images,
     pub schedule: Schedule,
-    /// Calls HIP's signal handlers, one at a time as ROCr does.
-    pub handlers: Worker,
     process: u32,
     /// Calls of `hsa_init` that no `hsa_shut_down` has matched.
     users: AtomicUsize,
@@ -61,7 +44,7 @@ impl System {
             let warnings = std::env::vars_os().filter_map(|(name, _)| mistyped(&name.to_string_lossy()));
             warnings.for_each(|warning| warn(&warning));
             let settings = Settings::read(|name| std::env::var_os(name))
-                .and_then(|settings| check::start().map(|()| settings));
+                .and_then(|settings| check::start(explain).map(|()| settings));
             settings.inspect_err(|message| warn(message)).ok().map(Self::new)
         });
         system.as_ref().ok_or(Status::INVALID_ARGUMENT)?.users.fetch_add(1, SeqCst);
@@ -91,11 +74,9 @@ impl System {
             gpus: (0..settings.gpus).map(|_| Gpu::default()).collect(),
             memory: Memory::new(&settings),
             signals: Signals::default(),
-            queues: Queues::default(),
             loader: Loader::new(settings.target),
             images: Images::default(),
             schedule: Schedule::new(settings.seed),
-            handlers: Worker::default(),
             process: std::process::id(),
             users: AtomicUsize::new(0),
             settings,
@@ -151,10 +132,7 @@ impl System {
     }
 }
 
-/// The system's timestamp, in nanoseconds, on the clock that HIP uses for the host's times.
-pub fn timestamp() -> u64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is valid for writing.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
-    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+fn explain(gpu: usize, address: u64, size: u64) -> String {
+    let gpus = GpuSet::of([Agent::Gpu(gpu)]);
+    System::get().map_or_else(String::new, |system| system.memory.space.explain(address, size, gpus))
 }

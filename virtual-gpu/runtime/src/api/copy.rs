@@ -4,7 +4,7 @@ use super::signal::{Handle, signals};
 use super::{List, Out, call, given};
 use crate::agent::{Agent, COPY_ENGINES, GpuSet};
 use crate::check;
-use crate::engine::{Rectangle, Transfer};
+use crate::engine::{CopyEngine, Rectangle, Transfer};
 use crate::status::{Result, Status, require};
 use crate::system::System;
 
@@ -144,7 +144,7 @@ extern "C" fn hsa_amd_memory_async_copy_rect(
 extern "C" fn hsa_amd_memory_copy_engine_status(to_agent: u64, from_agent: u64, engines: Out<u32>) -> Status {
     call(|system| {
         let (gpu, _) = copier([system.agent(from_agent)?, system.agent(to_agent)?]);
-        let numbered = system.gpus[gpu].copy_engines.iter().enumerate();
+        let numbered = CopyEngine::of_gpu(gpu).iter().enumerate();
         let free = numbered.map(|(number, engine)| u32::from(!engine.is_blocked()) << number).sum();
         engines.put(free)?;
         require(free != 0, Status::OUT_OF_RESOURCES)

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::{Out, call};
 use crate::check;
-use crate::engine::QueueHeader;
+use crate::engine::{QueueHeader, queues};
 use crate::status::{Status, require};
 
 /// The error callback is not used: HIP's only aborts, and we have more to say before the program ends.
@@ -19,12 +19,12 @@ extern "C" fn hsa_queue_create(
     _group_segment_size: u32,
     queue: Out<u64>,
 ) -> Status {
-    call(|system| queue.put(system.queues.create(system, system.gpu(agent)?, size, queue_type)?))
+    call(|system| queue.put(queues::create(system, system.gpu(agent)?, size, queue_type)?))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hsa_queue_destroy(queue: u64) -> Status {
-    call(|system| system.queues.destroy(system, queue))
+    call(|system| queues::destroy(system, queue))
 }
 
 with_each_ordering! {
@@ -84,19 +84,17 @@ with_each_ordering! {
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_queue_set_priority(queue: u64, priority: u32) -> Status {
     const HIGH: u32 = 2;
-    call(|system| system.queues.require(queue).and(require(priority <= HIGH, Status::INVALID_ARGUMENT)))
+    call(|_| queues::require(queue).and(require(priority <= HIGH, Status::INVALID_ARGUMENT)))
 }
 
 /// A mask changes only how fast a queue runs, so it is only checked.
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_queue_cu_set_mask(queue: u64, bits: u32, _mask: usize) -> Status {
-    call(|system| {
-        system.queues.require(queue).and(require(bits.is_multiple_of(32), Status::INVALID_ARGUMENT))
-    })
+    call(|_| queues::require(queue).and(require(bits.is_multiple_of(32), Status::INVALID_ARGUMENT)))
 }
 
 /// Times are always taken.
 #[unsafe(no_mangle)]
 extern "C" fn hsa_amd_profiling_set_profiler_enabled(queue: u64, _enable: i32) -> Status {
-    call(|system| system.queues.require(queue))
+    call(|_| queues::require(queue))
 }

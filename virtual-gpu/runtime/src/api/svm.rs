@@ -8,7 +8,7 @@ use super::{List, call, guard};
 use crate::agent::{Agent, GpuSet};
 use crate::engine::Transfer;
 use crate::memory::next_munmap;
-use crate::memory::svm::{Page, pages};
+use crate::memory::pages::{Page, pages};
 use crate::status::Status;
 use crate::system::System;
 

@@ -4,8 +4,9 @@ use std::ffi::c_char;
 
 use super::unimplemented::unknown_attribute;
 use super::{Info, List, Out, call, given, guard};
+use crate::clock::timestamp;
 use crate::status::Status;
-use crate::system::{System, timestamp};
+use crate::system::System;
 
 const VERSION_MAJOR: u32 = 0;
 const VERSION_MINOR: u32 = 1;

@@ -9,8 +9,8 @@ use std::sync::Once;
 
 use parking_lot::Mutex;
 
-use crate::fault::warn;
 use crate::status::Status;
+use crate::warning::warn;
 
 /// The answer of `function` to an attribute that it does not know.
 pub fn unknown_attribute(function: &'static str, attribute: impl Into<u64>) -> Status {

@@ -7,12 +7,15 @@ use std::sync::mpsc::Sender;
 use parking_lot::Mutex;
 use urhip_check::Command;
 
-use super::{Engine, Job, Worker};
-use crate::agent::GpuSet;
+use super::worker::{Job, Worker};
+use crate::agent::{COPY_ENGINES, GpuSet};
+use crate::clock::timestamp;
 use crate::memory::BadCopy;
+use crate::schedule::Engine;
+use crate::settings::MAX_GPUS;
 use crate::signal::{Condition, Signal};
 use crate::status::Result;
-use crate::system::{System, timestamp};
+use crate::system::System;
 use crate::{check, fault};
 
 /// Rows of bytes in slices. Each side is an address, a row pitch and a slice pitch.
@@ -40,7 +43,6 @@ impl Rectangle {
     }
 }
 
-#[derive(Default)]
 pub struct CopyEngine {
     worker: Worker,
     /// While a transfer holds up the engine, those that came after it.
@@ -48,6 +50,15 @@ pub struct CopyEngine {
 }
 
 impl CopyEngine {
+    pub fn of_gpu(gpu: usize) -> &'static [Self; COPY_ENGINES] {
+        const fn idle() -> CopyEngine {
+            CopyEngine { worker: Worker::new(), line: Mutex::new(None) }
+        }
+        static ENGINES: [[CopyEngine; COPY_ENGINES]; MAX_GPUS] =
+            [const { [const { idle() }; COPY_ENGINES] }; MAX_GPUS];
+        &ENGINES[gpu]
+    }
+
     pub fn is_blocked(&self) -> bool {
         self.line.lock().is_some()
     }
@@ -89,7 +100,7 @@ impl Transfer {
     /// Runs the transfer once all its dependencies are zero.
     pub fn submit(self, system: &'static System) -> Result {
         let _busy = system.schedule.busy();
-        let engine = &system.gpus[self.gpu].copy_engines[self.engine];
+        let engine = &CopyEngine::of_gpu(self.gpu)[self.engine];
         let jobs = engine.worker.jobs(system, Engine::Copy { gpu: self.gpu, number: self.engine })?;
         // Hardware waits for a copy's dependencies in the engine's ring, where nothing can pass.
         let line = Some(engine).filter(|_| system.settings.seed.is_some() && self.rectangle.is_some());

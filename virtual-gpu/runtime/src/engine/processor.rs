@@ -8,9 +8,10 @@ use urhip_interpreter::{Dispatch, DroppedAtomic, FaultKind};
 use super::packet::{Action, Launch, Packet};
 use super::queue::Queue;
 use crate::agent::{Agent, COMPUTE_UNITS, GpuSet};
+use crate::clock::timestamp;
 use crate::loader::Kernel;
 use crate::signal::{Condition, SignalWait};
-use crate::system::{System, timestamp};
+use crate::system::System;
 use crate::{check, fault};
 
 /// The most dispatches that a seed shuffles at once.
@@ -127,7 +128,7 @@ impl Processor<'_> {
             seed: system.schedule.rng_for(("waves", queue.engine, index)).map_or(0, |mut it| it.u64(1..)),
             observer: None,
         };
-        let checked = check::launch(queue.gpu, command, &kernel, &dispatch);
+        let checked = checked_launch(queue.gpu, command, &kernel, &dispatch);
         let observer = checked.as_ref().map(CheckedLaunch::observer);
         urhip_interpreter::run(&Dispatch { observer, ..dispatch }).map_err(|fault| match fault.kind {
             FaultKind::Cancelled => Destroyed,
@@ -172,4 +173,22 @@ unsafe impl urhip_interpreter::Memory for KernelMemory<'_> {
     fn cancelled(&self) -> bool {
         self.queue.alive.load() == 0
     }
+}
+
+fn checked_launch(
+    gpu: usize,
+    command: Option<Arc<Command>>,
+    kernel: &Kernel,
+    dispatch: &Dispatch<'_>,
+) -> Option<CheckedLaunch> {
+    let checker = check::checker()?;
+    let launch = urhip_check::Launch {
+        symbol: Arc::clone(&kernel.name),
+        code: Arc::clone(&kernel.code),
+        grid_size: dispatch.grid_size,
+        group_size: dispatch.group_size.map(u32::from),
+        wave_size: dispatch.wave_size()?,
+        local_bytes: dispatch.group_segment_size,
+    };
+    Some(checker.launch(gpu, command, launch))
 }

@@ -1,18 +1,15 @@
-//! Queues: the memory that HIP and kernels see, and the thread behind each.
+//! A queue: the memory that HIP and kernels see.
 
-use std::collections::HashMap;
 use std::mem::offset_of;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::thread::JoinHandle;
 
-use parking_lot::Mutex;
 use urhip_interpreter::{LOCAL_APERTURE, PRIVATE_APERTURE, WAVES_PER_COMPUTE_UNIT};
 
 use super::packet::Slot;
-use super::{Engine, processor, spawn};
 use crate::agent::{COMPUTE_UNITS, Pool};
 use crate::memory::{Kind, Region};
+use crate::schedule::Engine;
 use crate::signal::Signal;
 use crate::status::{Result, Status, require};
 use crate::system::System;
@@ -86,31 +83,20 @@ impl Queue {
         // SAFETY: `memory` begins with the header.
         unsafe { &*(self.address() as *const QueueHeader) }.read_index.store(end, SeqCst);
     }
-}
 
-/// By address.
-#[derive(Default)]
-pub struct Queues(Mutex<HashMap<u64, Running>>);
-
-struct Running {
-    queue: Arc<Queue>,
-    thread: JoinHandle<()>,
-}
-
-impl Queues {
-    pub fn create(&self, system: &'static System, gpu: usize, size: u32, queue_type: u32) -> Result<u64> {
+    pub fn create(system: &System, gpu: usize, size: u32, queue_type: u32) -> Result<Self> {
         require(size.is_power_of_two() && size <= MAX_QUEUE_SIZE, Status::INVALID_ARGUMENT)?;
         let size = size.max(MIN_QUEUE_SIZE);
         let bytes = size_of::<QueueHeader>() + size as usize * size_of::<Slot>();
         let number = system.gpus[gpu].stats.queues.count();
-        let queue = Arc::new(Queue {
+        let queue = Self {
             gpu,
             engine: Engine::Queue { gpu, number },
             doorbell: system.signals.create(&system.memory, -1)?,
             alive: system.signals.create(&system.memory, 1)?,
             size,
             memory: system.memory.allocate(Pool::HOST, bytes as u64, Kind::Runtime)?,
-        });
+        };
         let header = QueueHeader {
             queue_type,
             features: FEATURE_KERNEL_DISPATCH,
@@ -124,28 +110,16 @@ impl Queues {
             max_wave: WAVES_PER_COMPUTE_UNIT - 1,
             ..Default::default()
         };
-        let address = queue.address();
         // SAFETY: the memory is new, page aligned and large enough.
-        unsafe { (address as *mut QueueHeader).write(header) };
+        unsafe { (queue.address() as *mut QueueHeader).write(header) };
         (0..size).for_each(|index| queue.slot(index.into()).clear());
-
-        let served = Arc::clone(&queue);
-        let thread = spawn(system, queue.engine, move || processor::serve(system, &served))?;
-        self.0.lock().insert(address, Running { queue, thread });
-        Ok(address)
+        Ok(queue)
     }
 
-    pub fn require(&self, address: u64) -> Result {
-        require(self.0.lock().contains_key(&address), Status::INVALID_QUEUE)
-    }
-
-    /// Abandons unfinished work, as hardware does.
-    pub fn destroy(&self, system: &System, address: u64) -> Result {
-        let Running { queue, thread } = self.0.lock().remove(&address).ok_or(Status::INVALID_QUEUE)?;
-        system.signals.store(queue.alive, 0);
-        thread.join().map_err(|_| Status::ERROR)?;
-        system.signals.destroy(queue.doorbell)?;
-        system.signals.destroy(queue.alive)?;
-        system.memory.space.remove(address, Kind::Runtime)
+    /// Frees what `create` made. No thread may serve the queue any more.
+    pub fn free(&self, system: &System) -> Result {
+        system.signals.destroy(self.doorbell)?;
+        system.signals.destroy(self.alive)?;
+        system.memory.space.remove(self.address(), Kind::Runtime)
     }
 }

@@ -4,12 +4,15 @@
 //! so that the host faults on them as it does on hardware, and its bytes lie elsewhere.
 
 mod arena;
+mod checked;
 pub mod ipc;
 mod mapping;
+pub mod pages;
 mod region;
+mod reservations;
 mod space;
-pub mod svm;
-pub mod vmem;
+mod svm;
+mod vmem;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -31,8 +34,8 @@ const POISONED_BYTES: u64 = 64 << 20;
 
 pub struct Memory {
     pub space: Space,
-    pub svm: svm::Attributes,
-    pub vmem: vmem::VirtualMemory,
+    pub svm: pages::Attributes,
+    pub vmem: reservations::VirtualMemory,
     /// By node.
     heaps: Vec<Arc<Heap>>,
     poison: bool,
@@ -45,8 +48,8 @@ impl Memory {
         let gpus = (0..settings.gpus).map(|gpu| Heap::new(Agent::Gpu(gpu), settings.memory));
         Self {
             space: Space::default(),
-            svm: svm::Attributes::default(),
-            vmem: vmem::VirtualMemory::default(),
+            svm: pages::Attributes::default(),
+            vmem: reservations::VirtualMemory::default(),
             heaps: [Heap::new(Agent::Cpu, host_bytes)].into_iter().chain(gpus).map(Arc::new).collect(),
             poison: settings.seed.is_some(),
         }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::ReentrantMutex;
 use urhip_interpreter::Access;
 
-use super::{Kind, Region};
+use super::{Kind, Region, checked};
 use crate::agent::{Agent, GpuSet};
 use crate::check;
 use crate::status::{Result, Status};
@@ -76,14 +76,14 @@ impl Space {
         }
         drop(table);
         drop(lock);
-        check::map(&region);
+        checked::map(&region);
         region
     }
 
     /// A running kernel that has used the region keeps its memory alive until it ends.
     pub fn remove(&self, start: u64, kind: Kind) -> Result {
         let region = self.0.lock().borrow_mut().remove(start, kind);
-        region.map(|region| check::unmap(&region)).ok_or(Status::INVALID_ALLOCATION)
+        region.map(|region| checked::unmap(&region)).ok_or(Status::INVALID_ALLOCATION)
     }
 
     /// Whether the calling thread is in the middle of using the table.

@@ -2,56 +2,8 @@
 
 use std::ops::Range;
 
-use parking_lot::Mutex;
-use rangemap::RangeMap;
-
-use super::{Kind, Memory, PAGE, Region, is_mapped};
-use crate::agent::{Agent, GpuSet, Pool};
-use crate::status::{Result, Status, require};
-
-/// The attributes of a page.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Page {
-    pub coarse_grained: bool,
-    pub read_mostly: bool,
-    pub preferred: Option<Agent>,
-    pub prefetched: Option<Agent>,
-    /// A bit for each node that accesses the page where it is.
-    pub in_place: u32,
-}
-
-#[derive(Default)]
-pub struct Attributes(Mutex<RangeMap<u64, Page>>);
-
-/// The whole pages that hold `size` bytes at `start`.
-pub fn pages(start: u64, size: u64) -> Result<Range<u64>> {
-    require(size > 0 && is_mapped(start, size), Status::INVALID_ARGUMENT)?;
-    Ok(start - start % PAGE..(start + size).next_multiple_of(PAGE))
-}
-
-/// Splits `pages` into runs with equal attributes.
-fn runs(map: &RangeMap<u64, Page>, pages: &Range<u64>) -> Vec<(Range<u64>, Page)> {
-    let clip = |run: &Range<u64>| run.start.max(pages.start)..run.end.min(pages.end);
-    let known = map.overlapping(pages).map(|(run, page)| (clip(run), *page));
-    known.chain(map.gaps(pages).map(|run| (run, Page::default()))).collect()
-}
-
-impl Attributes {
-    pub fn update(&self, pages: &Range<u64>, change: impl Fn(&mut Page)) {
-        let mut map = self.0.lock();
-        for (run, mut page) in runs(&map, pages) {
-            change(&mut page);
-            map.insert(run, page);
-        }
-    }
-
-    /// The value of `attribute`, if all of `pages` agree on it.
-    pub fn common<T: PartialEq>(&self, pages: &Range<u64>, attribute: impl Fn(&Page) -> T) -> Option<T> {
-        let mut values = runs(&self.0.lock(), pages).into_iter().map(|(_, page)| attribute(&page));
-        let first = values.next()?;
-        values.all(|value| value == first).then_some(first)
-    }
-}
+use super::{Kind, Memory, PAGE, Region};
+use crate::agent::{GpuSet, Pool};
 
 impl Memory {
     /// Lets `gpus` access the program's own memory.
@@ -77,10 +29,7 @@ impl Memory {
         }
         for region in self.space.overlapping(range) {
             if self.space.remove(region.start, Kind::Managed).is_ok() {
-                self.svm
-                    .0
-                    .lock()
-                    .remove(region.start - region.start % PAGE..region.end().next_multiple_of(PAGE));
+                self.svm.forget(region.start - region.start % PAGE..region.end().next_multiple_of(PAGE));
             }
         }
     }

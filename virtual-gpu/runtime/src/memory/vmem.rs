@@ -1,14 +1,11 @@
 //! The virtual memory API: reserved addresses, physical memory, and mappings of one into the other.
 
-use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use super::arena::Charge;
 use super::mapping::{Contents, Mapping, memory_file};
+use super::reservations::{Physical, Reservation};
 use super::{Kind, Memory, PAGE, Region};
 use crate::agent::Pool;
 use crate::status::{Result, Status, require};
@@ -16,41 +13,6 @@ use crate::status::{Result, Status, require};
 /// HIP files a physical handle among its pointers, as the start of so many bytes. So handles are spaced by
 /// their sizes, and lie above every real address.
 const FIRST_HANDLE: u64 = 1 << 60;
-
-struct Reservation {
-    addresses: Mapping,
-    /// Where the mapped memory shows in this process, at the same offsets.
-    bytes: Mapping,
-}
-
-struct Physical {
-    file: File,
-    size: u64,
-    pool: Pool,
-    /// None for memory that another handle pays for.
-    _charge: Option<Charge>,
-}
-
-#[derive(Default)]
-pub struct VirtualMemory(Mutex<Objects>);
-
-#[derive(Default)]
-struct Objects {
-    /// By start.
-    reservations: BTreeMap<u64, Arc<Reservation>>,
-    physical: HashMap<u64, Arc<Physical>>,
-    bytes_handed_out: u64,
-}
-
-impl Objects {
-    /// The reservation that holds the whole range, and the range's offset in it.
-    fn reservation(&self, start: u64, size: u64) -> Result<(&Arc<Reservation>, u64)> {
-        let (base, found) = self.reservations.range(..=start).next_back().ok_or(Status::INVALID_ARGUMENT)?;
-        let offset = start - base;
-        require(offset.saturating_add(size) <= found.addresses.size, Status::INVALID_ARGUMENT)?;
-        Ok((found, offset))
-    }
-}
 
 fn require_pages(size: u64) -> Result {
     require(size > 0 && size.is_multiple_of(PAGE), Status::INVALID_ARGUMENT)
