@@ -1,5 +1,6 @@
 //! The `urhip` command.
 
+mod architectures;
 mod check;
 mod compile;
 mod device_libraries;
@@ -30,6 +31,8 @@ enum Command {
     Run(run::Options),
     /// Compile the kernels of programs and libraries into the cache, and list their registers and occupancy
     Compile(compile::Options),
+    /// List the GPUs that the virtual GPU can be
+    Architectures,
     /// Sum up timelines: time by kernel, bandwidth by direction, idle GPUs and the longest waits
     Trace(trace::Options),
     /// Check the whole chain from oneAPI to each AMD GPU, and name the cure for what fails
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(options) => Ok(run::run(&options)),
         Command::Compile(options) => compile::run(&options),
+        Command::Architectures => Ok(announce(architectures::list())),
         Command::Trace(options) => trace::run(&options),
         Command::Doctor(options) => doctor::run(&options),
         Command::Setup => setup::run().map(announce),

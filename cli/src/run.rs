@@ -14,22 +14,20 @@ use crate::libraries::{CXX_RUNTIME, Loaded, variable};
 use crate::output::Files;
 use crate::product::{CUDA_ADAPTER, HIP_ADAPTER, PRELOAD, Product, VIRTUAL_GPU};
 use crate::staging::Staging;
-use crate::{doctor, oneapi, rocm};
+use crate::{architectures, doctor, oneapi, rocm};
 
 // The statuses of env(1), so that a failure to start is told from the program's own.
 const SETUP_FAILED: u8 = 125;
 const CANNOT_EXECUTE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
-const ARCHITECTURES: [&str; 3] = ["gfx90a", "gfx942", "gfx1100"];
-
 #[derive(clap::Args)]
 pub struct Options {
     /// Run on the virtual GPU, which hides real AMD GPUs
     #[arg(long = "virtual")]
     virtual_gpu: bool,
-    /// Architecture of the virtual GPU: an MI200 (the default), an MI300 or a Radeon RX 7900
-    #[arg(long, value_name = "NAME", requires = "virtual_gpu", ignore_case = true, value_parser = ARCHITECTURES)]
+    /// Architecture of the virtual GPU; `urhip architectures` names their cards, the default first
+    #[arg(long, value_name = "NAME", requires = "virtual_gpu", ignore_case = true, value_parser = architectures::parser())]
     arch: Option<String>,
     /// Number of virtual GPUs, from 1 to 8
     #[arg(long, value_name = "N", requires = "virtual_gpu", value_parser = clap::value_parser!(u8).range(1..=8))]

@@ -141,10 +141,8 @@ fn a_seed_changes_no_finding() {
 }
 
 #[test]
-fn planted_mistakes_are_reported_in_spirv_on_every_architecture() {
-    for architecture in ["gfx90a", "gfx942", "gfx1100"] {
-        assert_only_the_wrong_programs_are_reported(&spirv_program(), &["--arch", architecture]);
-    }
+fn planted_mistakes_are_reported_in_spirv() {
+    assert_only_the_wrong_programs_are_reported(&spirv_program(), &[]);
 }
 
 #[test]

@@ -34,8 +34,11 @@ fn stock_sycl_ls_lists_the_virtual_gpu_beside_the_other_devices() {
 
 #[test]
 fn arch_sets_the_architecture_and_the_size_of_sub_groups() {
-    for (name, size) in [("gfx90a", 64), ("gfx942", 64), ("GFX1100", 32)] {
-        let sandbox = Sandbox::new();
+    let listed = Sandbox::new().urhip(&["architectures"]).succeeds();
+    assert!(listed.starts_with("gfx90a   Instinct MI210          waves of 64, images\n"), "{listed}");
+    assert_eq!(listed.lines().count(), urhip_interpreter::TARGETS.len());
+    for target in urhip_interpreter::TARGETS {
+        let (sandbox, name, size) = (Sandbox::new(), &target.name.to_uppercase(), target.wave_size);
         let mut command = sandbox.urhip(&["run", "--virtual", "--arch", name, "--"]);
         let listing =
             command.arg(sycl_ls()).arg("--verbose").env("ONEAPI_DEVICE_SELECTOR", "hip:*").succeeds();

@@ -17,6 +17,8 @@ pub struct Instruction {
 pub enum Operands {
     Scalar(ScalarOperands),
     Vector(VectorOperands),
+    /// A vector operation on scalar sources, done once for the wave. Its result goes to a scalar register or to SCC.
+    Uniform(VectorOperands),
     /// Two vector operations that read their sources before either writes.
     Dual(Box<[(&'static str, VectorOperands); 2]>),
     Packed(PackedOperands),

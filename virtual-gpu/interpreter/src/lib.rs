@@ -40,7 +40,7 @@ pub use observer::{Arrival, GroupObserver, Instruction, MemoryAccess, Observer, 
 pub use program::{Description, Program, describe};
 pub use schedule::{Dispatch, POISON, run};
 pub use target::{
-    Card, GFX90A, GFX942, GFX1100, LOCAL_APERTURE, MAX_GROUP_SIZE, MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES,
-    PRIVATE_APERTURE, TARGETS, Target, WAVES_PER_COMPUTE_UNIT,
+    Card, Family, FineGrainedAtomics, GFX90A, GFX942, GFX1100, LOCAL_APERTURE, MAX_GROUP_SIZE,
+    MAX_PRIVATE_BYTES, PRIVATE_APERTURE, TARGETS, Target, WAVES_PER_COMPUTE_UNIT,
 };
 pub use wave_sync::WaveSync;

@@ -64,7 +64,8 @@ impl Program {
             let (words, rest) = code.split_at(instruction.words.min(code.len()));
             (code, block.end) = (rest, address.wrapping_add(4 * instruction.words as u64));
             block.length += 1;
-            let action = ops::action(&instruction, block.end).filter(|_| words.len() == instruction.words);
+            let action = ops::action(self.target, &instruction, block.end)
+                .filter(|_| words.len() == instruction.words);
             let (handlers, is_last) = match action {
                 Some(Action::Nothing) => continue,
                 Some(Action::Compute(handler)) => (vec![handler], false),
@@ -107,6 +108,6 @@ pub struct Description {
 /// Describes the instruction at the start of `code`.
 pub fn describe(target: &'static Target, code: &[u32]) -> Description {
     let instruction = decode(target, code);
-    let supported = ops::action(&instruction, 0).is_some();
+    let supported = ops::action(target, &instruction, 0).is_some();
     Description { name: instruction.name, words: instruction.words, supported }
 }

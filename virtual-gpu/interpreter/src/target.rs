@@ -1,4 +1,9 @@
-//! The GPUs that can be interpreted. Another of a known family needs an entry here and a table of opcodes.
+//! The GPUs that can be interpreted, each a row of data.
+//!
+//! Another of a known family needs a row here and a table of the opcodes that differ. The runtime, the command, the
+//! tests and the scripts go through [`TARGETS`].
+
+use HardwareRegister::*;
 
 /// The base of the 4 GiB of flat addresses that mean the work-group's local memory.
 pub const LOCAL_APERTURE: u64 = 1 << 48;
@@ -7,8 +12,6 @@ pub const PRIVATE_APERTURE: u64 = 2 << 48;
 
 /// The most work-items in a work-group.
 pub const MAX_GROUP_SIZE: u32 = 1024;
-/// The most local memory of a work-group, in bytes.
-pub const MAX_LOCAL_BYTES: u32 = 64 * 1024;
 /// The most private memory of a work-item, in bytes.
 pub const MAX_PRIVATE_BYTES: u32 = 128 * 1024;
 /// Waves that one compute unit keeps resident.
@@ -16,9 +19,42 @@ pub const WAVES_PER_COMPUTE_UNIT: u32 = 32;
 
 /// GPUs that lay out their instructions' fields alike, and so share a decoder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Family {
+pub enum Family {
     Gfx9,
     Gfx11,
+}
+
+/// What a GPU does with an atomic on fine-grained memory, which the host and other GPUs may use meanwhile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FineGrainedAtomics {
+    /// It leaves each to the memory's owner, so that it must cross the bus. It has no floating-point ones there.
+    LeftToOwner,
+    /// It sees to it that each takes effect.
+    All,
+}
+
+/// What `s_getreg_b32` can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HardwareRegister {
+    Mode,
+    Status,
+    /// Where the wave runs, by compute unit.
+    Id,
+    /// Where the wave runs, by work-group processor.
+    Id1,
+    MemoryBases,
+    /// Of a count of cycles: so many bits, from this one on.
+    Cycles {
+        low: u32,
+        width: u32,
+    },
+}
+
+/// What a wave finds in its registers when it starts, besides what its kernel's descriptor asks for.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Conventions {
+    /// Whether hardware keeps the base of private memory, so that a wave is given no offset in a scalar register.
+    pub has_architected_scratch: bool,
 }
 
 /// An architecture.
@@ -32,16 +68,17 @@ pub struct Target {
     pub machines: &'static [u32],
     /// The wave size that compilers choose unless told otherwise. Where it is 32, a kernel may ask for 64.
     pub wave_size: u32,
+    /// The most local memory of a work-group.
+    pub local_bytes: u32,
     pub has_images: bool,
-    /// Whether every atomic takes effect on fine-grained memory. If not, the GPU leaves those to the memory's owner,
-    /// so that they must cross the bus, and it has no floating-point ones there.
-    pub has_fine_grained_atomics: bool,
+    pub fine_grained_atomics: FineGrainedAtomics,
     pub card: Card,
-    pub(crate) family: Family,
+    pub family: Family,
     /// Files of `decode/tables`, each amending those before it.
     pub(crate) opcodes: &'static [&'static str],
-    /// Whether hardware keeps the base of private memory, so that a wave is given no offset in a scalar register.
-    pub(crate) has_architected_scratch: bool,
+    pub(crate) conventions: Conventions,
+    /// With their numbers. Any other reads as zero.
+    pub(crate) hardware_registers: &'static [(u16, HardwareRegister)],
     /// Whether memory instructions have the scope bits `sc0` and `sc1`, in place of `glc`.
     pub(crate) has_scope_bits: bool,
     /// Whether the last field of a double-precision matrix instruction negates its operands.
@@ -51,6 +88,9 @@ pub struct Target {
 /// What a driver reports of a card that has the architecture.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Card {
+    pub name: &'static str,
+    /// Whether it is on the processor's own chip, with no PCIe between it and the host's memory.
+    pub is_integrated: bool,
     /// The PCI device id.
     pub chip_id: u32,
     pub simds_per_compute_unit: u32,
@@ -63,19 +103,23 @@ pub struct Card {
     pub memory_megahertz: u32,
 }
 
-pub static TARGETS: [&Target; 3] = [&GFX90A, &GFX942, &GFX1100];
+/// The first is the default.
+pub const TARGETS: &[&Target] = &[&GFX90A, &GFX942, &GFX1100];
 
 const GFX90A_OPCODES: &str = include_str!("decode/tables/gfx90a.txt");
+const GFX1100_OPCODES: &str = include_str!("decode/tables/gfx1100.txt");
 
-pub static GFX90A: Target = Target {
+pub const GFX90A: Target = Target {
     name: "gfx90a",
     features: ":sramecc+:xnack-",
     machines: &[0x3f],
     wave_size: 64,
+    local_bytes: 64 << 10,
     has_images: true,
-    has_fine_grained_atomics: false,
-    // An Instinct MI210.
+    fine_grained_atomics: FineGrainedAtomics::LeftToOwner,
     card: Card {
+        name: "Instinct MI210",
+        is_integrated: false,
         chip_id: 0x740f,
         simds_per_compute_unit: 4,
         dies: 1,
@@ -86,62 +130,63 @@ pub static GFX90A: Target = Target {
     },
     family: Family::Gfx9,
     opcodes: &[GFX90A_OPCODES],
-    has_architected_scratch: false,
+    conventions: Conventions { has_architected_scratch: false },
+    hardware_registers: &[(1, Mode), (2, Status), (4, Id), (15, MemoryBases)],
     has_scope_bits: false,
     negates_double_matrices: false,
 };
 
-pub static GFX942: Target = Target {
+pub const GFX942: Target = Target {
     name: "gfx942",
-    features: ":sramecc+:xnack-",
     machines: &[0x4c, 0x5f],
-    wave_size: 64,
     has_images: false,
-    has_fine_grained_atomics: true,
-    // An Instinct MI300X.
+    fine_grained_atomics: FineGrainedAtomics::All,
     card: Card {
+        name: "Instinct MI300X",
         chip_id: 0x74a1,
-        simds_per_compute_unit: 4,
         dies: 8,
         caches: [32 << 10, 4 << 20, 256 << 20],
-        cache_line_bytes: 128,
         memory_bus_bits: 8192,
         memory_megahertz: 1300,
+        ..GFX90A.card
     },
-    family: Family::Gfx9,
     opcodes: &[GFX90A_OPCODES, include_str!("decode/tables/gfx942.txt")],
-    has_architected_scratch: true,
+    conventions: Conventions { has_architected_scratch: true },
     has_scope_bits: true,
     negates_double_matrices: true,
+    ..GFX90A
 };
 
-pub static GFX1100: Target = Target {
+pub const GFX1100: Target = Target {
     name: "gfx1100",
     features: "",
     machines: &[0x41, 0x54],
     wave_size: 32,
-    has_images: true,
-    has_fine_grained_atomics: false,
-    // A Radeon RX 7900 XTX.
     card: Card {
+        name: "Radeon RX 7900 XTX",
         chip_id: 0x744c,
         simds_per_compute_unit: 2,
-        dies: 1,
         caches: [32 << 10, 6 << 20, 96 << 20],
-        cache_line_bytes: 128,
         memory_bus_bits: 384,
         memory_megahertz: 1249,
+        ..GFX90A.card
     },
     family: Family::Gfx11,
-    opcodes: &[include_str!("decode/tables/gfx1100.txt")],
-    has_architected_scratch: true,
-    has_scope_bits: false,
-    negates_double_matrices: false,
+    opcodes: &[GFX1100_OPCODES],
+    conventions: GFX942.conventions,
+    hardware_registers: &[
+        (1, Mode),
+        (2, Status),
+        (15, MemoryBases),
+        (23, Id1),
+        (29, Cycles { low: 0, width: 20 }),
+    ],
+    ..GFX90A
 };
 
 impl Target {
     pub fn named(name: &str) -> Option<&'static Self> {
-        TARGETS.into_iter().find(|target| target.name == name)
+        TARGETS.iter().copied().find(|target| target.name == name)
     }
 
     /// With ECC, hardware writes only whole registers. So a load of half a register clears the other half.

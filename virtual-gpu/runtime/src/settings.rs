@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use urhip_check::SESSION_VARIABLE;
-use urhip_interpreter::{GFX90A, TARGETS, Target};
+use urhip_interpreter::{TARGETS, Target};
 use urhip_settings::{STATS_VARIABLE, bytes, file, is_off, likely_meant};
 
 pub const MAX_GPUS: usize = 8;
@@ -44,9 +44,9 @@ impl Settings {
                 .map(Some)
                 .map_err(|_| format!("{name} is {value:?}, but must be 0 or 1"))
         };
-        let target = text("URHIP_VIRTUAL_ARCH").map_or(Ok(&GFX90A), |name| {
+        let target = text("URHIP_VIRTUAL_ARCH").map_or(Ok(TARGETS[0]), |name| {
             Target::named(&name.to_lowercase()).ok_or_else(|| {
-                let known = TARGETS.map(|target| target.name).join(", ");
+                let known = Vec::from_iter(TARGETS.iter().map(|target| target.name)).join(", ");
                 format!("URHIP_VIRTUAL_ARCH is {name:?}, but must be one of {known}")
             })
         })?;
@@ -66,7 +66,7 @@ impl Settings {
             memory,
             images: switch("URHIP_VIRTUAL_IMAGES")?.unwrap_or(true) && target.has_images,
             seed: if has_seed { number("URHIP_VIRTUAL_SEED", 0..=u64::MAX)? } else { None },
-            pcie_atomics: switch("URHIP_VIRTUAL_PCIE_ATOMICS")?.unwrap_or(true),
+            pcie_atomics: switch("URHIP_VIRTUAL_PCIE_ATOMICS")?.unwrap_or(true) || target.card.is_integrated,
             // Absolute, because the program may change its directory before it exits.
             stats: stats.and_then(|path| std::path::absolute(path).ok()),
         })
@@ -114,7 +114,7 @@ mod tests {
     #[test]
     fn an_unknown_architecture_lists_the_known_ones() {
         assert_eq!(with("URHIP_VIRTUAL_ARCH", " GFX1100").unwrap().target.name, "gfx1100");
-        assert!(with("URHIP_VIRTUAL_ARCH", "gfx906").unwrap_err().ends_with("gfx90a, gfx942, gfx1100"));
+        assert!(with("URHIP_VIRTUAL_ARCH", "gfx906").unwrap_err().contains("gfx90a, gfx942, gfx1100"));
     }
 
     #[test]

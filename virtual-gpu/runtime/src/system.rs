@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use urhip_interpreter::{Atomics, WaveSync};
+use urhip_interpreter::{Atomics, FineGrainedAtomics, WaveSync};
 
 use crate::agent::{Agent, GpuSet, Pool};
 use crate::check;
@@ -106,9 +106,12 @@ impl System {
 
     /// The atomics that a card in the place of this GPU would honour on `region`.
     pub fn atomics(&self, gpu: usize, region: &Region) -> Atomics {
-        if self.settings.target.has_fine_grained_atomics || !self.memory.is_fine_grained(region) {
+        let target = self.settings.target;
+        if target.fine_grained_atomics == FineGrainedAtomics::All || !self.memory.is_fine_grained(region) {
             Atomics::All
-        } else if region.pool.owner == Agent::Gpu(gpu) {
+        } else if region.pool.owner == Agent::Gpu(gpu)
+            || region.pool.owner == Agent::Cpu && target.card.is_integrated
+        {
             Atomics::Integer
         } else if self.settings.pcie_atomics {
             Atomics::Pcie

@@ -163,7 +163,11 @@ impl Fields {
             };
         }
         let has_literal = opcode.form.has_literal() || numbers[..source_fields].contains(&LITERAL);
-        (1 + usize::from(has_literal), Some(Operands::Scalar(operands)))
+        let operands = match opcode.operation.starts_with("v_") {
+            true => Operands::Uniform(uniform(operands, opcode.form, literal)),
+            false => Operands::Scalar(operands),
+        };
+        (1 + usize::from(has_literal), Some(operands))
     }
 
     /// VOP1, VOP2 and VOPC, without the second word that some have.
@@ -277,6 +281,22 @@ impl Fields {
         };
         (2, (!is_global || opcode.operation.starts_with("gws_")).then_some(Operands::Local(operands)))
     }
+}
+
+/// The operands of a scalar instruction, as a vector operation takes them.
+fn uniform(scalar: ScalarOperands, form: Form, literal: u32) -> VectorOperands {
+    let ([first, second], destination) = (scalar.sources, scalar.destination);
+    let mut operands = VectorOperands {
+        sources: [first, second, Operand::Scalar(destination)].map(Source::from),
+        scalar_destination: destination,
+        ..VectorOperands::default()
+    };
+    match form {
+        Form::Accumulate => {}
+        Form::HighHalf => operands.sources[0].high_half = Some(first),
+        _ => arrange_sources(&mut operands, form, literal),
+    }
+    operands
 }
 
 /// Puts the sources of a multiply-add in the order of its operation.

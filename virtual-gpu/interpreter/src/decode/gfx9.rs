@@ -168,7 +168,7 @@ fn flat(fields: Fields, opcode: Opcode) -> Operands {
     let vector = fields.register(32);
     let scalar = (fields.field(48, 7) != OFF).then(|| fields.scalar_register(48));
     // With architected scratch, bit 13 enables the vector address, and loads to local memory have opcodes.
-    let is_architected = fields.target.has_architected_scratch;
+    let is_architected = fields.target.conventions.has_architected_scratch;
     let has_vector = if is_architected { fields.flag(13) } else { scalar.is_none() };
     let (address, offset) = match (opcode.format, scalar) {
         (Format::Flat, _) => (FlatAddress::Vector(vector), fields.field(0, 12).into()),

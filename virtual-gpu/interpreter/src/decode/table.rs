@@ -4,6 +4,8 @@
 //! Then come the operation, if `ops` knows it by another name, and a plus sign with a [`Form`], if the operands are
 //! not the format's usual ones. A dash in place of the mnemonic removes an opcode of an earlier table.
 //!
+//! A scalar opcode may name a vector operation, which is then done once for the wave.
+//!
 //! The opcodes of VOP1, VOP2 and VOPC also exist in VOP3, where they are not listed again.
 
 use std::collections::HashMap;
@@ -75,6 +77,8 @@ pub enum Form {
     CompareFirst,
     /// A load goes to local memory.
     ToLocal,
+    /// The source is the high half of its register.
+    HighHalf,
 }
 
 impl Form {
@@ -95,6 +99,7 @@ impl Form {
             "buffer" => Self::Buffer,
             "compare-first" => Self::CompareFirst,
             "to-local" => Self::ToLocal,
+            "high-half" => Self::HighHalf,
             _ => return None,
         })
     }

@@ -17,17 +17,19 @@ pub use self::context::Context;
 pub use self::memory::PRIVATE_BUFFER;
 pub use self::regions::GlobalMemory;
 use crate::instruction::{Instruction, Operands};
+use crate::target::Target;
 
 /// What `instruction` does, or `None` if it is not interpreted. The instruction after it is at the address `next`.
-pub fn action(instruction: &Instruction, next: u64) -> Option<Action> {
+pub fn action(target: &Target, instruction: &Instruction, next: u64) -> Option<Action> {
     let name = instruction.operation;
     match instruction.operands.as_ref()? {
         // Hints and waits mean nothing where each instruction ends before the next starts.
         _ if name == "nop" => Some(Action::Nothing),
         // There are no caches to invalidate or write back, but the host must keep the order that the kernel asks for.
         _ if name == "fence" => Some(Action::compute(|_| fence(Ordering::SeqCst))),
-        Operands::Scalar(operands) => scalar::action(name, *operands, next),
+        Operands::Scalar(operands) => scalar::action(target, name, *operands, next),
         Operands::Vector(operands) => vector::action(name, operands),
+        Operands::Uniform(operands) => vector::uniform(name, operands),
         Operands::Dual(parts) => vector::dual(parts),
         Operands::Packed(operands) => vector::packed(name, operands),
         Operands::Matrix(operands) => vector::matrix(name, *operands),

@@ -8,7 +8,7 @@ use crate::memory::Memory;
 use crate::observer::Observer;
 use crate::ops::{Context, GlobalMemory, PRIVATE_BUFFER};
 use crate::program::Program;
-use crate::target::{MAX_GROUP_SIZE, MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES, Target};
+use crate::target::{MAX_GROUP_SIZE, MAX_PRIVATE_BYTES, Target};
 use crate::wave::{EXEC, Mode, Polling, State, Wave};
 use crate::wave_sync::WaveSync;
 
@@ -153,7 +153,8 @@ impl<'a> Launch<'a> {
         if items == 0 {
             return Err(FaultKind::InvalidDispatch("a work-group has no work-items".into()));
         }
-        let local = at_most(MAX_LOCAL_BYTES, dispatch.group_segment_size.into(), "bytes of local memory")?;
+        let target = dispatch.program.target;
+        let local = at_most(target.local_bytes, dispatch.group_segment_size.into(), "bytes of local memory")?;
         // Hardware gives what the packet says, even if the descriptor asks for more.
         let private =
             at_most(MAX_PRIVATE_BYTES, dispatch.private_segment_size.into(), "bytes of private memory")?;
@@ -163,7 +164,7 @@ impl<'a> Launch<'a> {
         let groups =
             i64::try_from(groups).map_err(|_| FaultKind::InvalidDispatch(format!("{groups} work-groups")))?;
 
-        let wave_size = descriptor.wave_size(dispatch.program.target);
+        let wave_size = descriptor.wave_size(target);
         let preloads = descriptor.preloaded_arguments().1 > 0;
         let entry = descriptor.entry_offset().wrapping_add(if preloads { PRELOAD_PROLOGUE } else { 0 });
         Ok(Self {
@@ -208,7 +209,9 @@ impl<'a> Launch<'a> {
                 register += 1;
             }
         }
-        if self.descriptor.resources2(0, 1) != 0 && !self.dispatch.program.target.has_architected_scratch {
+        if self.descriptor.resources2(0, 1) != 0
+            && !self.dispatch.program.target.conventions.has_architected_scratch
+        {
             // The offset of the wave's private memory.
             wave.scalars[register] = 0;
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use urhip_interpreter::{Description, GFX90A, GFX942, GFX1100, Target, describe};
+use urhip_interpreter::{Description, Family, TARGETS, Target, describe};
 
 use crate::llvm::{self, Line};
 
@@ -51,7 +51,11 @@ fn assert_all_supported(target: &'static Target, library: &str, bitcode: &[u8], 
     disassembled.iter().for_each(|line| _ = agreed(target, line));
 }
 
-fn assert_libraries_supported(target: &'static Target) {
+/// It takes long, so it is for the architecture under test alone.
+#[test]
+fn the_device_libraries_are_supported() {
+    let name = std::env::var("URHIP_VIRTUAL_ARCH").ok().filter(|name| !name.is_empty());
+    let target = name.map_or(TARGETS[0], |name| Target::named(&name).expect("a virtual GPU"));
     assert_all_supported(target, "ocml", &rocm_library(target, "ocml"), 30_000);
     assert_all_supported(target, "ockl", &rocm_library(target, "ockl"), 10_000);
     let libspirv = "clc/remangled-l64-signed_char.libspirv-amdgcn-amd-amdhsa.bc";
@@ -63,21 +67,6 @@ fn assert_libraries_supported(target: &'static Target) {
             at_least,
         );
     }
-}
-
-#[test]
-fn the_device_libraries_are_supported_on_gfx90a() {
-    assert_libraries_supported(&GFX90A);
-}
-
-#[test]
-fn the_device_libraries_are_supported_on_gfx942() {
-    assert_libraries_supported(&GFX942);
-}
-
-#[test]
-fn the_device_libraries_are_supported_on_gfx1100() {
-    assert_libraries_supported(&GFX1100);
 }
 
 /// The bits that mark a format and how many they are, then the opcode's lowest bit and width.
@@ -187,16 +176,13 @@ fn assert_every_opcode_agrees(target: &'static Target, formats: &[Format], lacki
 }
 
 #[test]
-fn every_opcode_of_gfx90a_has_llvms_name_and_length_and_is_supported_or_listed() {
-    assert_every_opcode_agrees(&GFX90A, &GFX9_FORMATS, include_str!("../lacking/gfx90a.txt"));
-}
-
-#[test]
-fn every_opcode_of_gfx942_has_llvms_name_and_length_and_is_supported_or_listed() {
-    assert_every_opcode_agrees(&GFX942, &GFX9_FORMATS, include_str!("../lacking/gfx942.txt"));
-}
-
-#[test]
-fn every_opcode_of_gfx1100_has_llvms_name_and_length_and_is_supported_or_listed() {
-    assert_every_opcode_agrees(&GFX1100, &GFX11_FORMATS, include_str!("../lacking/gfx1100.txt"));
+fn every_opcode_has_llvms_name_and_length_and_is_supported_or_listed() {
+    for target in TARGETS {
+        let formats = match target.family {
+            Family::Gfx9 => &GFX9_FORMATS[..],
+            Family::Gfx11 => &GFX11_FORMATS,
+        };
+        let list = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/lacking/{}.txt", target.name));
+        assert_every_opcode_agrees(target, formats, &std::fs::read_to_string(list).unwrap());
+    }
 }

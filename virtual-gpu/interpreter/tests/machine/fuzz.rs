@@ -4,9 +4,7 @@ use std::collections::HashSet;
 use std::mem::discriminant;
 
 use fastrand::Rng;
-use urhip_interpreter::{
-    GFX90A, GFX942, GFX1100, LOCAL_APERTURE, PRIVATE_APERTURE, TARGETS, Target, describe,
-};
+use urhip_interpreter::{GFX90A, LOCAL_APERTURE, PRIVATE_APERTURE, TARGETS, Target, describe};
 
 use crate::kernel::{DATA, DATA_WORDS, Data, Kernel, LOCAL_BYTES, PRIVATE_BYTES};
 use crate::llvm;
@@ -91,18 +89,8 @@ fn run_random_instructions(target: &'static Target) {
 }
 
 #[test]
-fn random_instructions_of_gfx90a_end_or_fault() {
-    run_random_instructions(&GFX90A);
-}
-
-#[test]
-fn random_instructions_of_gfx942_end_or_fault() {
-    run_random_instructions(&GFX942);
-}
-
-#[test]
-fn random_instructions_of_gfx1100_end_or_fault() {
-    run_random_instructions(&GFX1100);
+fn random_instructions_end_or_fault() {
+    TARGETS.iter().copied().for_each(run_random_instructions);
 }
 
 #[test]

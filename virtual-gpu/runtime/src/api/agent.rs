@@ -69,6 +69,9 @@ const MEMORY_PROPERTIES: u32 = 0xA114;
 const SCRATCH_LIMIT_MAX: u32 = 0xA116;
 const SCRATCH_LIMIT_CURRENT: u32 = 0xA117;
 
+/// A bit of `MEMORY_PROPERTIES`.
+const PROPERTY_IS_APU: u32 = 1;
+
 const ISA_INFO_NAME_LENGTH: u32 = 0;
 const ISA_INFO_NAME: u32 = 1;
 
@@ -121,7 +124,7 @@ fn gpu_info(system: &System, gpu: Agent, attribute: u32, value: &Info) -> Result
         COOPERATIVE_QUEUES => value.put(true),
         SVM_DIRECT_HOST_ACCESS => value.put(false),
         HDP_FLUSH => value.put([0_usize; 2]),
-        MEMORY_PROPERTIES => value.put([0_u8; 8]),
+        MEMORY_PROPERTIES => value.put(u64::from(card.is_integrated) << PROPERTY_IS_APU),
         // No private memory is kept between dispatches, so the threshold for keeping it cannot be raised.
         SCRATCH_LIMIT_MAX | SCRATCH_LIMIT_CURRENT => value.put(0_u64),
         MEMORY_AVAIL => value.put(system.memory.heap(gpu).available()),

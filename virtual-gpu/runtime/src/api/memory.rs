@@ -1,7 +1,5 @@
 //! Memory pools, locked memory, pointer queries and sharing between processes.
 
-use urhip_interpreter::MAX_LOCAL_BYTES;
-
 use super::unimplemented::unknown_attribute;
 use super::{Info, List, Out, Visitor, call, given, visit};
 use crate::agent::{Agent, GpuSet, Pool, PoolKind};
@@ -69,7 +67,7 @@ extern "C" fn hsa_amd_memory_pool_get_info(pool: u64, attribute: u32, value: Inf
         match attribute {
             SEGMENT => value.put(if local { SEGMENT_GROUP } else { SEGMENT_GLOBAL }),
             GLOBAL_FLAGS => value.put(pool.global_flags()),
-            SIZE if local => value.put(u64::from(MAX_LOCAL_BYTES)),
+            SIZE if local => value.put(u64::from(system.settings.target.local_bytes)),
             SIZE | ALLOC_MAX_SIZE => value.put(system.memory.heap(pool.owner).capacity),
             ALLOC_ALLOWED => value.put(!local),
             ALLOC_GRANULE | ALLOC_ALIGNMENT | ALLOC_RECOMMENDED_GRANULE => value.put(PAGE),

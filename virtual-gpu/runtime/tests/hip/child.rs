@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
+use urhip_interpreter::Target;
+
 const IN_CHILD: &str = "URHIP_TEST_CHILD";
 /// A hang fails the test after this many seconds.
 const TIME_LIMIT: u32 = 180;
@@ -14,6 +16,11 @@ pub fn library() -> PathBuf {
 /// The architecture under test.
 pub fn architecture() -> String {
     std::env::var("URHIP_VIRTUAL_ARCH").ok().filter(|name| !name.is_empty()).unwrap_or("gfx90a".to_owned())
+}
+
+/// Its row.
+pub fn target() -> &'static Target {
+    Target::named(&architecture()).expect("a virtual GPU")
 }
 
 /// The command that runs the current test again.

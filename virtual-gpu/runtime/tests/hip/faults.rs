@@ -2,7 +2,9 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use crate::child::{architecture, faults, output_of};
+use urhip_interpreter::FineGrainedAtomics;
+
+use crate::child::{faults, output_of, target};
 use crate::hip::{COPY_DEFAULT, Module, download, upload, words};
 
 pub const STORE_AT: &str = "_Z8store_atPjl";
@@ -126,9 +128,9 @@ fn assert_one_warning(report: &str, operation: &str, kernel: &str) {
 #[test]
 fn an_atomic_that_pcie_does_not_carry_gets_one_warning_unless_the_gpu_makes_up_for_it() {
     let report = warnings_of("raise_to_seven", &[], 7);
-    match &*architecture() {
-        "gfx942" => assert_eq!(report, ""),
-        _ => assert_one_warning(&report, "max", "raise_to_seven"),
+    match target().fine_grained_atomics == FineGrainedAtomics::All || target().card.is_integrated {
+        true => assert_eq!(report, ""),
+        false => assert_one_warning(&report, "max", "raise_to_seven"),
     }
 }
 

@@ -1,6 +1,8 @@
 //! HIP arrays, textures and surfaces.
 
-use crate::child::{architecture, passes, passes_with};
+use urhip_interpreter::Family;
+
+use crate::child::{passes, passes_with, target};
 use crate::hip::{Module, download, upload};
 
 const NOT_SUPPORTED: i32 = 801;
@@ -120,7 +122,7 @@ fn kernels_filter_textures_and_change_surfaces() {
         module.launch("sample", [1, 4], 0, &[results, texture]);
         assert_eq!(download::<f32>(results, 4), [-1., 2., 7., 8.]);
         // gfx90a has no instructions for these.
-        if architecture() == "gfx1100" {
+        if target().family != Family::Gfx9 {
             module.launch("sample_and_gather", [1, 1], 0, &[results, texture]);
             assert_eq!(download::<f32>(results, 4), [2., -2., 6., 18.]);
         }

@@ -45,7 +45,7 @@ __global__ void add_float(float* cell) {
 
 // Whether LLVM makes this instruction or a loop depends on its version, so it is spelled out.
 __global__ void raise_to_seven(unsigned* cell) {
-#if __GFX11__
+#if !__GFX9__
   asm volatile("global_atomic_max_u32 %0, %1, off" : : "v"(cell), "v"(7) : "memory");
 #else
   asm volatile("global_atomic_umax %0, %1, off" : : "v"(cell), "v"(7) : "memory");
@@ -111,7 +111,7 @@ __global__ void sample(float* results, hipTextureObject_t texture) {
   results[global_id()] = tex2D<float>(texture, global_id() + 1.0f, 1.5f);
 }
 
-#if __GFX11__
+#if !__GFX9__
 // As `sample`, but with derivatives, and then the four pixels around the middle of the image.
 __global__ void sample_and_gather(float* results, hipTextureObject_t texture) {
   results[0] = tex2DGrad<float>(texture, 2.0f, 1.5f, make_float2(0.25f, 0.0f), make_float2(0.0f, 0.25f));

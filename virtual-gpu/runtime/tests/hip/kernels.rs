@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::child::{architecture, library, passes, passes_with};
+use crate::child::{architecture, library, passes, passes_with, target};
 use crate::hip::{COPY_DEFAULT, Module, download, hip_library, rocm_library, stream, upload};
 
 #[test]
@@ -91,8 +91,9 @@ fn a_cooperative_launch_synchronises_its_grid() {
 }
 
 #[test]
-fn on_gfx1100_a_kernel_chooses_its_wave_size_and_its_mode() {
-    passes_with(&[("ARCH", "gfx1100")], || {
+fn on_rdna_a_kernel_chooses_its_wave_size_and_its_mode() {
+    let rdna = if target().wave_size == 32 { target().name } else { "gfx1100" };
+    passes_with(&[("ARCH", rdna)], || {
         let cells = make!(hipMalloc(4 * 512));
         for (option, lanes) in [(c"-O2", 32), (c"-mcumode", 32), (c"-mwavefrontsize64", 64)] {
             Module::load_with(option).launch("count_lanes", [2, 256], 0, &[cells]);

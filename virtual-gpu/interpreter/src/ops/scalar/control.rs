@@ -5,16 +5,8 @@ use crate::fault::FaultKind;
 use crate::instruction::ScalarOperands;
 use crate::ops::action::Action;
 use crate::ops::operand::{Kind, Scalar};
-use crate::target::{LOCAL_APERTURE, PRIVATE_APERTURE};
+use crate::target::{HardwareRegister, LOCAL_APERTURE, PRIVATE_APERTURE, Target};
 use crate::wave::{M0, Mode, State, VCC, Wave};
-
-/// Hardware register numbers. No number has two meanings among the targets.
-const MODE: u16 = 1;
-const STATUS: u16 = 2;
-const HARDWARE_ID: u16 = 4;
-const MEMORY_BASES: u16 = 15;
-const HARDWARE_ID1: u16 = 23;
-const SHADER_CYCLES: u16 = 29;
 
 const MESSAGE_INTERRUPT: u16 = 1;
 const MESSAGE_FREE_REGISTERS: u16 = 3;
@@ -26,38 +18,39 @@ const DEBUG_TRAP: u16 = 3;
 /// Some bits of a hardware register.
 #[derive(Clone, Copy)]
 struct HardwareField {
-    register: u16,
+    register: Option<HardwareRegister>,
     low: u16,
     mask: u32,
 }
 
 impl HardwareField {
-    fn new(immediate: u16) -> Self {
+    fn new(target: &Target, immediate: u16) -> Self {
         let (low, last) = (immediate >> 6 & 31, immediate >> 11);
-        Self { register: immediate & 63, low, mask: u32::MAX >> (31 - last) << low }
+        let known = target.hardware_registers.iter().find(|(number, _)| *number == immediate & 63);
+        Self { register: known.map(|(_, register)| *register), low, mask: u32::MAX >> (31 - last) << low }
     }
 
     fn of_mode(low: u16, width: u16) -> Self {
-        Self::new(MODE | low << 6 | (width - 1) << 11)
+        Self { register: Some(HardwareRegister::Mode), low, mask: ((1 << width) - 1) << low }
     }
 
     fn read(self, wave: &mut Wave, compute_unit: u32) -> u32 {
         let (slot, simd) = (wave.index / 4, wave.index % 4);
-        let whole = match self.register {
-            MODE => wave.mode.0,
-            STATUS => {
+        let Some(register) = self.register else { return 0 };
+        let whole = match register {
+            HardwareRegister::Mode => wave.mode.0,
+            HardwareRegister::Status => {
                 u32::from(wave.scc) | u32::from(wave.exec() == 0) << 9 | u32::from(wave.mask(VCC) == 0) << 10
             }
             // The wave slot, SIMD, compute unit and shader engine.
-            HARDWARE_ID => slot | simd << 4 | (compute_unit % 16) << 8 | (compute_unit / 16) << 13,
+            HardwareRegister::Id => slot | simd << 4 | (compute_unit % 16) << 8 | (compute_unit / 16) << 13,
             // The wave slot, SIMD, and work-group processor, which is a pair of compute units.
-            HARDWARE_ID1 => slot | simd << 8 | (compute_unit / 2) << 10,
-            MEMORY_BASES => (PRIVATE_APERTURE >> 48 | LOCAL_APERTURE >> 48 << 16) as u32,
-            SHADER_CYCLES => {
+            HardwareRegister::Id1 => slot | simd << 8 | (compute_unit / 2) << 10,
+            HardwareRegister::MemoryBases => (PRIVATE_APERTURE >> 48 | LOCAL_APERTURE >> 48 << 16) as u32,
+            HardwareRegister::Cycles { low, width } => {
                 wave.polling.read(0);
-                clock() as u32 & 0xf_ffff
+                (clock() >> low) as u32 & u32::MAX >> (32 - width)
             }
-            _ => 0,
         };
         (whole & self.mask) >> self.low
     }
@@ -65,7 +58,7 @@ impl HardwareField {
     /// A kernel cannot change the other registers in any way that it could observe here.
     fn write(self, value: Scalar) -> Action {
         Action::compute(move |wave| {
-            if self.register == MODE {
+            if self.register == Some(HardwareRegister::Mode) {
                 wave.mode.0 = wave.mode.0 & !self.mask | value.read(wave) << self.low & self.mask;
             }
         })
@@ -125,12 +118,12 @@ fn set_m0_bits(wave: &mut Wave, mask: u32, value: u32) {
     wave.set_scalar(M0, wave.scalar(M0) & !mask | value & mask);
 }
 
-pub fn action(name: &str, operands: ScalarOperands, next: u64) -> Option<Action> {
+pub fn action(gpu: &Target, name: &str, operands: ScalarOperands, next: u64) -> Option<Action> {
     let ScalarOperands { destination, sources, immediate } = operands;
     let target = next.wrapping_add_signed(4 * i64::from(immediate as i16));
     let source = |kind| Scalar::new(sources[0], kind);
     let enter = |state| Action::control(move |wave| wave.state = state);
-    let (low_byte, field) = (immediate & 0xff, HardwareField::new(immediate));
+    let (low_byte, field) = (immediate & 0xff, HardwareField::new(gpu, immediate));
     Some(match name {
         "s_endpgm" => enter(State::Ended),
         "s_barrier" => enter(State::AtBarrier),

@@ -5,7 +5,8 @@ mod control;
 
 use super::action::Action;
 use crate::instruction::ScalarOperands;
+use crate::target::Target;
 
-pub fn action(name: &str, operands: ScalarOperands, next: u64) -> Option<Action> {
-    arithmetic::action(name, operands).or_else(|| control::action(name, operands, next))
+pub fn action(target: &Target, name: &str, operands: ScalarOperands, next: u64) -> Option<Action> {
+    arithmetic::action(name, operands).or_else(|| control::action(target, name, operands, next))
 }

@@ -23,6 +23,11 @@ pub fn action(name: &str, operands: &VectorOperands) -> Option<Action> {
         .or_else(|| Some(Action::Compute(lanewise::pipeline(name, operands)?.handler())))
 }
 
+pub fn uniform(name: &str, operands: &VectorOperands) -> Option<Action> {
+    let handler = lanewise::pipeline(name, operands)?.once_for_wave(operands.scalar_destination)?;
+    Some(Action::Compute(handler))
+}
+
 pub fn dual(parts: &[(&str, VectorOperands); 2]) -> Option<Action> {
     let [first, second] = parts.each_ref().map(|(name, operands)| lanewise::pipeline(name, operands));
     Some(Pipeline::together(first?, second?))

@@ -230,6 +230,32 @@ impl Pipeline {
         }
     }
 
+    /// Computes one value from scalar sources, whatever EXEC says. A result goes to the scalar register
+    /// `destination`, and a comparison sets SCC.
+    pub fn once_for_wave(mut self, destination: u8) -> Option<Handler> {
+        if !self.sources.registers.is_empty() || self.dpp.is_some() {
+            return None;
+        }
+        (self.destination, self.mask_destination) = (DELAYED_RESULT, NULL);
+        // EXEC may be a source, so the sources are read before it changes.
+        let (splats, compares) = (std::mem::take(&mut self.sources.splats), self.operation.result.is_none());
+        let in_first_lane = self.handler();
+        Some(Box::new(move |wave, context| {
+            for &(row, scalar) in &splats {
+                wave.row_mut(row)[0] = scalar.read(wave);
+            }
+            let exec = wave.pair(EXEC);
+            wave.set_pair(EXEC, 1);
+            let outcome = in_first_lane(wave, context);
+            wave.set_pair(EXEC, exec);
+            match compares {
+                true => wave.scc = wave.scalar(NULL) != 0,
+                false => wave.set_scalar(destination, wave.row(DELAYED_RESULT)[0]),
+            }
+            outcome
+        }))
+    }
+
     /// Two operations with results of one register each, which read their sources before either writes.
     pub fn together(mut first: Self, second: Self) -> Action {
         let reads_result_of =
