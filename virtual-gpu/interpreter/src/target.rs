@@ -104,10 +104,11 @@ pub struct Card {
 }
 
 /// The first is the default.
-pub const TARGETS: &[&Target] = &[&GFX90A, &GFX942, &GFX1100];
+pub const TARGETS: &[&Target] = &[&GFX90A, &GFX942, &GFX1100, &GFX1151];
 
 const GFX90A_OPCODES: &str = include_str!("decode/tables/gfx90a.txt");
 const GFX1100_OPCODES: &str = include_str!("decode/tables/gfx1100.txt");
+const GFX1151_OPCODES: &str = include_str!("decode/tables/gfx1151.txt");
 
 pub const GFX90A: Target = Target {
     name: "gfx90a",
@@ -182,6 +183,22 @@ pub const GFX1100: Target = Target {
         (29, Cycles { low: 0, width: 20 }),
     ],
     ..GFX90A
+};
+
+const GFX1151: Target = Target {
+    name: "gfx1151",
+    machines: &[0x4a, 0x54],
+    card: Card {
+        name: "Ryzen AI Max+ 395",
+        is_integrated: true,
+        chip_id: 0x1586,
+        caches: [32 << 10, 2 << 20, 32 << 20],
+        memory_bus_bits: 256,
+        memory_megahertz: 1000,
+        ..GFX1100.card
+    },
+    opcodes: &[GFX1100_OPCODES, GFX1151_OPCODES],
+    ..GFX1100
 };
 
 impl Target {
