@@ -8,6 +8,7 @@ mod decoder;
 mod faults;
 mod fuzz;
 mod gfx1100;
+mod gfx1151;
 mod gfx942;
 mod instructions;
 mod layers;

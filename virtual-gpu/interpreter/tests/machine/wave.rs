@@ -1,17 +1,18 @@
 //! Runs a few instructions in one wave, and looks at its lanes.
 
-use urhip_interpreter::{GFX90A, GFX942, GFX1100, Target};
+use urhip_interpreter::Target;
 
 use crate::kernel::{DEFAULT_FLOAT_MODES, Data, Kernel};
 
 /// A target, and the size of its waves.
 #[derive(Clone, Copy)]
-pub struct Wave(&'static Target, pub u32);
+pub struct Wave(&'static str, pub u32);
 
-pub const CDNA2: Wave = Wave(&GFX90A, 64);
-pub const CDNA3: Wave = Wave(&GFX942, 64);
-pub const RDNA3_32: Wave = Wave(&GFX1100, 32);
-pub const RDNA3_64: Wave = Wave(&GFX1100, 64);
+pub const CDNA2: Wave = Wave("gfx90a", 64);
+pub const CDNA3: Wave = Wave("gfx942", 64);
+pub const RDNA3_32: Wave = Wave("gfx1100", 32);
+pub const RDNA3_64: Wave = Wave("gfx1100", 64);
+pub const RDNA3_5: Wave = Wave("gfx1151", 32);
 
 /// Puts `operands` in `v2` and on.
 pub fn load(operands: &[u32]) -> String {
@@ -23,7 +24,7 @@ pub fn load(operands: &[u32]) -> String {
 impl Wave {
     /// What the wave leaves in `v1`. Instructions are separated by semicolons, and `v0` holds the lane's number.
     pub fn lanes_with(self, float_modes: u32, source: &str) -> Vec<u32> {
-        let Self(target, size) = self;
+        let (target, size) = (Target::named(self.0).unwrap(), self.1);
         let store = "s_mov_b64 exec, -1; v_lshlrev_b32 v0, 2, v0; global_store_dword v0, v1, s[4:5]";
         let (source, data) = (format!("v_mov_b32 v1, 0; {source}; {store}").replace(';', "\n"), Data::new());
         Kernel::assemble_for(target, size, &source).float_modes(float_modes).run(&data).unwrap();
