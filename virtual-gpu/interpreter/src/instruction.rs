@@ -183,7 +183,7 @@ pub struct LocalOperands {
     /// For a compare-and-swap: the new value, then the one to compare with.
     pub data: [u16; 2],
     pub destination: u16,
-    /// A permutation stays within groups of so many lanes.
+    /// A permutation stays within groups of so many lanes, or within the wave if that is smaller.
     pub permute_width: usize,
     /// Whether a load of half a register clears the other half.
     pub clears_other_half: bool,
@@ -200,6 +200,8 @@ pub struct Data {
     pub coherent: bool,
     /// Whether an atomic gives the old value.
     pub returns: bool,
+    /// Whether the GPU does an atomic itself, whoever owns the memory.
+    pub stays_in_gpu: bool,
     /// Whether a load goes to local memory instead of a register.
     pub to_local: bool,
     /// Whether a load of half a register clears the other half.

@@ -21,7 +21,7 @@ pub trait GroupObserver: Send {
     /// The instruction that made the last access has ended.
     fn access_ended(&mut self);
 
-    /// The waves that have not ended are all at a barrier, and are about to go on.
+    /// The waves that have not ended have all come to a barrier, and are about to go on.
     fn barrier(&mut self, arrivals: &[Arrival]);
 
     /// A wave has passed the barrier of a cooperative launch's whole grid.

@@ -69,43 +69,68 @@ pub fn to_bfloat(value: f32) -> u16 {
     (if value.is_nan() { bits | 1 << 22 } else { bits + 0x7fff + (bits >> 16 & 1) } >> 16) as u16
 }
 
-/// An 8-bit float of gfx942. It has no infinity, and the bits of negative zero are its only NaN.
+/// A format of 8-bit floats.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Float8 {
     pub fraction_bits: i32,
+    /// Whether it is one of the Open Compute Project's. AMD's own have a larger bias and no infinity, and the bits
+    /// of negative zero are their only NaN.
+    pub is_ocp: bool,
 }
 
 impl Float8 {
-    pub const FP8: Self = Self { fraction_bits: 3 };
-    pub const BF8: Self = Self { fraction_bits: 2 };
-    const NAN: u8 = 0x80;
+    const SIGN: u8 = 0x80;
+
+    pub const fn fp8(is_ocp: bool) -> Self {
+        Self { fraction_bits: 3, is_ocp }
+    }
+
+    pub const fn bf8(is_ocp: bool) -> Self {
+        Self { fraction_bits: 2, is_ocp }
+    }
 
     /// The exponent of the smallest normal number.
     fn lowest_exponent(self) -> i32 {
-        1 - (1 << (6 - self.fraction_bits))
+        1 + i32::from(self.is_ocp) - (1 << (6 - self.fraction_bits))
     }
 
-    pub fn decode(self, bits: u8) -> f32 {
-        let magnitude = i32::from(bits & 0x7f);
-        let binades = ((magnitude >> self.fraction_bits) - 1).max(0);
-        let unit = power_of_two(self.lowest_exponent() + binades - self.fraction_bits);
-        let value = (f64::from(magnitude - (binades << self.fraction_bits)) * unit) as f32;
-        match bits {
-            Self::NAN => f32::NAN,
-            ..Self::NAN => value,
-            _ => -value,
+    /// The bits that follow those of the largest number: infinity if the format has one, and otherwise NaN.
+    fn overflow(self) -> u8 {
+        match (self.is_ocp, self.fraction_bits) {
+            (false, _) => Self::SIGN,
+            (true, 2) => 0x7c,
+            (true, _) => 0x7f,
         }
     }
 
-    /// `round` makes a whole number of the value, in units of the result's last place. An overflow gives NaN.
+    fn nan(self) -> u8 {
+        self.overflow().max(0x7f)
+    }
+
+    pub fn decode(self, bits: u8) -> f32 {
+        let magnitude = bits & !Self::SIGN;
+        let binades = ((i32::from(magnitude) >> self.fraction_bits) - 1).max(0);
+        let unit = power_of_two(self.lowest_exponent() + binades - self.fraction_bits);
+        let value = if bits == self.nan() || magnitude == self.nan() || magnitude > self.overflow() {
+            return f32::NAN;
+        } else if magnitude == self.overflow() {
+            f32::INFINITY
+        } else {
+            (f64::from(i32::from(magnitude) - (binades << self.fraction_bits)) * unit) as f32
+        };
+        if bits < Self::SIGN { value } else { -value }
+    }
+
+    /// `round` makes a whole number of the value, in units of the result's last place. It does not saturate.
     pub fn encode(self, value: f32, round: impl Fn(f64) -> f64) -> u8 {
         let binades = (value.exponent_field() - 127 - self.lowest_exponent()).max(0);
         let units =
             f64::from(value.abs()) * power_of_two(self.fraction_bits - self.lowest_exponent() - binades);
-        match round(units) + f64::from(binades << self.fraction_bits) {
-            0.0 => 0,
-            magnitude @ ..128.0 => magnitude as u8 | u8::from(value < 0.0) << 7,
-            _ => Self::NAN,
+        let magnitude = (round(units) + f64::from(binades << self.fraction_bits)) as u8;
+        match magnitude.min(self.overflow()) {
+            _ if value.is_nan() => self.nan(),
+            0 if !self.is_ocp => 0,
+            magnitude => magnitude | u8::from(value.is_sign_negative()) << 7,
         }
     }
 }

@@ -22,6 +22,7 @@ pub const WAVES_PER_COMPUTE_UNIT: u32 = 32;
 pub enum Family {
     Gfx9,
     Gfx11,
+    Gfx12,
 }
 
 /// What a GPU does with an atomic on fine-grained memory, which the host and other GPUs may use meanwhile.
@@ -29,6 +30,8 @@ pub enum Family {
 pub enum FineGrainedAtomics {
     /// It leaves each to the memory's owner, so that it must cross the bus. It has no floating-point ones there.
     LeftToOwner,
+    /// It does each itself, but leaves those whose scope is the whole system to the memory's owner.
+    BelowSystemScope,
     /// It sees to it that each takes effect.
     All,
 }
@@ -55,6 +58,19 @@ pub(crate) enum HardwareRegister {
 pub(crate) struct Conventions {
     /// Whether hardware keeps the base of private memory, so that a wave is given no offset in a scalar register.
     pub has_architected_scratch: bool,
+    /// Whether the ids of the work-group and the wave are in the trap handler's registers, and not after the user's.
+    pub has_architected_ids: bool,
+    /// Whether the descriptor can turn off IEEE mode and the clamping of NaN to zero.
+    pub has_optional_float_modes: bool,
+}
+
+/// Which 8-bit floats a GPU has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Float8Formats {
+    /// AMD's own. They have no infinity, and the bits of negative zero are their only NaN.
+    Fnuz,
+    /// E4M3 and E5M2 of the Open Compute Project.
+    Ocp,
 }
 
 /// An architecture.
@@ -79,6 +95,9 @@ pub struct Target {
     pub(crate) conventions: Conventions,
     /// With their numbers. Any other reads as zero.
     pub(crate) hardware_registers: &'static [(u16, HardwareRegister)],
+    pub(crate) float8: Float8Formats,
+    /// Whether each lane of a WMMA instruction holds a whole row of A and a whole column of B.
+    pub(crate) repeats_matrix_factors: bool,
     /// Whether memory instructions have the scope bits `sc0` and `sc1`, in place of `glc`.
     pub(crate) has_scope_bits: bool,
     /// Whether the last field of a double-precision matrix instruction negates its operands.
@@ -104,7 +123,7 @@ pub struct Card {
 }
 
 /// The first is the default.
-pub const TARGETS: &[&Target] = &[&GFX90A, &GFX942, &GFX1100, &GFX1151];
+pub const TARGETS: &[&Target] = &[&GFX90A, &GFX942, &GFX1100, &GFX1151, &GFX1201];
 
 const GFX90A_OPCODES: &str = include_str!("decode/tables/gfx90a.txt");
 const GFX1100_OPCODES: &str = include_str!("decode/tables/gfx1100.txt");
@@ -131,8 +150,14 @@ pub const GFX90A: Target = Target {
     },
     family: Family::Gfx9,
     opcodes: &[GFX90A_OPCODES],
-    conventions: Conventions { has_architected_scratch: false },
+    conventions: Conventions {
+        has_architected_scratch: false,
+        has_architected_ids: false,
+        has_optional_float_modes: true,
+    },
     hardware_registers: &[(1, Mode), (2, Status), (4, Id), (15, MemoryBases)],
+    float8: Float8Formats::Fnuz,
+    repeats_matrix_factors: false,
     has_scope_bits: false,
     negates_double_matrices: false,
 };
@@ -152,7 +177,7 @@ pub const GFX942: Target = Target {
         ..GFX90A.card
     },
     opcodes: &[GFX90A_OPCODES, include_str!("decode/tables/gfx942.txt")],
-    conventions: Conventions { has_architected_scratch: true },
+    conventions: Conventions { has_architected_scratch: true, ..GFX90A.conventions },
     has_scope_bits: true,
     negates_double_matrices: true,
     ..GFX90A
@@ -175,6 +200,7 @@ pub const GFX1100: Target = Target {
     family: Family::Gfx11,
     opcodes: &[GFX1100_OPCODES],
     conventions: GFX942.conventions,
+    repeats_matrix_factors: true,
     hardware_registers: &[
         (1, Mode),
         (2, Status),
@@ -198,6 +224,38 @@ const GFX1151: Target = Target {
         ..GFX1100.card
     },
     opcodes: &[GFX1100_OPCODES, GFX1151_OPCODES],
+    ..GFX1100
+};
+
+const GFX1201: Target = Target {
+    name: "gfx1201",
+    machines: &[0x4e, 0x59],
+    fine_grained_atomics: FineGrainedAtomics::BelowSystemScope,
+    card: Card {
+        name: "Radeon RX 9070 XT",
+        chip_id: 0x7550,
+        caches: [32 << 10, 8 << 20, 64 << 20],
+        cache_line_bytes: 256,
+        memory_bus_bits: 256,
+        memory_megahertz: 1258,
+        ..GFX1100.card
+    },
+    family: Family::Gfx12,
+    opcodes: &[GFX1100_OPCODES, GFX1151_OPCODES, include_str!("decode/tables/gfx1201.txt")],
+    conventions: Conventions {
+        has_architected_ids: true,
+        has_optional_float_modes: false,
+        ..GFX1100.conventions
+    },
+    hardware_registers: &[
+        (1, Mode),
+        (2, Status),
+        (23, Id1),
+        (29, Cycles { low: 0, width: 32 }),
+        (30, Cycles { low: 32, width: 32 }),
+    ],
+    float8: Float8Formats::Ocp,
+    repeats_matrix_factors: false,
     ..GFX1100
 };
 

@@ -4,6 +4,8 @@ use crate::lanes::{Row, join};
 
 /// Scalar registers with a special use, by their indices in [`Wave::scalars`].
 pub const VCC: u8 = 106;
+/// The first of the trap handler's.
+pub const TTMP: u8 = 108;
 pub const M0: u8 = 124;
 pub const EXEC: u8 = 126;
 /// Takes the results that an instruction discards.
@@ -33,6 +35,19 @@ pub enum State {
     /// Holds the ticket from [`WaveSync`](crate::WaveSync).
     AtGlobalBarrier(u64),
     Ended,
+}
+
+/// How far a wave has come with its work-group's barrier. It signals its arrival, and may work on before it waits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Barrier {
+    Unsignalled,
+    /// By the instruction at `pc`, with these lanes active.
+    Signalled {
+        pc: u64,
+        lanes: u64,
+    },
+    /// All waves have signalled, so this one's next wait ends at once.
+    Complete,
 }
 
 /// The `MODE` register.
@@ -107,6 +122,7 @@ pub struct Wave {
     pub call: Option<u64>,
     pub mode: Mode,
     pub state: State,
+    pub barrier: Barrier,
     /// Private memory: a row for each dword. It grows on first use.
     pub private: Vec<Row>,
     /// The wave's position in its work-group.
@@ -126,6 +142,7 @@ impl Wave {
             call: None,
             mode: Mode::default(),
             state: State::Ended,
+            barrier: Barrier::Unsignalled,
             private: Vec::new(),
             index: 0,
             polling: Polling::default(),

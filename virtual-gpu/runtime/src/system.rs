@@ -106,12 +106,17 @@ impl System {
 
     /// The atomics that a card in the place of this GPU would honour on `region`.
     pub fn atomics(&self, gpu: usize, region: &Region) -> Atomics {
-        let target = self.settings.target;
-        if target.fine_grained_atomics == FineGrainedAtomics::All || !self.memory.is_fine_grained(region) {
+        let (target, owner) = (self.settings.target, region.pool.owner);
+        let is_own = owner == Agent::Gpu(gpu);
+        let honours_all = match target.fine_grained_atomics {
+            FineGrainedAtomics::LeftToOwner => false,
+            // The interpreter asks only about the atomics whose scope is the system.
+            FineGrainedAtomics::BelowSystemScope => is_own,
+            FineGrainedAtomics::All => true,
+        };
+        if honours_all || !self.memory.is_fine_grained(region) {
             Atomics::All
-        } else if region.pool.owner == Agent::Gpu(gpu)
-            || region.pool.owner == Agent::Cpu && target.card.is_integrated
-        {
+        } else if is_own || owner == Agent::Cpu && target.card.is_integrated {
             Atomics::Integer
         } else if self.settings.pcie_atomics {
             Atomics::Pcie

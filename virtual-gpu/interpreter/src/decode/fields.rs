@@ -75,7 +75,7 @@ impl Fields {
 
     fn scalar_index(self, number: u32) -> u8 {
         match (self.target.family, number) {
-            (Family::Gfx9, 124) | (Family::Gfx11, 125) => M0,
+            (Family::Gfx9, 124) | (Family::Gfx11 | Family::Gfx12, 125) => M0,
             (_, 124 | 125) => NULL,
             _ => number as u8,
         }
@@ -135,8 +135,12 @@ impl Fields {
 
     /// The opcode of a FLAT instruction, whose segment starts at bit `low`.
     pub fn flat_opcode(self, low: u32) -> (Format, u32) {
-        let formats = [Format::Flat, Format::Scratch, Format::Global, Format::Reserved];
-        (formats[self.field(low, 2) as usize], self.field(18, 7))
+        (self.segment(low), self.field(18, 7))
+    }
+
+    /// The kind of address that the two bits from `low` choose.
+    pub fn segment(self, low: u32) -> Format {
+        [Format::Flat, Format::Scratch, Format::Global, Format::Reserved][self.field(low, 2) as usize]
     }
 
     /// SOP1, SOP2, SOPC, SOPK and SOPP.

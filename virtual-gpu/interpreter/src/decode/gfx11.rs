@@ -1,11 +1,11 @@
-//! The encodings of gfx11, which is RDNA 3.
+//! The encodings of gfx11, which is RDNA 3 and 3.5.
 
 use super::fields::{DPP, Decoded, Fields, LITERAL, arrange_sources};
 use super::table::{Form, Format, Opcode, Table};
 use crate::image::Geometry;
 use crate::instruction::{
-    BufferOperands, Data, Dpp, FlatAddress, FlatOperands, ImageOperands, Instruction, Operand, Operands,
-    ScalarMemoryOperands, Source, VectorOperands,
+    BitField, BufferOperands, Data, Dpp, FlatAddress, FlatOperands, ImageOperands, Instruction, Operand,
+    Operands, ScalarMemoryOperands, Source, VectorOperands,
 };
 use crate::lanes::HALF_LANES;
 use crate::wave::{NULL, VCC};
@@ -82,7 +82,11 @@ fn dpp(fields: Fields, first_source: u32, low: u32) -> Option<Box<Dpp>> {
 
 fn finish_vector(mut operands: VectorOperands, opcode: Opcode, literal: u32) -> VectorOperands {
     arrange_sources(&mut operands, opcode.form, literal);
-    operands.preserves_other_half = true;
+    operands.preserves_other_half = opcode.form != Form::Uniform;
+    if opcode.form == Form::SelectedByte {
+        // The two bits are in reverse order.
+        operands.sources[0].field = Some(BitField::byte(operands.selectors.reverse_bits() >> 6));
+    }
     // Unlike gfx9's, these write EXEC alone.
     if opcode.name.starts_with("v_cmpx") {
         operands.scalar_destination = NULL;
@@ -125,7 +129,8 @@ fn long_vector(fields: Fields, opcode: Opcode) -> Decoded {
         Operands::Packed(operands)
     } else {
         let operands = VectorOperands { dpp: lanes, ..fields.long_vector(opcode, sources) };
-        Operands::Vector(finish_vector(operands, opcode, literal))
+        let kind = if opcode.form == Form::Uniform { Operands::Uniform } else { Operands::Vector };
+        kind(finish_vector(operands, opcode, literal))
     };
     (words, Some(operands))
 }
@@ -159,7 +164,7 @@ pub fn dual(fields: Fields, first: Opcode, table: &Table, instruction: &mut Inst
 }
 
 /// The scalar register whose number starts at bit `low`, unless the field says that there is none.
-fn optional_scalar(fields: Fields, low: u32) -> Option<u8> {
+pub fn optional_scalar(fields: Fields, low: u32) -> Option<u8> {
     Some(fields.scalar_register(low)).filter(|register| *register != NULL)
 }
 
@@ -181,6 +186,7 @@ fn data(fields: Fields, destination: u16) -> Data {
         destination,
         coherent,
         returns: coherent,
+        stays_in_gpu: false,
         to_local: false,
         clears_other_half: fields.target.has_sram_ecc(),
     }
@@ -213,6 +219,12 @@ fn buffer(fields: Fields) -> Option<Operands> {
     })
 }
 
+pub fn geometry(dimensions: u32) -> Option<Geometry> {
+    // A cube's faces are its layers, and the last two kinds have several samples in each pixel.
+    use Geometry::*;
+    [D1, D2, D3, D2Array, D1Array, D2Array].get(dimensions as usize).copied()
+}
+
 fn image(fields: Fields) -> Option<Operands> {
     // With bit 0, a third word names four more registers. Any further ones follow the last.
     let address = |index: usize| match index as u16 {
@@ -221,9 +233,7 @@ fn image(fields: Fields) -> Option<Operands> {
         }
         index => fields.register(32) + index,
     };
-    // A cube's faces are its layers, and the last two kinds have several samples in each pixel.
-    use Geometry::*;
-    let geometry = *[D1, D2, D3, D2Array, D1Array, D2Array].get(fields.field(2, 3) as usize)?;
+    let geometry = geometry(fields.field(2, 3))?;
     let reports_failure = fields.flag(53) || fields.flag(54);
     (!reports_failure).then(|| {
         Operands::Image(ImageOperands {

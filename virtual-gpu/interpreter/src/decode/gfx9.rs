@@ -181,6 +181,7 @@ fn flat(fields: Fields, opcode: Opcode) -> Operands {
         destination: fields.register(56) + file(fields, 55),
         coherent: fields.flag(16) || fields.target.has_scope_bits && fields.flag(25),
         returns: fields.flag(16),
+        stays_in_gpu: false,
         to_local: if is_architected { opcode.form == Form::ToLocal } else { fields.flag(13) },
         clears_other_half: fields.target.has_sram_ecc(),
     };
@@ -203,6 +204,7 @@ fn buffer(fields: Fields, opcode: Opcode) -> Operands {
             destination: register,
             coherent: fields.flag(14) || fields.target.has_scope_bits && !is_typed && fields.flag(15),
             returns: fields.flag(14),
+            stays_in_gpu: false,
             to_local: !is_typed && fields.flag(16),
             clears_other_half: fields.target.has_sram_ecc(),
         },

@@ -4,6 +4,7 @@
 
 mod fields;
 mod gfx11;
+mod gfx12;
 mod gfx9;
 mod table;
 
@@ -20,6 +21,7 @@ pub fn decode(target: &'static Target, code: &[u32]) -> Instruction {
     let (format, number) = match target.family {
         Family::Gfx9 => gfx9::opcode(fields),
         Family::Gfx11 => gfx11::opcode(fields),
+        Family::Gfx12 => gfx12::opcode(fields),
     };
     let Some(opcode) = table.get(format, number) else {
         let name = format!("(no {} opcode of {})", format!("{format:?}").to_uppercase(), target.name);
@@ -29,10 +31,9 @@ pub fn decode(target: &'static Target, code: &[u32]) -> Instruction {
     let mut instruction = Instruction { name: name.to_owned(), operation, ..unknown() };
     match target.family {
         Family::Gfx9 => (instruction.words, instruction.operands) = gfx9::operands(fields, opcode),
-        Family::Gfx11 if format == table::Format::Vopd => {
-            gfx11::dual(fields, opcode, table, &mut instruction)
-        }
+        _ if format == table::Format::Vopd => gfx11::dual(fields, opcode, table, &mut instruction),
         Family::Gfx11 => (instruction.words, instruction.operands) = gfx11::operands(fields, opcode),
+        Family::Gfx12 => gfx12::complete(fields, opcode, &mut instruction),
     }
     instruction
 }

@@ -79,6 +79,10 @@ pub enum Form {
     ToLocal,
     /// The source is the high half of its register.
     HighHalf,
+    /// The source is the byte of its register that `op_sel` names.
+    SelectedByte,
+    /// The sources and the destination are scalar.
+    Uniform,
 }
 
 impl Form {
@@ -100,6 +104,8 @@ impl Form {
             "compare-first" => Self::CompareFirst,
             "to-local" => Self::ToLocal,
             "high-half" => Self::HighHalf,
+            "selected-byte" => Self::SelectedByte,
+            "uniform" => Self::Uniform,
             _ => return None,
         })
     }

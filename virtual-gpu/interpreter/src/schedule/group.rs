@@ -8,7 +8,7 @@ use crate::fault::{Fault, FaultKind, LaneFault};
 use crate::lanes::join;
 use crate::observer::{Arrival, GroupObserver, Instruction};
 use crate::ops::{Context, prefetch};
-use crate::wave::{State, Wave};
+use crate::wave::{Barrier, State, Wave};
 
 /// How many instructions a wave executes before the next has a turn.
 const TURN: usize = 20_000;
@@ -102,13 +102,18 @@ impl Group {
             if self.waves.is_empty() {
                 return Ok(Progress::Finished);
             }
-            if self.waves.iter().any(|wave| wave.state != State::AtBarrier) {
+            if self.waves.iter().any(|wave| arrival(wave).is_none()) {
                 break;
             }
             if let Some(observer) = &mut context.observer {
-                observer.barrier(&Vec::from_iter(self.waves.iter().map(|wave| arrival(wave))));
+                observer.barrier(&Vec::from_iter(self.waves.iter().filter_map(|wave| arrival(wave))));
             }
-            self.waves.iter_mut().for_each(|wave| wave.state = State::Running);
+            for wave in &mut self.waves {
+                match wave.state {
+                    State::AtBarrier => (wave.state, wave.barrier) = (State::Running, Barrier::Unsignalled),
+                    _ => wave.barrier = Barrier::Complete,
+                }
+            }
             if executed >= TURN {
                 break;
             }
@@ -191,12 +196,10 @@ impl Group {
     }
 }
 
-/// A barrier is one word long, and ends its block.
-fn arrival(wave: &Wave) -> Arrival {
-    Arrival {
-        at: Instruction { pc: wave.pc.wrapping_sub(4), call: wave.call, wave: wave.index },
-        lanes: wave.exec(),
-    }
+/// Where the wave has signalled the barrier, if it has.
+fn arrival(wave: &Wave) -> Option<Arrival> {
+    let Barrier::Signalled { pc, lanes } = wave.barrier else { return None };
+    Some(Arrival { at: Instruction { pc, call: wave.call, wave: wave.index }, lanes })
 }
 
 fn is_waiting(wave: &Wave, executed: usize) -> bool {

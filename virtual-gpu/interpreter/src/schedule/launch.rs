@@ -9,7 +9,7 @@ use crate::observer::Observer;
 use crate::ops::{Context, GlobalMemory, PRIVATE_BUFFER};
 use crate::program::Program;
 use crate::target::{MAX_GROUP_SIZE, MAX_PRIVATE_BYTES, Target};
-use crate::wave::{EXEC, Mode, Polling, State, Wave};
+use crate::wave::{Barrier, EXEC, Mode, Polling, State, TTMP, Wave};
 use crate::wave_sync::WaveSync;
 
 /// Merged accesses of the compiler may run on to this boundary, and hardware allocates at least as coarsely.
@@ -59,9 +59,10 @@ impl Descriptor {
         join(self.0[4], self.0[5])
     }
 
-    fn mode(&self) -> Mode {
+    fn mode(&self, target: &Target) -> Mode {
         let resources = self.0[12];
-        let copied = |bit: u32, flag| if resources >> bit & 1 != 0 { flag } else { 0 };
+        let is_fixed = !target.conventions.has_optional_float_modes;
+        let copied = |bit: u32, flag| if is_fixed || resources >> bit & 1 != 0 { flag } else { 0 };
         Mode(resources >> 12 & 0xff | copied(21, Mode::DX10_CLAMP) | copied(23, Mode::IEEE))
     }
 
@@ -200,18 +201,24 @@ impl<'a> Launch<'a> {
     /// Makes `wave` the work-group's wave number `index`, at the kernel's entry.
     pub fn start(&self, wave: &mut Wave, group: &Placement, index: u32) {
         wave.scalars[..self.user_registers.len()].copy_from_slice(&self.user_registers);
-        let [x, y, z] = group.id;
+        let (target, [x, y, z]) = (self.dispatch.program.target, group.id);
+        let is_wanted = |bit: u32| self.descriptor.resources2(bit, 1) != 0;
+        let has_architected_ids = target.conventions.has_architected_ids;
+        if has_architected_ids {
+            wave.set_scalar(TTMP + 7, y & 0xffff | if is_wanted(9) { z << 16 } else { 0 });
+            wave.set_scalar(TTMP + 8, index << 25);
+            wave.set_scalar(TTMP + 9, x);
+        }
         let information = u32::from(index == 0) << 31 | index << 6 | group.waves;
         let mut register = self.user_registers.len();
-        for (bit, value) in [(7, x), (8, y), (9, z), (10, information)] {
-            if self.descriptor.resources2(bit, 1) != 0 {
+        let offered = [(7, x), (8, y), (9, z), (10, information)];
+        for &(bit, value) in &offered[if has_architected_ids { 3 } else { 0 }..] {
+            if is_wanted(bit) {
                 wave.scalars[register] = value;
                 register += 1;
             }
         }
-        if self.descriptor.resources2(0, 1) != 0
-            && !self.dispatch.program.target.conventions.has_architected_scratch
-        {
+        if is_wanted(0) && !target.conventions.has_architected_scratch {
             // The offset of the wave's private memory.
             wave.scalars[register] = 0;
         }
@@ -222,8 +229,8 @@ impl<'a> Launch<'a> {
         wave.set_pair(EXEC, u64::MAX >> (64 - lanes));
         self.write_item_ids(wave, group, first);
         wave.pc = self.entry;
-        wave.mode = self.descriptor.mode();
-        wave.state = State::Running;
+        wave.mode = self.descriptor.mode(target);
+        (wave.state, wave.barrier) = (State::Running, Barrier::Unsignalled);
         wave.index = index;
         (wave.polling, wave.call) = (Polling::default(), None);
         wave.private.clear();

@@ -16,6 +16,12 @@ fn agreed(target: &'static Target, line: &Line) -> Description {
     description
 }
 
+/// `scripts/test-architectures` goes through the others.
+fn target_under_test() -> &'static Target {
+    let name = std::env::var("URHIP_VIRTUAL_ARCH").ok().filter(|name| !name.is_empty());
+    name.map_or(TARGETS[0], |name| Target::named(&name).expect("a virtual GPU"))
+}
+
 fn installed(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.deps").join(path)
 }
@@ -29,7 +35,14 @@ fn rocm_library(target: &Target, name: &str) -> Vec<u8> {
     // The linker drops unused functions, except from a file that overrides.
     let overrides = files.iter().flat_map(|file| ["--override".as_ref(), file.as_os_str()]);
     let linked = llvm::filter(Command::new("llvm-link-19").arg(&files[0]).args(overrides), &[]);
-    llvm::filter(Command::new("opt-19").arg("-passes=sccp,simplifycfg"), &linked)
+    let library = llvm::filter(Command::new("opt-19").arg("-passes=sccp,simplifycfg"), &linked);
+    // gfx12 has no global wave sync, so these cannot be compiled for it.
+    match target.family == Family::Gfx12 && name == "ockl" {
+        true => {
+            llvm::filter(Command::new("llvm-extract-19").args(["--delete", "--rfunc=__ockl_gws_"]), &library)
+        }
+        false => library,
+    }
 }
 
 /// Compiles every function of a library, called or not, with icpx's own code generator.
@@ -51,11 +64,9 @@ fn assert_all_supported(target: &'static Target, library: &str, bitcode: &[u8], 
     disassembled.iter().for_each(|line| _ = agreed(target, line));
 }
 
-/// It takes long, so it is for the architecture under test alone.
 #[test]
 fn the_device_libraries_are_supported() {
-    let name = std::env::var("URHIP_VIRTUAL_ARCH").ok().filter(|name| !name.is_empty());
-    let target = name.map_or(TARGETS[0], |name| Target::named(&name).expect("a virtual GPU"));
+    let target = target_under_test();
     assert_all_supported(target, "ocml", &rocm_library(target, "ocml"), 30_000);
     assert_all_supported(target, "ockl", &rocm_library(target, "ockl"), 10_000);
     let libspirv = "clc/remangled-l64-signed_char.libspirv-amdgcn-amd-amdhsa.bc";
@@ -104,8 +115,22 @@ const GFX11_FORMATS: [Format; 8] = [
     (0b11_1100, 6, 18, 8),  // MIMG
 ];
 
+const GFX12_FORMATS: [Format; 11] = [
+    (0b11_1101, 6, 13, 6),   // SMEM
+    (0b11_0101, 6, 16, 10),  // VOP3
+    (0b11_0011, 6, 16, 10),  // VOP3P, VINTERP and VDSDIR
+    (0b11_0010, 6, 17, 9),   // VOPD, with both opcodes
+    (0b11_0110, 6, 18, 8),   // DS
+    (0b1110_1100, 8, 14, 8), // VFLAT
+    (0b1110_1101, 8, 14, 8), // VSCRATCH
+    (0b1110_1110, 8, 14, 8), // VGLOBAL
+    (0b11_0001, 6, 14, 8),   // VBUFFER
+    (0b11_0100, 6, 14, 8),   // VIMAGE
+    (0b11_1001, 6, 14, 8),   // VSAMPLE
+];
+
 /// Operands that some opcodes require, or that make an instruction longer.
-const USUAL_OPERANDS: [u64; 18] = [
+const USUAL_OPERANDS: [u64; 22] = [
     0,
     // Vector registers as the sources.
     0x100,
@@ -117,12 +142,16 @@ const USUAL_OPERANDS: [u64; 18] = [
     // No scalar address.
     0x7f << 48,
     0x7c << 48,
+    0x7c,
     // Flags and channel masks.
     1 << 16,
     1 << 14,
     0x1100,
     0x8f80,
     0x7e,
+    1 << 22,
+    3 << 22,
+    15 << 22 | 0x10,
     // A literal, and DPP with eight lanes.
     0xff,
     0xff << 32,
@@ -148,8 +177,8 @@ fn every_opcode(formats: &[Format]) -> Vec<u64> {
     encodings
 }
 
-/// Opcodes in AMD's definition of gfx11 that LLVM 19 does not know.
-const NEWER_THAN_LLVM: [&str; 2] = ["v_swap_b16", "v_dual_dot2acc_f32_bf16"];
+/// Opcodes in AMD's definitions of gfx11 and gfx12 that LLVM 19 does not know for both.
+const NEWER_THAN_LLVM: [&str; 3] = ["v_swap_b16", "v_dual_dot2acc_f32_f16", "v_dual_dot2acc_f32_bf16"];
 
 /// `lacking` lists the instructions that stop a kernel with a report.
 fn assert_every_opcode_agrees(target: &'static Target, formats: &[Format], lacking: &str) {
@@ -177,12 +206,12 @@ fn assert_every_opcode_agrees(target: &'static Target, formats: &[Format], lacki
 
 #[test]
 fn every_opcode_has_llvms_name_and_length_and_is_supported_or_listed() {
-    for target in TARGETS {
-        let formats = match target.family {
-            Family::Gfx9 => &GFX9_FORMATS[..],
-            Family::Gfx11 => &GFX11_FORMATS,
-        };
-        let list = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/lacking/{}.txt", target.name));
-        assert_every_opcode_agrees(target, formats, &std::fs::read_to_string(list).unwrap());
-    }
+    let target = target_under_test();
+    let formats = match target.family {
+        Family::Gfx9 => &GFX9_FORMATS[..],
+        Family::Gfx11 => &GFX11_FORMATS,
+        Family::Gfx12 => &GFX12_FORMATS,
+    };
+    let list = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/lacking/{}.txt", target.name));
+    assert_every_opcode_agrees(target, formats, &std::fs::read_to_string(list).unwrap());
 }

@@ -9,6 +9,7 @@ mod faults;
 mod fuzz;
 mod gfx1100;
 mod gfx1151;
+mod gfx1201;
 mod gfx942;
 mod instructions;
 mod layers;

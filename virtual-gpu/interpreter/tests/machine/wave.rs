@@ -13,6 +13,8 @@ pub const CDNA3: Wave = Wave("gfx942", 64);
 pub const RDNA3_32: Wave = Wave("gfx1100", 32);
 pub const RDNA3_64: Wave = Wave("gfx1100", 64);
 pub const RDNA3_5: Wave = Wave("gfx1151", 32);
+pub const RDNA4_32: Wave = Wave("gfx1201", 32);
+pub const RDNA4_64: Wave = Wave("gfx1201", 64);
 
 /// Puts `operands` in `v2` and on.
 pub fn load(operands: &[u32]) -> String {

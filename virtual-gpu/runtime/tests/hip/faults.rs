@@ -135,6 +135,11 @@ fn an_atomic_that_pcie_does_not_carry_gets_one_warning_unless_the_gpu_makes_up_f
 }
 
 #[test]
+fn gfx1201_does_an_atomic_itself_unless_its_scope_is_the_system() {
+    assert_eq!(warnings_of("raise_to_seven_in_device_scope", &[("ARCH", "gfx1201")], 7), "");
+}
+
+#[test]
 fn a_float_atomic_on_fine_grained_memory_gets_one_warning() {
     let report = warnings_of("add_float", &[("ARCH", "gfx90a")], 2_f32.to_bits());
     assert_one_warning(&report, "floating-point add", "add_float");

@@ -45,11 +45,17 @@ __global__ void add_float(float* cell) {
 
 // Whether LLVM makes this instruction or a loop depends on its version, so it is spelled out.
 __global__ void raise_to_seven(unsigned* cell) {
-#if !__GFX9__
+#if __GFX12__
+  asm volatile("global_atomic_max_u32 %0, %1, off scope:SCOPE_SYS" : : "v"(cell), "v"(7) : "memory");
+#elif __GFX11__
   asm volatile("global_atomic_max_u32 %0, %1, off" : : "v"(cell), "v"(7) : "memory");
 #else
   asm volatile("global_atomic_umax %0, %1, off" : : "v"(cell), "v"(7) : "memory");
 #endif
+}
+
+__global__ void raise_to_seven_in_device_scope(unsigned* cell) {
+  __hip_atomic_fetch_max(cell, 7, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
 __global__ void add_one(unsigned* cell) {

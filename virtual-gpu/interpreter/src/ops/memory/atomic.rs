@@ -23,6 +23,8 @@ enum Operation {
     Subtract,
     ReverseSubtract,
     SaturatingSubtract,
+    /// Subtracts only if the result is not negative.
+    ConditionalSubtract,
     SignedMin,
     UnsignedMin,
     SignedMax,
@@ -48,7 +50,7 @@ impl Operation {
             Self::Swap => ("exchange", Atomics::Pcie),
             Self::CompareSwap => ("compare-and-swap", Atomics::Pcie),
             Self::Add => ("add", Atomics::Pcie),
-            Self::Subtract | Self::ReverseSubtract | Self::SaturatingSubtract => {
+            Self::Subtract | Self::ReverseSubtract | Self::SaturatingSubtract | Self::ConditionalSubtract => {
                 ("subtraction", Atomics::Integer)
             }
             Self::SignedMin | Self::UnsignedMin => ("min", Atomics::Integer),
@@ -73,6 +75,8 @@ pub struct Atomic {
     operation: Operation,
     /// 64 bits instead of 32.
     pub wide: bool,
+    /// Whether the GPU does it itself, so that no bus can drop it.
+    stays_in_gpu: bool,
 }
 
 impl Atomic {
@@ -90,6 +94,7 @@ impl Atomic {
             ("sub", _) => Operation::Subtract,
             ("rsub", _) => Operation::ReverseSubtract,
             ("csub", _) => Operation::SaturatingSubtract,
+            ("cond_sub", _) => Operation::ConditionalSubtract,
             ("min", "f") => Operation::FloatMin,
             ("min", "i") => Operation::SignedMin,
             ("min", _) => Operation::UnsignedMin,
@@ -105,7 +110,7 @@ impl Atomic {
             ("wrap", _) => Operation::Wrap,
             _ => return None,
         };
-        Some(Self { operation, wide: kind.ends_with("64") })
+        Some(Self { operation, wide: kind.ends_with("64"), stays_in_gpu: false })
     }
 
     pub fn dwords(self) -> u16 {
@@ -134,6 +139,7 @@ impl Atomic {
             Operation::Subtract => old.wrapping_sub(data),
             Operation::ReverseSubtract => data.wrapping_sub(old),
             Operation::SaturatingSubtract => old.saturating_sub(data),
+            Operation::ConditionalSubtract => old.checked_sub(data).unwrap_or(old),
             Operation::SignedMin => either(signed(data) < signed(old)),
             Operation::UnsignedMin => old.min(data),
             Operation::SignedMax => either(signed(data) > signed(old)),
@@ -203,7 +209,7 @@ impl Atomic {
         };
         if Space::of(address) == Space::Global {
             let (operation, kind) = self.operation.name_and_kind();
-            if context.global.atomics(address) < kind {
+            if !self.stays_in_gpu && context.global.atomics(address) < kind {
                 let is_carried_by_pcie = kind == Atomics::Pcie;
                 context.report_dropped(
                     wave,
@@ -261,6 +267,7 @@ impl Atomic {
 
     /// The second stage where the operands lie side by side.
     pub fn handler_for(self, data: Data) -> Handler {
-        self.handler([data.source, data.source + self.dwords()], data.returns.then_some(data.destination))
+        Self { stays_in_gpu: data.stays_in_gpu, ..self }
+            .handler([data.source, data.source + self.dwords()], data.returns.then_some(data.destination))
     }
 }

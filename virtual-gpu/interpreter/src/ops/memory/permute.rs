@@ -9,8 +9,8 @@ use crate::wave::Wave;
 
 /// The lane that `lane` names with `address`.
 #[inline(always)]
-fn named_lane(operands: LocalOperands, lane: usize, address: u32) -> usize {
-    let within = operands.permute_width - 1;
+fn named_lane(operands: LocalOperands, wave_size: usize, lane: usize, address: u32) -> usize {
+    let within = operands.permute_width.min(wave_size) - 1;
     (lane & !within | (address.wrapping_add(operands.offset) / 4) as usize & within) % MAX_LANES
 }
 
@@ -29,9 +29,9 @@ struct BackwardPermute(LocalOperands);
 impl Execute for BackwardPermute {
     #[inline(always)]
     fn execute(&self, wave: &mut Wave, _: &mut Context<'_>) -> Outcome {
-        let (operands, addresses) = (self.0, *wave.row(self.0.address));
+        let (operands, addresses, size) = (self.0, *wave.row(self.0.address), wave.size());
         pull(wave, operands.data[0], operands.destination, |lane| {
-            named_lane(operands, lane, addresses[lane])
+            named_lane(operands, size, lane, addresses[lane])
         });
         Ok(())
     }
@@ -40,7 +40,7 @@ impl Execute for BackwardPermute {
 fn push(wave: &mut Wave, operands: LocalOperands) {
     let (mut received, exec) = (Row::splat(0), wave.exec());
     for lane in lanes_of(exec) {
-        received[named_lane(operands, lane, wave.row(operands.address)[lane])] =
+        received[named_lane(operands, wave.size(), lane, wave.row(operands.address)[lane])] =
             wave.row(operands.data[0])[lane];
     }
     wave.row_mut(operands.destination).merge(&received, exec);

@@ -11,19 +11,24 @@ use crate::ops::action::Action;
 use crate::ops::context::Context;
 use crate::wave::Wave;
 
-/// The address, and how many of `dwords` from there are in range.
+/// The address, and how many of `count` elements of `size` bytes from there are in range.
 #[inline(always)]
-fn resolve(operands: ScalarMemoryOperands, wave: &Wave, dwords: usize) -> (u64, usize) {
+fn resolve_elements(operands: ScalarMemoryOperands, wave: &Wave, count: usize, size: u8) -> (u64, usize) {
     let offset =
         operands.offset + operands.offset_register.map_or(0, |register| i64::from(wave.scalar(register)));
     let (base, inside) = if operands.is_buffer {
         let descriptor = wave.descriptor(operands.base);
         let bytes = i64::from(descriptor[2]) * i64::from(descriptor[1] >> 16 & 0x3fff).max(1);
-        (base_address(descriptor), ((bytes - offset) / 4).clamp(0, dwords as i64) as usize)
+        (base_address(descriptor), ((bytes - offset) / i64::from(size)).clamp(0, count as i64) as usize)
     } else {
-        (wave.pair(operands.base), dwords)
+        (wave.pair(operands.base), count)
     };
-    (base.wrapping_add_signed(offset) & !3, inside)
+    (base.wrapping_add_signed(offset) & !u64::from(size - 1), inside)
+}
+
+#[inline(always)]
+fn resolve(operands: ScalarMemoryOperands, wave: &Wave, dwords: usize) -> (u64, usize) {
+    resolve_elements(operands, wave, dwords, 4)
 }
 
 fn compute(
@@ -32,17 +37,28 @@ fn compute(
     Some(Action::Compute(Box::new(handler)))
 }
 
+/// Tells the scheduler and the observer of a load of `size` bytes.
+#[inline(always)]
+fn announce_load(
+    operands: ScalarMemoryOperands,
+    wave: &mut Wave,
+    context: &mut Context<'_>,
+    (address, size): (u64, u32),
+) {
+    if operands.coherent {
+        wave.polling.read(address);
+    }
+    if context.is_observed() && size > 0 {
+        let operation = if operands.coherent { Operation::CoherentLoad } else { Operation::Load };
+        context.observe_one(wave, operation, None, (address, size));
+    }
+}
+
 fn load<const DWORDS: usize>(operands: ScalarMemoryOperands) -> Option<Action> {
-    let ScalarMemoryOperands { data, coherent, .. } = operands;
+    let data = operands.data;
     compute(move |wave, context| {
         let (address, inside) = resolve(operands, wave, DWORDS);
-        if coherent {
-            wave.polling.read(address);
-        }
-        if context.is_observed() && inside > 0 {
-            let operation = if coherent { Operation::CoherentLoad } else { Operation::Load };
-            context.observe_one(wave, operation, None, (address, 4 * inside as u32));
-        }
+        announce_load(operands, wave, context, (address, 4 * inside as u32));
         let registers = &mut wave.scalars[data.into()..][..DWORDS];
         let outcome = if inside == DWORDS {
             context.global.read_dwords(address, registers)
@@ -54,6 +70,20 @@ fn load<const DWORDS: usize>(operands: ScalarMemoryOperands) -> Option<Action> {
             wave.scalars[data.into()..][..DWORDS].fill(0);
             context.tolerate(wave, Err(fault.in_wave()))
         })
+    })
+}
+
+/// Loads `size` bytes, which `extend` makes a dword of.
+fn load_narrow(operands: ScalarMemoryOperands, size: u8, extend: fn(u16) -> u32) -> Option<Action> {
+    compute(move |wave, context| {
+        let ((address, inside), mut bytes) = (resolve_elements(operands, wave, 1, size), [0; 2]);
+        if inside > 0 {
+            announce_load(operands, wave, context, (address, size.into()));
+            let outcome = context.read(wave, wave.first_active_lane(), address, &mut bytes[..size.into()]);
+            context.tolerate(wave, outcome)?;
+        }
+        wave.set_scalar(operands.data, extend(u16::from_le_bytes(bytes)));
+        Ok(())
     })
 }
 
@@ -107,8 +137,13 @@ fn read_clock(data: u8) -> Option<Action> {
 
 pub fn action(name: &str, operands: ScalarMemoryOperands) -> Option<Action> {
     match name {
+        "load_u8" => load_narrow(operands, 1, u32::from),
+        "load_i8" => load_narrow(operands, 1, |bits| bits as i8 as u32),
+        "load_u16" => load_narrow(operands, 2, u32::from),
+        "load_i16" => load_narrow(operands, 2, |bits| bits as i16 as u32),
         "load_b32" => load::<1>(operands),
         "load_b64" => load::<2>(operands),
+        "load_b96" => load::<3>(operands),
         "load_b128" => load::<4>(operands),
         "load_b256" => load::<8>(operands),
         "load_b512" => load::<16>(operands),

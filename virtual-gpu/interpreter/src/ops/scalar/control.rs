@@ -2,11 +2,11 @@
 
 use crate::clock::clock;
 use crate::fault::FaultKind;
-use crate::instruction::ScalarOperands;
+use crate::instruction::{Operand, ScalarOperands};
 use crate::ops::action::Action;
 use crate::ops::operand::{Kind, Scalar};
 use crate::target::{HardwareRegister, LOCAL_APERTURE, PRIVATE_APERTURE, Target};
-use crate::wave::{M0, Mode, State, VCC, Wave};
+use crate::wave::{Barrier, M0, Mode, State, VCC, Wave};
 
 const MESSAGE_INTERRUPT: u16 = 1;
 const MESSAGE_FREE_REGISTERS: u16 = 3;
@@ -14,6 +14,8 @@ const MESSAGE_GET_DOORBELL: u16 = 128;
 const MESSAGE_GET_REALTIME: u16 = 131;
 /// The trap of `__builtin_debugtrap`, which continues when no debugger is attached.
 const DEBUG_TRAP: u16 = 3;
+/// The number of the work-group's own barrier. The others are for trap handlers.
+const GROUP_BARRIER: i16 = -1;
 
 /// Some bits of a hardware register.
 #[derive(Clone, Copy)]
@@ -85,6 +87,18 @@ fn call(target: Scalar, link: Option<u8>) -> Action {
     })
 }
 
+/// For an instruction of one word, which ends at `next`.
+fn signal_barrier(wave: &mut Wave, next: u64) {
+    wave.barrier = Barrier::Signalled { pc: next.wrapping_sub(4), lanes: wave.exec() };
+}
+
+fn await_barrier(wave: &mut Wave) {
+    match wave.barrier {
+        Barrier::Complete => wave.barrier = Barrier::Unsignalled,
+        _ => wave.state = State::AtBarrier,
+    }
+}
+
 fn send_message(message: u16) -> Option<Action> {
     match message {
         MESSAGE_FREE_REGISTERS => Some(Action::Nothing),
@@ -122,11 +136,17 @@ pub fn action(gpu: &Target, name: &str, operands: ScalarOperands, next: u64) -> 
     let ScalarOperands { destination, sources, immediate } = operands;
     let target = next.wrapping_add_signed(4 * i64::from(immediate as i16));
     let source = |kind| Scalar::new(sources[0], kind);
-    let enter = |state| Action::control(move |wave| wave.state = state);
     let (low_byte, field) = (immediate & 0xff, HardwareField::new(gpu, immediate));
     Some(match name {
-        "s_endpgm" => enter(State::Ended),
-        "s_barrier" => enter(State::AtBarrier),
+        "s_endpgm" => Action::control(|wave| wave.state = State::Ended),
+        "s_barrier" => Action::control(move |wave| {
+            signal_barrier(wave, next);
+            await_barrier(wave);
+        }),
+        "s_barrier_signal" if sources[0] == Operand::Integer(GROUP_BARRIER.into()) => {
+            Action::compute(move |wave| signal_barrier(wave, next))
+        }
+        "s_barrier_wait" if immediate as i16 == GROUP_BARRIER => Action::control(await_barrier),
         "s_branch" => branch(target, |_| true),
         "s_cbranch_scc0" => branch(target, |wave| !wave.scc),
         "s_cbranch_scc1" => branch(target, |wave| wave.scc),

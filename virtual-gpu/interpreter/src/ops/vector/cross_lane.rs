@@ -67,13 +67,14 @@ fn relative_move(operands: &VectorOperands, offsets: Offsets, swaps: bool) -> Op
 }
 
 /// Each lane of a row of sixteen picks a lane of that row, or with `other_row` 16, of the one beside it.
-fn permute_rows(operands: &VectorOperands, other_row: u8) -> Option<Action> {
-    let (source, destination) = (vector(operands)?, operands.destination);
-    let (low, high, flags) = (scalar(operands, 1)?, scalar(operands, 2)?, operands.selectors);
+fn permute_rows(
+    operands: &VectorOperands,
+    other_row: u8,
+    pick: impl Fn(&Wave, usize) -> u8 + Send + Sync + 'static,
+) -> Option<Action> {
+    let (source, destination, flags) = (vector(operands)?, operands.destination, operands.selectors);
     Some(Action::compute(move |wave| {
-        let choices = join(low.read(wave), high.read(wave));
-        let choice =
-            |lane: usize| Some((lane as u8 & !15 ^ other_row) | (choices >> (lane % 16 * 4)) as u8 & 15);
+        let choice = |lane: usize| Some((lane as u8 & !15 ^ other_row) | pick(wave, lane) & 15);
         let dpp = Dpp {
             sources: std::array::from_fn(choice),
             enabled: u64::MAX,
@@ -83,6 +84,20 @@ fn permute_rows(operands: &VectorOperands, other_row: u8) -> Option<Action> {
         let (gathered, lanes) = (gather(&dpp, wave, source), written_lanes(&dpp, wave.exec()));
         wave.row_mut(destination).merge(&gathered, lanes);
     }))
+}
+
+/// Two scalar sources have four bits for each lane of a row.
+fn permute_rows_alike(operands: &VectorOperands, other_row: u8) -> Option<Action> {
+    let (low, high) = (scalar(operands, 1)?, scalar(operands, 2)?);
+    permute_rows(operands, other_row, move |wave, lane| {
+        (join(low.read(wave), high.read(wave)) >> (lane % 16 * 4)) as u8
+    })
+}
+
+/// Each lane has its pick in the second source.
+fn permute_rows_by_lane(operands: &VectorOperands, other_row: u8) -> Option<Action> {
+    let Operand::Vector(picks) = operands.sources[1].operand else { return None };
+    permute_rows(operands, other_row, move |wave, lane| wave.row(picks)[lane] as u8)
 }
 
 fn swap_shorts(operands: &VectorOperands) -> Option<Action> {
@@ -119,8 +134,10 @@ pub fn action(name: &str, operands: &VectorOperands) -> Option<Action> {
             read_lane(operands, move |wave| lane.read(wave) as usize)
         }
         "v_writelane_b32" => write_lane(operands),
-        "v_permlane16_b32" => permute_rows(operands, 0),
-        "v_permlanex16_b32" => permute_rows(operands, 16),
+        "v_permlane16_b32" => permute_rows_alike(operands, 0),
+        "v_permlanex16_b32" => permute_rows_alike(operands, 16),
+        "v_permlane16_var_b32" => permute_rows_by_lane(operands, 0),
+        "v_permlanex16_var_b32" => permute_rows_by_lane(operands, 16),
         "v_permlane64_b32" => swap_halves(operands),
         "v_movrels_b32" => relative_move(operands, |m0| [m0, 0], false),
         "v_movreld_b32" => relative_move(operands, |m0| [0, m0], false),

@@ -4,10 +4,9 @@ use super::integer::pack;
 use super::math::{cosine, cube, exp2, log2, sine, two_over_pi_segment};
 use super::operation::{Exact, Operation, Unflushed, op};
 use super::rounding::scaled_multiply_add;
-use crate::lanes::join;
 use crate::real::{
-    Float8, Half, Real, fractional, from_bfloat, power_of_two, scale, scale_narrow, split_exponent,
-    to_bfloat, to_i32, to_u32,
+    Half, Real, fractional, from_bfloat, power_of_two, scale, scale_narrow, split_exponent, to_bfloat,
+    to_i32, to_u32,
 };
 
 /// The unfused multiply-add, which never has denormals.
@@ -60,21 +59,6 @@ fn half_dot(a: u32, b: u32) -> f64 {
 fn bfloat_dot(a: u32, b: u32) -> f64 {
     let part = |bits: u32, shift: u32| f64::from(from_bfloat((bits >> shift) as u16).flushed());
     part(a, 0) * part(b, 0) + part(a, 16) * part(b, 16)
-}
-
-/// The two singles that the low two bytes of `bits` stand for.
-fn widen_pair(format: Float8, bits: u32) -> u64 {
-    join(format.decode(bits as u8).to_bits(), format.decode((bits >> 8) as u8).to_bits())
-}
-
-fn narrow_pair(format: Float8, a: f32, b: f32) -> u16 {
-    u16::from_le_bytes([a, b].map(|value| format.encode(value, f64::round_ties_even)))
-}
-
-/// The top bits of `random` are added to those that rounding cuts off.
-fn round_stochastically(format: Float8, value: f32, random: u32) -> u32 {
-    let noise = f64::from(random >> (9 + format.fraction_bits)) * power_of_two(format.fraction_bits - 23);
-    format.encode(value, |units| (units + noise).floor()).into()
 }
 
 fn packed_half_fused(a: u32, b: u32, c: u32) -> u32 {
@@ -190,14 +174,6 @@ fn conversion(name: &str) -> Option<Operation> {
         "v_pack_b32_f16" => op(|a: Half, b: Half| pack(a.to_bits(), b.to_bits())),
         "v_cvt_pk_i16_f32" => op(|a: f32, b: f32| pack(a as i16 as u16, b as i16 as u16)),
         "v_cvt_pk_u16_f32" => op(|a: f32, b: f32| pack(a as u16, b as u16)),
-        "v_cvt_f32_fp8" => op(|a: u32| Float8::FP8.decode(a as u8)),
-        "v_cvt_f32_bf8" => op(|a: u32| Float8::BF8.decode(a as u8)),
-        "v_cvt_pk_f32_fp8" => op(|a: u32| widen_pair(Float8::FP8, a)),
-        "v_cvt_pk_f32_bf8" => op(|a: u32| widen_pair(Float8::BF8, a)),
-        "v_cvt_pk_fp8_f32" => op(|a: f32, b: f32| narrow_pair(Float8::FP8, a, b)),
-        "v_cvt_pk_bf8_f32" => op(|a: f32, b: f32| narrow_pair(Float8::BF8, a, b)),
-        "v_cvt_sr_fp8_f32" => op(|a: f32, random: u32| round_stochastically(Float8::FP8, a, random)),
-        "v_cvt_sr_bf8_f32" => op(|a: f32, random: u32| round_stochastically(Float8::BF8, a, random)),
         _ => return None,
     })
 }

@@ -2,22 +2,26 @@
 
 use super::operation::{Operation, op};
 use super::pipeline::{Pipeline, Sources, Step};
-use super::{compare, float, integer};
+use super::{compare, extremes, float, float8, integer};
 use crate::instruction::{BitField, Operand, Source, UnusedBits, VectorOperands};
 use crate::ops::operand::Kind;
+use crate::target::Target;
 use crate::wave::VCC;
 
 /// The operation with this name. With `clamp`, one on integers saturates.
 pub fn operation(name: &str, clamp: bool) -> Option<Operation> {
-    integer::operation(name, clamp).or_else(|| float::operation(name)).or_else(|| compare::operation(name))
+    integer::operation(name, clamp)
+        .or_else(|| float::operation(name))
+        .or_else(|| compare::operation(name))
+        .or_else(|| extremes::operation(name))
 }
 
 pub fn copy() -> Operation {
     op(|value: u32| value)
 }
 
-pub fn pipeline(name: &str, operands: &VectorOperands) -> Option<Pipeline> {
-    let operation = operation(name, operands.clamp)?;
+pub fn pipeline(target: &Target, name: &str, operands: &VectorOperands) -> Option<Pipeline> {
+    let operation = operation(name, operands.clamp).or_else(|| float8::operation(target, name))?;
     let mut sources = Sources::default();
     for (index, &kind) in operation.sources.iter().enumerate() {
         // A fourth source has no field.

@@ -5,6 +5,7 @@ use crate::lanes::{MAX_LANES, join};
 use crate::ops::action::Action;
 use crate::ops::operand::{Kind, Scalar};
 use crate::real::{Float8, Half, from_bfloat};
+use crate::target::{Float8Formats, Target};
 use crate::wave::Wave;
 
 /// The type of a factor's elements.
@@ -24,15 +25,16 @@ pub enum Element {
 }
 
 impl Element {
-    pub fn named(name: &str) -> Option<Self> {
+    pub fn named(target: &Target, name: &str) -> Option<Self> {
+        let is_ocp = target.float8 == Float8Formats::Ocp;
         Some(match name {
             "f64" => Self::Double,
             "f32" => Self::Single,
             "xf32" => Self::ReducedSingle,
             "f16" => Self::Half,
             "bf16" => Self::Bfloat,
-            "fp8" => Self::Float8(Float8::FP8),
-            "bf8" => Self::Float8(Float8::BF8),
+            "fp8" => Self::Float8(Float8::fp8(is_ocp)),
+            "bf8" => Self::Float8(Float8::bf8(is_ocp)),
             "i32" => Self::Integer { bits: 32, signed: true },
             "i8" | "iu8" => Self::Integer { bits: 8, signed: true },
             "iu4" => Self::Integer { bits: 4, signed: true },
@@ -86,7 +88,7 @@ struct Shape {
 
 impl Shape {
     /// From a name such as `v_mfma_f32_16x16x4_4b_f16` or `v_smfmac_f32_16x16x64_fp8_bf8`.
-    fn named(name: &str) -> Option<Self> {
+    fn named(target: &Target, name: &str) -> Option<Self> {
         let ["v", kind, result, dimensions, ref rest @ ..] = Vec::from_iter(name.split('_'))[..] else {
             return None;
         };
@@ -97,8 +99,8 @@ impl Shape {
             size: size.parse().ok()?,
             depth: depth.parse().ok()?,
             blocks: blocks.unwrap_or(1),
-            factors: [Element::named(types.first()?)?, Element::named(types.last()?)?],
-            result: Element::named(result)?,
+            factors: [Element::named(target, types.first()?)?, Element::named(target, types.last()?)?],
+            result: Element::named(target, result)?,
             is_sparse: kind == "smfmac",
         })
     }
@@ -243,8 +245,8 @@ impl Product {
     }
 }
 
-pub fn action(name: &str, operands: MatrixOperands) -> Option<Action> {
-    let shape = Shape::named(name)?;
+pub fn action(target: &Target, name: &str, operands: MatrixOperands) -> Option<Action> {
+    let shape = Shape::named(target, name)?;
     let (addend, indices) = match operands.addend {
         Operand::Vector(indices) if shape.is_sparse => {
             (Addend::Registers(operands.destination), Some(indices))

@@ -2,7 +2,9 @@
 
 mod compare;
 mod cross_lane;
+mod extremes;
 mod float;
+mod float8;
 mod integer;
 mod lanewise;
 mod math;
@@ -17,22 +19,23 @@ pub use self::matrix::action as matrix;
 use self::pipeline::Pipeline;
 use super::action::Action;
 use crate::instruction::{PackedOperands, VectorOperands};
+use crate::target::Target;
 
-pub fn action(name: &str, operands: &VectorOperands) -> Option<Action> {
+pub fn action(target: &Target, name: &str, operands: &VectorOperands) -> Option<Action> {
     cross_lane::action(name, operands)
-        .or_else(|| Some(Action::Compute(lanewise::pipeline(name, operands)?.handler())))
+        .or_else(|| Some(Action::Compute(lanewise::pipeline(target, name, operands)?.handler())))
 }
 
-pub fn uniform(name: &str, operands: &VectorOperands) -> Option<Action> {
-    let handler = lanewise::pipeline(name, operands)?.once_for_wave(operands.scalar_destination)?;
+pub fn uniform(target: &Target, name: &str, operands: &VectorOperands) -> Option<Action> {
+    let handler = lanewise::pipeline(target, name, operands)?.once_for_wave(operands.scalar_destination)?;
     Some(Action::Compute(handler))
 }
 
-pub fn dual(parts: &[(&str, VectorOperands); 2]) -> Option<Action> {
-    let [first, second] = parts.each_ref().map(|(name, operands)| lanewise::pipeline(name, operands));
+pub fn dual(target: &Target, parts: &[(&str, VectorOperands); 2]) -> Option<Action> {
+    let [first, second] = parts.each_ref().map(|(name, operands)| lanewise::pipeline(target, name, operands));
     Some(Pipeline::together(first?, second?))
 }
 
-pub fn packed(name: &str, operands: &PackedOperands) -> Option<Action> {
-    wmma::action(name, operands).or_else(|| packed::action(name, operands))
+pub fn packed(target: &Target, name: &str, operands: &PackedOperands) -> Option<Action> {
+    wmma::action(target, name, operands).or_else(|| packed::action(target, name, operands))
 }

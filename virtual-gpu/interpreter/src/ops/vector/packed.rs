@@ -1,5 +1,6 @@
 //! Operations on registers that hold several numbers: two components at once, mixed precision, and dot products.
 
+use super::float8;
 use super::integer::mixed_dot_product;
 use super::lanewise::{copy, operation};
 use super::operation::{Operation, op};
@@ -8,6 +9,7 @@ use crate::instruction::{BitField, Operand, PackedOperands, PackedSource, Unused
 use crate::ops::action::Action;
 use crate::ops::operand::Kind;
 use crate::real::Half;
+use crate::target::Target;
 
 /// Runs `operation` for the lower component and for the upper. `source` gives each of its sources in each.
 fn both_components(
@@ -91,7 +93,15 @@ fn dot(operands: &PackedOperands, operation: Operation, element: Kind) -> Option
     })
 }
 
-pub fn action(name: &str, operands: &PackedOperands) -> Option<Action> {
+/// Only the addend has modifiers: negation, and in the upper component's bit, absolute value.
+fn float8_dot(operands: &PackedOperands, operation: Operation) -> Option<Action> {
+    single_result(operands, operation, None, |index, PackedSource { negate, .. }| {
+        let [flip, clear] = negate.map(|set| u32::from(set && index == 2) << 31);
+        (operation.sources[index], vec![Step::Sign { clear, flip }])
+    })
+}
+
+pub fn action(target: &Target, name: &str, operands: &PackedOperands) -> Option<Action> {
     let PackedOperands { sources, clamp, .. } = *operands;
     let fused_to_half = || op(|a: f32, b: f32, c: f32| Half(a.mul_add(b, c).into()));
     // In products of mixed signedness, the bits that would negate the factors make them signed.
@@ -109,6 +119,7 @@ pub fn action(name: &str, operands: &PackedOperands) -> Option<Action> {
         "v_dot2_i32_i16" | "v_dot2_u32_u16" => dot(operands, operation(name, clamp)?, Kind::Unsigned16),
         "v_dot4_i32_iu8" => dot(operands, mixed_dot_product::<8>(signed, clamp), Kind::Unsigned32),
         "v_dot8_i32_iu4" => dot(operands, mixed_dot_product::<4>(signed, clamp), Kind::Unsigned32),
+        _ if name.starts_with("v_dot4_f32") => float8_dot(operands, float8::operation(target, name)?),
         _ if name.starts_with("v_dot") => dot(operands, operation(name, clamp)?, Kind::Unsigned32),
         _ => {
             let unpacked = operation(&format!("v_{}", name.strip_prefix("v_pk_")?), clamp)?;
