@@ -101,7 +101,7 @@ fn a_call_goes_one_way_from_api_through_core_to_hip() {
 
 #[test]
 fn each_module_of_core_uses_only_those_that_are_listed_before_it() {
-    let list = fs::read_to_string(Path::new(root).join("core/mod.rs")).unwrap();
+    let list = fs::read_to_string(Path::new(ADAPTER).join("core/mod.rs")).unwrap();
     let names = list
         .lines()
         .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'));

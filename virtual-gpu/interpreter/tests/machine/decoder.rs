@@ -130,7 +130,7 @@ const GFX12_FORMATS: [Format; 11] = [
 ];
 
 /// Operands that some opcodes require, or that make an instruction longer.
-const USUAL_OPERANDS: [u64; 22] = [
+const USUAL_OPERANDS: [u64; 18] = [
     0,
     // Vector registers as the sources.
     0x100,
@@ -142,16 +142,12 @@ const USUAL_OPERANDS: [u64; 22] = [
     // No scalar address.
     0x7f << 48,
     0x7c << 48,
-    0x7c,
     // Flags and channel masks.
     1 << 16,
     1 << 14,
     0x1100,
     0x8f80,
     0x7e,
-    1 << 22,
-    3 << 22,
-    15 << 22 | 0x10,
     // A literal, and DPP with eight lanes.
     0xff,
     0xff << 32,
@@ -159,8 +155,16 @@ const USUAL_OPERANDS: [u64; 22] = [
     0x2_00e9 << 32,
 ];
 
+/// No scalar address; channel masks, dimensions and flags of images; the work-group's barrier.
+const GFX12_OPERANDS: [u64; 7] = [0x7c, 1 << 22, 1 << 22 | 1, 3 << 22, 15 << 22 | 0x10, 0xc1, 0xffff];
+
 /// Every opcode of every format, with many choices of operands.
-fn every_opcode(formats: &[Format]) -> Vec<u64> {
+fn every_opcode(family: Family) -> Vec<u64> {
+    let (formats, own_operands): (&[Format], &[u64]) = match family {
+        Family::Gfx9 => (&GFX9_FORMATS, &[]),
+        Family::Gfx11 => (&GFX11_FORMATS, &[]),
+        Family::Gfx12 => (&GFX12_FORMATS, &GFX12_OPERANDS),
+    };
     let mut random = fastrand::Rng::with_seed(1);
     let mut encodings = Vec::new();
     for &(mark, mark_width, low, width) in SHARED_FORMATS.iter().chain(formats) {
@@ -170,8 +174,8 @@ fn every_opcode(formats: &[Format]) -> Vec<u64> {
             let sparse =
                 (0..24).map(|round| (0..2 + round % 4).fold(u64::MAX, |bits, _| bits & random.u64(..)));
             let first = u64::from(mark << (32 - mark_width) | opcode << low);
-            encodings
-                .extend(USUAL_OPERANDS.into_iter().chain(sparse).map(|operands| first | operands & !fixed));
+            let chosen = USUAL_OPERANDS.iter().chain(own_operands).copied();
+            encodings.extend(chosen.chain(sparse).map(|operands| first | operands & !fixed));
         }
     }
     encodings
@@ -180,10 +184,15 @@ fn every_opcode(formats: &[Format]) -> Vec<u64> {
 /// Opcodes in AMD's definitions of gfx11 and gfx12 that LLVM 19 does not know for both.
 const NEWER_THAN_LLVM: [&str; 3] = ["v_swap_b16", "v_dual_dot2acc_f32_f16", "v_dual_dot2acc_f32_bf16"];
 
-/// `lacking` lists the instructions that stop a kernel with a report.
-fn assert_every_opcode_agrees(target: &'static Target, formats: &[Format], lacking: &str) {
-    let words = |bits: &u64| vec![*bits as u32, (bits >> 32) as u32];
-    let encodings = BTreeSet::from_iter(every_opcode(formats).iter().map(words));
+#[test]
+fn every_opcode_has_llvms_name_and_length_and_is_supported_or_listed() {
+    let target = target_under_test();
+    let list = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/lacking/{}.txt", target.name));
+    let lacking = std::fs::read_to_string(list).unwrap();
+    // The third word of gfx12 names address registers, and LLVM refuses those that an opcode does not use.
+    let length = if target.family == Family::Gfx12 { 3 } else { 2 };
+    let words = |bits: &u64| [*bits as u32, (bits >> 32) as u32, 0][..length].to_vec();
+    let encodings = BTreeSet::from_iter(every_opcode(target.family).iter().map(words));
     let mut supported = BTreeMap::<String, bool>::new();
     for line in llvm::disassemble_each(target, &encodings) {
         let description = agreed(target, &line);
@@ -202,16 +211,4 @@ fn assert_every_opcode_agrees(target: &'static Target, formats: &[Format], lacki
     };
     let invented = ours.filter(|ours| ours.supported && !is_known(&ours.name));
     assert_eq!(BTreeSet::from_iter(invented.map(|ours| ours.name)), BTreeSet::new());
-}
-
-#[test]
-fn every_opcode_has_llvms_name_and_length_and_is_supported_or_listed() {
-    let target = target_under_test();
-    let formats = match target.family {
-        Family::Gfx9 => &GFX9_FORMATS[..],
-        Family::Gfx11 => &GFX11_FORMATS,
-        Family::Gfx12 => &GFX12_FORMATS,
-    };
-    let list = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/lacking/{}.txt", target.name));
-    assert_every_opcode_agrees(target, formats, &std::fs::read_to_string(list).unwrap());
 }
