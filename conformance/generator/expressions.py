@@ -202,7 +202,8 @@ class Expressions:
     def converted(self, integer: str, kind: Scalar) -> str:
         if kind == BOOL:
             return f"bool({integer} & 4)"
-        return f"{kind.name}(float({integer}))" if kind == HALF else f"({kind.name})({integer})"
+        # In brackets, `sycl::half(float(x))` would be the type of a function.
+        return f"{kind.name}((float)({integer}))" if kind == HALF else f"({kind.name})({integer})"
 
     def filled(self, pattern: str, kind: Scalar | Vector, depth: int) -> str:
         element = kind.element if isinstance(kind, Vector) else kind
