@@ -79,7 +79,8 @@ fn any_words_decode() {
 
 fn run_random_instructions(target: &'static Target) {
     let (prologue, end) = (prologue(target), llvm::assemble(target, 64, "s_endpgm"));
-    survive(7, |random| {
+    // Three kinds of bad address, a misaligned atomic, a bad jump and a trap. Only chance brings an unknown instruction.
+    survive(6, |random| {
         let mut code = prologue.clone();
         (0..random.usize(1..8)).for_each(|_| code.extend(instruction(target, random)));
         code.extend(&end);
