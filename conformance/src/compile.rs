@@ -10,7 +10,8 @@ use std::process::Command;
 use crate::paths;
 
 /// The programs whose host code takes longer to optimise than their kernels, and is not on trial.
-const LARGE_PROGRAMS: [&str; 6] = ["core", "everything", "extensions", "features", "links", "random_graphs"];
+const LARGE_PROGRAMS: [&str; 7] =
+    ["core", "everything", "extensions", "features", "links", "matrices", "random_graphs"];
 
 /// The architecture of the virtual GPU under test.
 pub fn architecture() -> String {

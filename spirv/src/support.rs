@@ -14,6 +14,7 @@ pub enum Family {
     Convert,
     Groups,
     Images,
+    Matrices,
     Memory,
     /// The extended instructions, of which all of `OpenCL.std` is supported.
     OpenCl,
@@ -89,6 +90,8 @@ table! {
         ImageQuerySize ImageQuerySizeLod ImageQueryFormat ImageQueryOrder
         ConvertHandleToImageINTEL ConvertHandleToSampledImageINTEL;
     Effect(Images) => ImageWrite;
+    Value(Matrices) => CooperativeMatrixLoadKHR CooperativeMatrixMulAddKHR CooperativeMatrixLengthKHR RoundFToTF32INTEL;
+    Effect(Matrices) => CooperativeMatrixStoreKHR;
     Value(Memory) =>
         Variable UntypedVariableKHR VariableLengthArrayINTEL SaveMemoryINTEL Load PtrEqual PtrNotEqual PtrDiff
         AccessChain InBoundsAccessChain PtrAccessChain InBoundsPtrAccessChain UntypedAccessChainKHR
@@ -101,11 +104,16 @@ table! {
         RestoreMemoryINTEL ControlBarrierArriveINTEL;
 }
 
+/// Whether it is supported, and begins with a type and an id.
+pub fn has_result(op: Op) -> bool {
+    matches!(of(op), Ok(Support::Value(_)))
+}
+
 /// Names an instruction that has no translation, and the extension behind it where users know that better.
 pub fn refusal(opcode: u32) -> Error {
     let name = Op::from_u32(opcode).map_or_else(|| format!("opcode {opcode}"), |op| format!("Op{op:?}"));
     // Intel's matrix instructions, which the published grammar lacks.
-    let is_matrix = matches!(opcode, 6119..=6123 | 6128..=6130 | 6184 | 6193..=6195 | 6410 | 6440 | 6449);
+    let is_matrix = matches!(opcode, 6119..=6123 | 6128..=6130 | 6184 | 6193..=6195 | 6239 | 6240 | 6410);
     let feature = match &name {
         name if is_matrix || name.contains("Matrix") => "Intel's matrix extension",
         name if name.contains("Block") => "Intel's block extension",

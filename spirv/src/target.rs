@@ -38,6 +38,16 @@ const FAMILIES: &[Family] = &[
 const OTHER_FAMILY: Family =
     Family { prefixes: &[], has_device_atomics_on_host_memory: false, flushes_in_atomic_add: true };
 
+/// How a value gets from one row of sixteen lanes to another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RowLink {
+    /// DPP gives a row's last lane to the later rows.
+    Broadcast,
+    /// The first of two rows is read into one. `v_permlanex16` cannot serve: LLVM 19 moves it into branches that
+    /// leave its source lanes inactive.
+    ScalarRegister,
+}
+
 impl Target {
     pub const OLDEST_LLVM: u32 = 17;
 
@@ -58,8 +68,20 @@ impl Target {
     }
 
     pub(crate) fn family(&self) -> &'static Family {
-        let fits = |family: &&Family| family.prefixes.iter().any(|prefix| self.processor.starts_with(prefix));
-        FAMILIES.iter().find(fits).unwrap_or(&OTHER_FAMILY)
+        FAMILIES.iter().find(|family| self.is_one_of(family.prefixes)).unwrap_or(&OTHER_FAMILY)
+    }
+
+    pub(crate) fn is_one_of(&self, prefixes: &[&str]) -> bool {
+        prefixes.iter().any(|prefix| self.processor.starts_with(prefix))
+    }
+
+    /// None where the translator does not use DPP.
+    pub(crate) fn row_link(&self) -> Option<RowLink> {
+        match self.wave_size {
+            64 if self.is_one_of(&["gfx9"]) => Some(RowLink::Broadcast),
+            32 if self.is_one_of(&["gfx10", "gfx11", "gfx12"]) => Some(RowLink::ScalarRegister),
+            _ => None,
+        }
     }
 
     /// Whether a float atomic can say by itself that it is on device memory. Before, its function had to.
@@ -87,6 +109,8 @@ pub struct Options {
     /// Makes the form of the kernel that takes a global offset: see [`crate::OFFSET_SUFFIX`].
     pub global_offset: bool,
     pub atomic_memory: AtomicMemory,
+    /// Makes a form of the kernel for work-groups of at most this size, whose work-items may have more registers each.
+    pub max_group_items: Option<u32>,
 }
 
 /// What is known of the memory that a kernel's atomics act on.

@@ -78,7 +78,7 @@ pub fn get_info(
             kernel
                 .entry(kernel.program.any_device())?
                 .plain
-                .function
+                .latest_function()
                 .attribute(FunctionAttribute::Registers)?,
         ),
         UR_KERNEL_INFO_SPILL_MEM_SIZE => info.unsupported(name),
@@ -98,7 +98,7 @@ pub fn get_group_info(
     // libsycl asks at every launch.
     let entry = kernel.entry(device)?;
     let limits = &entry.plain.limits;
-    let bytes = |attribute| entry.plain.function.attribute(attribute).map(|bytes| bytes as usize);
+    let bytes = |attribute| entry.plain.latest_function().attribute(attribute).map(|bytes| bytes as usize);
     match name {
         UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE => info.give(
             [0, 1, 2].map(|axis| (limits.groups[axis] * limits.group_size[axis]).min(limits.global_size)),

@@ -91,6 +91,7 @@ impl Device {
         Ok(Limits {
             max_threads: read(MaxThreadsPerBlock)?,
             required: None,
+            hint: None,
             group_size: [read(MaxBlockX)?, read(MaxBlockY)?, read(MaxBlockZ)?],
             groups: self.gpu.max_groups()?,
             global_size: self.gpu.facts().max_global_size,

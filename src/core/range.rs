@@ -12,6 +12,8 @@ pub struct Limits {
     /// In one work-group.
     pub max_threads: usize,
     pub required: Option<[usize; 3]>,
+    /// The size to choose where it fits.
+    pub hint: Option<[usize; 3]>,
     pub group_size: [usize; 3],
     pub groups: [usize; 3],
     pub global_size: usize,
@@ -105,6 +107,17 @@ impl NdRange {
             return required;
         }
         let largest = limits.group_size;
+        let fits = |hint: &[usize; 3]| {
+            let divides = |axis: usize| {
+                (1..=largest[axis]).contains(&hint[axis])
+                    && self.global[axis].is_multiple_of(hint[axis])
+                    && self.global[axis] / hint[axis] <= limits.groups[axis]
+            };
+            (0..3).all(divides) && hint.iter().product::<usize>() <= limits.max_threads
+        };
+        if let Some(hint) = limits.hint.filter(fits) {
+            return hint;
+        }
         let mut local = [1; 3];
         // A dimension with more groups than the device counts takes its share of the group first.
         let mut room = limits.max_threads.max(1);
@@ -148,6 +161,7 @@ mod tests {
     const LIMITS: Limits = Limits {
         max_threads: 1024,
         required: None,
+        hint: None,
         group_size: [1024, 1024, 64],
         groups: [0x7fff_ffff, 65535, 65535],
         global_size: usize::MAX,
@@ -164,6 +178,17 @@ mod tests {
         assert_eq!(shape([1 << 20, 1, 1], 1024).unwrap().1, [256, 1, 1]);
         assert_eq!(shape([96 * 125, 1, 1], 1024).unwrap().1, [160, 1, 1]);
         assert_eq!(shape([8, 1024, 1], 1024).unwrap().1, [8, 32, 1]);
+    }
+
+    #[test]
+    fn a_hint_is_followed_only_where_it_fits() {
+        let chosen = |global, hint| {
+            NdRange { offset: [0; 3], global, local: None }.suggest(&Limits { hint: Some(hint), ..LIMITS })
+        };
+        assert_eq!(chosen([4096, 6, 1], [8, 3, 1]), [8, 3, 1]);
+        for unfit in [[24, 1, 1], [2048, 1, 1], [1024, 2, 1], [0, 1, 1], [8, 1, 2]] {
+            assert_eq!(chosen([4096, 6, 1], unfit), [256, 1, 1]);
+        }
     }
 
     #[test]

@@ -34,6 +34,8 @@ pub struct KernelInfo {
     pub required_group_size: Option<[usize; 3]>,
     /// If the compiler could not bound its stack: the bytes of it that are known.
     pub dynamic_stack_bytes: Option<u32>,
+    /// It has too few vector registers, and keeps some values elsewhere.
+    pub spills: bool,
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
@@ -169,6 +171,7 @@ fn kernel(metadata: &Value) -> Option<(String, KernelInfo)> {
         parameter_sizes,
         required_group_size,
         dynamic_stack_bytes,
+        spills: integer(&metadata[".vgpr_spill_count"]).is_some_and(|count| count > 0),
         wave_size: integer(&metadata[".wavefront_size"]),
     };
     Some((metadata[".name"].as_str()?.into(), info))

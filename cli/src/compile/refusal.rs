@@ -21,7 +21,7 @@ const FEATURES: [[&str; 3]; 10] = [
     [
         "matrix",
         "joint_matrix",
-        "use a shape and types that the device lists in info::device::matrix_combinations, or plain loops",
+        "use matrices of a sub-group, with up to 64 rows and a power of two up to 64 of columns, and no _checked function",
     ],
     [
         "block extension",

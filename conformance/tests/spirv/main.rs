@@ -2,10 +2,12 @@
 
 mod compiler;
 mod generated;
+mod groups;
 mod instructions;
 mod libraries;
 mod programs;
 mod results;
+mod sizes;
 mod sycl;
 
 /// Runs before the test harness's `main`.

@@ -16,7 +16,11 @@ pub fn program(name: &str, level: &str) -> PathBuf {
 }
 
 fn assert_every_scenario_passes(name: &str, level: &str) {
-    let outcome = Run::new().program(program(name, level), &[]).succeeded();
+    assert_every_scenario_passes_in(Run::new(), name, level);
+}
+
+fn assert_every_scenario_passes_in(run: Run, name: &str, level: &str) {
+    let outcome = run.program(program(name, level), &[]).succeeded();
     let scenarios = fs::read_to_string(source(name)).unwrap().matches("SCENARIO(").count();
     assert_eq!(
         (outcome.stdout.matches("passed ").count(), &*outcome.stderr),
@@ -62,6 +66,13 @@ macro_rules! at_each_level {
 }
 
 at_each_level!(unoptimised: "-O0", optimised: "-O2");
+
+#[test]
+fn the_scenarios_of_matrices_pass_on_each_kind_of_matrix_core() {
+    for architecture in ["gfx90a", "gfx942", "gfx1100"] {
+        assert_every_scenario_passes_in(Run::new().architecture(architecture), "spirv/matrices", "-O2");
+    }
+}
 
 fn run_from_source(run: Run) -> Outcome {
     run.env("HIP_DEVICE_LIB_PATH", paths::installed("device-libs/lib/amdgcn/bitcode"))

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{BlockId, Function, Instruction, Module, Opcode};
+use super::{BlockId, Function, FunctionKind, Instruction, Module, Opcode};
 
 impl Function {
     pub(super) fn successors(&self, block: BlockId) -> &[BlockId] {
@@ -28,6 +28,21 @@ impl Function {
         }
         order.reverse();
         order
+    }
+
+    fn is_in_loop(&self, block: BlockId) -> bool {
+        let (mut seen, mut pending) = (HashSet::new(), vec![block]);
+        while let Some(from) = pending.pop() {
+            pending.extend(self.successors(from).iter().filter(|next| seen.insert(**next)));
+        }
+        seen.contains(&block)
+    }
+
+    /// The block of each call of this function.
+    fn calls_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = BlockId> + 'a {
+        let is_call = move |instruction: &&Instruction| matches!(&instruction.opcode, Opcode::Call(callee) if **callee == *name);
+        let blocks = self.blocks.iter().enumerate();
+        blocks.flat_map(move |(number, block)| block.iter().filter(is_call).map(move |_| BlockId(number)))
     }
 
     /// For each block, the source of each edge to it.
@@ -87,6 +102,25 @@ impl Dominators {
 }
 
 impl Module {
+    /// Whether no work-item can come to this block twice.
+    pub fn runs_at_most_once(&self, name: &str, mut block: BlockId) -> bool {
+        let Some(mut function) = self.functions.iter().find(|function| *function.name == *name) else {
+            return false;
+        };
+        for _ in &self.functions {
+            let callers = self.functions.iter();
+            let calls = Vec::from_iter(
+                callers.flat_map(|caller| caller.calls_of(&function.name).map(move |from| (caller, from))),
+            );
+            match calls[..] {
+                _ if function.is_in_loop(block) => return false,
+                [only] => (function, block) = only,
+                _ => return matches!(function.kind, FunctionKind::Kernel(_)),
+            }
+        }
+        false
+    }
+
     /// The functions from which no chain of calls leads into a circle.
     pub(super) fn functions_without_recursion(&self) -> HashSet<&str> {
         let (mut callers, mut calls_left) =

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use self::Slot::*;
 use super::Instruction;
-use super::types::{BOOL, F16, F32, FLAT, I32, I64, Space, Type};
+use super::types::{BOOL, F16, F32, F64, FLAT, I16, I32, I64, Space, Type};
 
 /// The type of a parameter or a result.
 enum Slot {
@@ -47,6 +47,8 @@ struct Signature {
 const VOID: Slot = Is(Type::Void);
 const CONSTANT: Slot = Is(Space::Constant.pointer());
 const PRIVATE: Slot = Is(Space::NativePrivate.pointer());
+/// One of the numbers by which MFMA moves its factors between lanes.
+const MODE: Slot = Is(I32);
 const TEXEL: Slot = Vector(F32, 4);
 const HALF_TEXEL: Slot = Vector(F16, 4);
 
@@ -83,6 +85,21 @@ const SIGNATURES: &[Signature] = signatures! {
     "llvm.amdgcn." "s.barrier wave.barrier" None () -> VOID;
     "llvm.amdgcn." "is.shared is.private" None (Is(FLAT)) -> Is(BOOL);
     "llvm.amdgcn." "mbcnt.lo mbcnt.hi ds.bpermute" None (Is(I32), Is(I32)) -> Is(I32);
+    "llvm.amdgcn." "update.dpp" Integers (T, T, Is(I32), Is(I32), Is(I32), Is(BOOL)) -> T;
+    // LLVM completes the names of these, whose overloaded types differ between its versions.
+    "llvm.amdgcn." "readlane" None (Is(I32), Is(I32)) -> Is(I32);
+    "llvm.amdgcn.wmma." "f32.16x16x16.f16" Floats (T, T, Vector(F32, 8)) -> Vector(F32, 8);
+    "llvm.amdgcn.wmma." "f32.16x16x16.bf16" Integers (T, T, Vector(F32, 8)) -> Vector(F32, 8);
+    "llvm.amdgcn.wmma." "i32.16x16x16.iu8" Integers
+        (Is(BOOL), T, Is(BOOL), T, Vector(I32, 8), Is(BOOL)) -> Vector(I32, 8);
+
+    "llvm.amdgcn.mfma." "f32.16x16x16f16" None (Vector(F16, 4), Vector(F16, 4), Vector(F32, 4), MODE, MODE, MODE) -> Vector(F32, 4);
+    "llvm.amdgcn.mfma." "f32.16x16x16bf16.1k" None
+        (Vector(I16, 4), Vector(I16, 4), Vector(F32, 4), MODE, MODE, MODE) -> Vector(F32, 4);
+    "llvm.amdgcn.mfma." "f32.16x16x4f32" None (Is(F32), Is(F32), Vector(F32, 4), MODE, MODE, MODE) -> Vector(F32, 4);
+    "llvm.amdgcn.mfma." "f64.16x16x4f64" None (Is(F64), Is(F64), Vector(F64, 4), MODE, MODE, MODE) -> Vector(F64, 4);
+    "llvm.amdgcn.mfma." "i32.16x16x16i8" None (Is(I32), Is(I32), Vector(I32, 4), MODE, MODE, MODE) -> Vector(I32, 4);
+    "llvm.amdgcn.mfma." "i32.16x16x32.i8" None (Is(I64), Is(I64), Vector(I32, 4), MODE, MODE, MODE) -> Vector(I32, 4);
     "llvm.amdgcn." "ballot" Integers (Is(BOOL)) -> T;
     "llvm.amdgcn." "sqrt rsq" IeeeScalar (T) -> T;
 

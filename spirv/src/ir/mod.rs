@@ -4,6 +4,7 @@
 //! signatures in `library`, and `print` is the only place that knows LLVM's syntax. `origins` follows pointers.
 
 mod builder;
+mod global_pointers;
 mod graph;
 mod instruction;
 pub mod library;

@@ -54,6 +54,8 @@ pub enum Space {
     Private,
     /// Into a function's private copy of a built-in variable, whichever storage class the module gave it.
     BuiltIn,
+    /// What a cooperative matrix is in memory: see `lower/matrices/cells.rs`. The pointee is the matrix's own type.
+    Matrix,
     /// AMD's own 32-bit pointers, which no value of the module has.
     NativeLocal,
     NativePrivate,
@@ -77,7 +79,7 @@ impl Space {
     /// LLVM's number for the address space.
     pub fn number(self) -> u32 {
         match self {
-            Self::Generic | Self::Local | Self::Private | Self::BuiltIn => 0,
+            Self::Generic | Self::Local | Self::Private | Self::BuiltIn | Self::Matrix => 0,
             Self::Global => 1,
             Self::NativeLocal => 3,
             Self::Constant => 4,

@@ -14,7 +14,7 @@ use crate::ir::{
     Access, Binary, Cast, Flags, Function, FunctionBuilder, FunctionKind, Opcode, Parameter, Passing,
     Predicate, Register, Symbol, Value,
 };
-use crate::module::Decorations;
+use crate::module::{Decorations, MatrixType};
 
 /// Lowers one function.
 pub struct Builder<'u, 'm> {
@@ -29,12 +29,16 @@ pub struct Builder<'u, 'm> {
     pub lines: Lines,
     /// In a kernel that takes a global offset, every function has it as its last parameter.
     pub global_offset: Option<Value>,
+    /// The size of the work-group, where the code that is being written runs in only one.
+    pub known_size: Option<[u32; 3]>,
     /// The stack slot behind each flat pointer that is one.
     pub slots: HashMap<Register, Value>,
     /// For a pointer that is a cast of another, the id that it began as.
     pub cast_sources: HashMap<Id, Id>,
     /// The number under each approximate square root.
     pub radicands: HashMap<Register, Value>,
+    /// The type of each of the function's values that is a matrix.
+    pub matrices: HashMap<Id, &'m MatrixType>,
     /// How many constants are being expanded, one within the other.
     pub depth: usize,
 }
@@ -42,6 +46,7 @@ pub struct Builder<'u, 'm> {
 impl<'u, 'm> Builder<'u, 'm> {
     pub fn new(unit: &'u mut Unit<'m>, name: &str) -> Self {
         Self {
+            known_size: unit.kernel.and_then(|kernel| kernel.group_size),
             unit,
             name: name.into(),
             code: FunctionBuilder::new(),
@@ -53,6 +58,7 @@ impl<'u, 'm> Builder<'u, 'm> {
             slots: HashMap::new(),
             cast_sources: HashMap::new(),
             radicands: HashMap::new(),
+            matrices: HashMap::new(),
             depth: 0,
         }
     }

@@ -17,7 +17,7 @@ const AXES: [&str; 3] = ["x", "y", "z"];
 // but lies in the host's memory, and reading it there can take longer than all the rest of a short kernel.
 /// One for each axis.
 const GROUP_COUNTS: usize = 0;
-/// 16 bits for each axis.
+/// 16 bits for each axis, and then 16 that are zero when all work-groups have one size.
 const GROUP_SIZES: usize = 3;
 /// In the lower 16 bits.
 const DIMENSIONS: usize = 16;
@@ -80,7 +80,28 @@ impl Builder<'_, '_> {
         })
     }
 
+    fn known_local_size(&self, axis: usize) -> Option<u32> {
+        let largest = self.unit.kernel.and_then(|kernel| kernel.max_group_size);
+        self.known_size.map(|size| size[axis]).or(largest.map(|size| size[axis]).filter(|size| *size == 1))
+    }
+
+    /// Writes code twice: for work-groups of this size, and for all others.
+    pub fn with_known_size_if(&mut self, size: [u32; 3], write: impl Fn(&mut Self) -> Value) -> Value {
+        let sizes = self.hidden_arguments(&I64, GROUP_SIZES);
+        let has_size = self.equals(&sizes, size.into_iter().rfold(0, |all, own| all << 16 | u64::from(own)));
+        let for_size = |builder: &mut Self| {
+            let before = builder.known_size.replace(size);
+            let value = write(builder);
+            builder.known_size = before;
+            value
+        };
+        self.if_else(&has_size, for_size, &write)
+    }
+
     fn local_id(&mut self, axis: usize) -> Value {
+        if self.known_local_size(axis) == Some(1) {
+            return Value::i32(0);
+        }
         self.call(&I32, &format!("llvm.amdgcn.workitem.id.{}", AXES[axis]), &[])
     }
 
@@ -89,14 +110,18 @@ impl Builder<'_, '_> {
     }
 
     fn hidden_argument(&mut self, word: usize) -> Value {
+        self.hidden_arguments(&I32, word)
+    }
+
+    fn hidden_arguments(&mut self, ty: &Type, word: usize) -> Value {
         let start = self.call(&Space::Constant.pointer(), "llvm.amdgcn.implicitarg.ptr", &[]);
         let address = self.element_address(&I32, &start, &Value::i64(word as u64));
-        self.emit(&I32, Opcode::Load(Access { invariant: true, ..Access::aligned(4) }), &[&address])
+        self.emit(ty, Opcode::Load(Access { invariant: true, ..Access::aligned(4) }), &[&address])
     }
 
     pub fn local_size(&mut self, axis: usize) -> Value {
-        if let Some(required) = self.unit.kernel.and_then(|kernel| kernel.group_size) {
-            return Value::i32(required[axis]);
+        if let Some(size) = self.known_local_size(axis) {
+            return Value::i32(size);
         }
         // Only whole words can be read into scalar registers. The mask also tells LLVM how small the size is.
         let word = self.hidden_argument(GROUP_SIZES + axis / 2);

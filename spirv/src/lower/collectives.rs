@@ -1,11 +1,11 @@
-//! The algorithms of reductions, scans and broadcasts.
+//! Reductions and scans within a sub-group. `rows` has the quickest ways to do them, and `work_groups` builds on them.
 
 use spirv::GroupOperation;
 
 use super::builder::Builder;
-use super::kernel::MAX_GROUP_SIZE;
-use crate::ir::types::{BOOL, I64, Space, Type};
-use crate::ir::{Binary, Flags, Linkage, Operand, Predicate, SyncScope, Value};
+use super::kernel::item_count;
+use crate::ir::types::{BOOL, I32, I64, Type};
+use crate::ir::{Binary, Flags, Operand, Predicate, Value};
 
 /// The operation of a reduction or a scan.
 #[derive(Clone, Copy)]
@@ -39,10 +39,30 @@ impl Combiner {
             ),
         }
     }
+
+    /// Whether LLVM makes one instruction of a step of [`Builder::scan_rows`], as it does for the neutral values that
+    /// it knows.
+    pub fn scans_cheaply(self, ty: &Type) -> bool {
+        *ty == I32 && !matches!(self, Self::Binary(Binary::Mul))
+    }
+
+    /// What leaves every value as it is. The identity changes a negative zero, a NaN, or a complex infinity.
+    fn neutral(self, ty: &Type) -> Option<Value> {
+        match self {
+            Self::Binary(Binary::FAdd) => Some(Value::float(ty, -0.0)),
+            Self::FloatMin | Self::FloatMax => Some(Value::bits(ty, u64::MAX)),
+            Self::ComplexProduct => None,
+            _ => Some(self.identity(ty)),
+        }
+    }
+}
+
+pub fn is_scan(mode: GroupOperation) -> bool {
+    matches!(mode, GroupOperation::InclusiveScan | GroupOperation::ExclusiveScan)
 }
 
 impl Builder<'_, '_> {
-    fn combine(&mut self, combiner: Combiner, left: &Value, right: &Value) -> Value {
+    pub fn combine(&mut self, combiner: Combiner, left: &Value, right: &Value) -> Value {
         let name = match combiner {
             Combiner::Binary(operation) => return self.binary(operation, left, right),
             Combiner::ComplexProduct => return self.complex_product(left, right),
@@ -64,8 +84,35 @@ impl Builder<'_, '_> {
         self.assemble(&left.ty, parts)
     }
 
+    /// The neutral value, if the algorithms of `rows` can serve.
+    pub fn neutral_for_rows(&self, combiner: Combiner, ty: &Type) -> Option<Value> {
+        self.unit.target.row_link().and(combiner.neutral(ty))
+    }
+
+    pub fn is_known_to_fill(&self, width: u32) -> bool {
+        self.known_size.is_some_and(|size| item_count(size).is_multiple_of(width))
+    }
+
+    /// Runs `if_whole` only where no group of `width` lanes is short.
+    pub fn if_whole(
+        &mut self,
+        width: u32,
+        if_whole: impl FnOnce(&mut Self) -> Value,
+        otherwise: impl FnOnce(&mut Self) -> Value,
+    ) -> Value {
+        if self.is_known_to_fill(width) {
+            return if_whole(self);
+        }
+        let active = self.wave_ballot(&Value::bool(true));
+        let are_all_active = self.equals(&active, u64::MAX >> (64 - self.unit.target.wave_size));
+        self.if_else(&are_all_active, if_whole, otherwise)
+    }
+
     /// An inclusive scan within each run of `width` lanes, of which the first are active.
-    fn scan(&mut self, combiner: Combiner, value: &Value, width: u32) -> Value {
+    pub fn scan(&mut self, combiner: Combiner, value: &Value, width: u32) -> Value {
+        if let Some(neutral) = self.neutral_for_rows(combiner, &value.ty) {
+            return self.scan_rows(combiner, value, width, &neutral);
+        }
         let lane = self.wave_lane();
         let place = self.with_constant(Binary::URem, &lane, width.into());
         (0..width.ilog2()).map(|step| 1 << step).fold(value.clone(), |total, distance| {
@@ -77,11 +124,17 @@ impl Builder<'_, '_> {
         })
     }
 
-    /// Turns an inclusive scan into an exclusive one. `place` is the lane's within its run.
-    fn shift_scan(&mut self, combiner: Combiner, inclusive: &Value, place: &Value) -> Value {
+    /// Turns an inclusive scan of `value`, in runs of `width` lanes, into an exclusive one.
+    pub fn exclude(&mut self, combiner: Combiner, inclusive: &Value, value: &Value, width: u32) -> Value {
+        if let Combiner::Binary(Binary::Add) = combiner {
+            return self.binary(Binary::Sub, inclusive, value);
+        }
         let lane = self.wave_lane();
-        let source = self.with_constant(Binary::Sub, &lane, 1);
-        let (previous, is_first) = (self.wave_shuffle(inclusive, &source), self.equals(place, 0));
+        let (source, place) = (
+            self.with_constant(Binary::Sub, &lane, 1),
+            self.with_constant(Binary::URem, &lane, width.into()),
+        );
+        let (previous, is_first) = (self.wave_shuffle(inclusive, &source), self.equals(&place, 0));
         self.select(&is_first, &combiner.identity(&inclusive.ty), &previous)
     }
 
@@ -96,80 +149,24 @@ impl Builder<'_, '_> {
         if is_work_group {
             return self.over_work_group(combiner, mode, value);
         }
-        let inclusive = self.scan(combiner, value, self.unit.sub_group_size);
-        match mode {
-            GroupOperation::InclusiveScan => inclusive,
-            GroupOperation::ExclusiveScan => {
-                let lane = self.sub_group_lane();
-                self.shift_scan(combiner, &inclusive, &lane)
-            }
-            _ => {
-                let size = self.sub_group_size();
-                let last = self.with_constant(Binary::Sub, &size, 1);
-                self.shuffle(&inclusive, &last)
-            }
+        let width = self.unit.sub_group_size;
+        if is_scan(mode) {
+            let inclusive = self.scan(combiner, value, width);
+            return if mode == GroupOperation::InclusiveScan {
+                inclusive
+            } else {
+                self.exclude(combiner, &inclusive, value, width)
+            };
         }
-    }
-
-    /// Local memory with room for one value of this type from each wave of the largest work-group.
-    fn wave_totals(&mut self, ty: &Type) -> Value {
-        let (size, waves) = (ty.size(), MAX_GROUP_SIZE / self.unit.target.wave_size);
-        let bytes = Value::undefined(&Type::Array(Type::Int(8).into(), size.saturating_mul(waves.into())));
-        self.unit.own_variable(
-            &format!("urhip.wave_totals.{size}"),
-            Space::NativeLocal,
-            Linkage::Internal,
-            bytes,
-            ty.alignment(),
-        )
-    }
-
-    fn work_group_barrier(&mut self) {
-        self.barrier(SyncScope::WorkGroup, SyncScope::WorkGroup);
-    }
-
-    /// Each wave scans by itself and leaves its total in local memory. Then each combines the totals that concern it.
-    fn over_work_group(&mut self, combiner: Combiner, mode: GroupOperation, value: &Value) -> Value {
-        let (ty, wave_size, one) = (&value.ty, u64::from(self.unit.target.wave_size), Value::i32(1));
-        let (index, items, totals) = (self.local_index(), self.group_items(), self.wave_totals(ty));
-        let inclusive = self.scan(combiner, value, wave_size as u32);
-        let wave = self.with_constant(Binary::UDiv, &index, wave_size);
-        let last_item = self.with_constant(Binary::Sub, &items, 1);
-        let last_of_wave = self.with_constant(Binary::Or, &index, wave_size - 1);
-        let writer = self.intrinsic("umin", &last_of_wave, &[&last_item]);
-        let is_writer = self.compare(Predicate::Eq, &index, &writer);
-        self.if_then(&is_writer, |builder| {
-            let address = builder.element_address(ty, &totals, &wave);
-            builder.store(&inclusive, &address)
-        });
-        self.work_group_barrier();
-
-        let is_scan = matches!(mode, GroupOperation::InclusiveScan | GroupOperation::ExclusiveScan);
-        let count = if is_scan {
-            wave.clone()
-        } else {
-            let last_wave = self.with_constant(Binary::UDiv, &last_item, wave_size);
-            self.with_constant(Binary::Add, &last_wave, 1)
+        let by_scan = |builder: &mut Self| {
+            let (inclusive, size) = (builder.scan(combiner, value, width), builder.sub_group_size());
+            let last = builder.with_constant(Binary::Sub, &size, 1);
+            builder.shuffle(&inclusive, &last)
         };
-        let first = self.load(ty, &totals);
-        let total = self.count_up([&one, &count, &one], &first, |builder, other, total| {
-            let address = builder.element_address(ty, &totals, other);
-            let found = builder.load(ty, &address);
-            builder.combine(combiner, total, &found)
-        });
-        self.work_group_barrier();
-        if !is_scan {
-            return total;
+        if self.neutral_for_rows(combiner, &value.ty).is_none() {
+            return by_scan(self);
         }
-
-        let mut within_wave = inclusive;
-        if mode == GroupOperation::ExclusiveScan {
-            let lane = self.wave_lane();
-            within_wave = self.shift_scan(combiner, &within_wave, &lane);
-        }
-        let (with_earlier, is_first_wave) =
-            (self.combine(combiner, &total, &within_wave), self.equals(&wave, 0));
-        self.select(&is_first_wave, &within_wave, &with_earlier)
+        self.if_whole(width, |builder| builder.reduce_rows_for_all(combiner, value, width), by_scan)
     }
 
     /// A reduction or a scan over whichever lanes are active in each cluster of `width`, one lane at a time.
@@ -204,17 +201,5 @@ impl Builder<'_, '_> {
                 builder.select(&counts, &combined, total)
             },
         )
-    }
-
-    /// Gives every work-item of the work-group the value of the one for which `is_source` holds.
-    pub fn broadcast(&mut self, value: &Value, is_source: &Value) -> Value {
-        self.each_integer(value, |builder, bits| {
-            let cell = builder.wave_totals(&bits.ty);
-            builder.if_then(is_source, |builder| builder.store(bits, &cell));
-            builder.work_group_barrier();
-            let found = builder.load(&bits.ty, &cell);
-            builder.work_group_barrier();
-            found
-        })
     }
 }

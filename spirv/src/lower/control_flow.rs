@@ -10,7 +10,6 @@ use crate::binary::{Id, Instruction};
 use crate::error::{Result, malformed};
 use crate::ir::types::{Space, Type};
 use crate::ir::{BlockId, LoopHint, Opcode, Phi, Unroll, Value};
-use crate::support;
 
 /// How a function's blocks hang together. A lowering may make blocks, so one of the module's can become several.
 #[derive(Default)]
@@ -62,7 +61,11 @@ impl<'m> Builder<'_, 'm> {
 
     fn lower_block(&mut self, block: &Block<'_, 'm>, graph: &mut Graph<'m>) -> Result {
         for mut operands in block.instructions.iter().copied() {
-            match operands.op().ok_or_else(|| support::refusal(operands.opcode))? {
+            let Some(op) = operands.op() else {
+                self.unpublished_matrix_instruction(operands)?;
+                continue;
+            };
+            match op {
                 Op::Phi => {
                     let (ty, id) = (self.unit.ty(operands.id()?)?, operands.id()?);
                     let mut known = operands.clone().ids()?.into_iter().filter_map(|id| self.values.get(&id));

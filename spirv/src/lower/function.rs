@@ -25,7 +25,7 @@ pub struct Signature {
 
 /// A parameter, as the module declares it.
 pub struct Declared {
-    id: Id,
+    pub id: Id,
     pub ty: Type,
     /// For a pointer that stands for a copy of its data: that data's type and alignment.
     pub by_value: Option<(Type, u64)>,
@@ -60,12 +60,11 @@ impl Unit<'_> {
         if module.decorations(id).esimd {
             return Err(support::esimd());
         }
-        let is_kernel = self.kernel.is_some_and(|kernel| kernel.function == id);
+        let is_kernel = self.kernel_body == Some(id);
         let (mut builder, mut parameters) = (Builder::new(self, &symbol(id)), Vec::new());
         for declared in &signature.parameters {
             let parameter = builder.parameter(declared);
             let value = match &declared.by_value {
-                // The entry point has made a kernel's copies.
                 Some((data, alignment)) if !is_kernel => builder
                     .in_prologue(|builder| builder.private_copy(&parameter.value, data, *alignment))
                     .retyped(&declared.ty),
@@ -79,6 +78,7 @@ impl Unit<'_> {
         parameters
             .extend(builder.global_offset.clone().map(|value| Parameter { value, passing: Passing::Plain }));
         let body = module.instructions(&module.function(id)?.span)?;
+        builder.find_matrices(&body);
         builder.lower_blocks(&ordered_blocks(module, &body)?)?;
 
         let kind = match signature.control {
@@ -106,12 +106,16 @@ impl Builder<'_, '_> {
             Support::Effect(Family::Atomics) => self.atomic_effect(op, operands),
             Support::Effect(Family::Groups) => self.group_effect(op, operands),
             Support::Effect(Family::Images) => self.image_write(operands),
+            Support::Effect(Family::Matrices) => self.matrix_store(operands),
             Support::Effect(Family::Memory) => self.write_memory(op, operands),
             Support::Effect(_) => self.control_effect(op, operands),
             Support::Value(_) => {
                 let (ty, id) = (self.unit.ty(operands.id()?)?, operands.id()?);
                 (self.result_id, self.decorations) = (Some(id), self.unit.module.decorations(id));
-                let value = self.compute(op, &ty, operands)?;
+                let value = match self.matrices.get(&id).copied() {
+                    Some(matrix) => self.make_matrix(op, matrix, &ty, operands)?,
+                    None => self.compute(op, &ty, operands)?,
+                };
                 self.note_cast(op, id, operands);
                 self.values.insert(id, value);
                 Ok(())
@@ -131,10 +135,21 @@ impl Builder<'_, '_> {
             Family::Convert => self.convert(op, ty, operands),
             Family::Groups => self.group(op, ty, operands),
             Family::Images => self.image(op, ty, operands),
+            Family::Matrices => self.matrix_query(op, ty, operands),
             Family::Memory => self.memory(op, ty, operands),
             Family::OpenCl => self.extended(ty, operands),
             Family::ControlFlow => {
-                let (function, arguments) = (operands.id()?, self.operands(operands)?);
+                let (function, mut arguments) =
+                    (self.unit.module.resolve(operands.id()?), self.operands(operands)?);
+                if self.unit.kernel_body == Some(function) {
+                    for (argument, declared) in
+                        arguments.iter_mut().zip(self.unit.signature(function)?.parameters)
+                    {
+                        if let Some((data, alignment)) = declared.by_value {
+                            *argument = self.private_copy(argument, &data, alignment);
+                        }
+                    }
+                }
                 self.call_function(ty, function, arguments)
             }
         }

@@ -112,7 +112,7 @@ impl Builder<'_, '_> {
             self.binary(Binary::Add, &row, &id)
         });
         if !is_work_group {
-            return Ok(self.shuffle(&value, &source));
+            return Ok(self.shuffle_from_one(&value, &source));
         }
         let index = self.local_index();
         let is_source = self.compare(Predicate::Eq, &index, &source);

@@ -4,6 +4,10 @@ use super::builder::Builder;
 use crate::ir::types::{I32, I64, Type};
 use crate::ir::{Binary, Cast, Predicate, Value};
 
+fn words_of(scalar: &Type) -> Type {
+    if scalar.bits() <= 32 { I32 } else { I32.vector(scalar.bits().div_ceil(32)) }
+}
+
 impl Builder<'_, '_> {
     pub fn wave_lane(&mut self) -> Value {
         let (all, size) = (Value::i32(u32::MAX), self.unit.target.wave_size);
@@ -62,23 +66,53 @@ impl Builder<'_, '_> {
         self.wave_shuffle(value, &source)
     }
 
-    /// The value that `lane` of the wave has. The hardware moves 32 bits at a time.
+    /// The same, where the whole sub-group names one lane.
+    pub fn shuffle_from_one(&mut self, value: &Value, lane: &Value) -> Value {
+        if self.unit.sub_group_size != self.unit.target.wave_size {
+            return self.shuffle(value, lane);
+        }
+        self.read_lane(value, lane)
+    }
+
+    /// The value that one lane of the wave has, in scalar registers.
+    pub fn read_lane(&mut self, value: &Value, lane: &Value) -> Value {
+        self.map(value, |builder, component| {
+            builder.each_word(component, |builder, _, word| {
+                builder.call(&I32, "llvm.amdgcn.readlane", &[word, lane])
+            })
+        })
+    }
+
+    /// The value that `lane` of the wave has.
     pub fn wave_shuffle(&mut self, value: &Value, lane: &Value) -> Value {
         let address = self.with_constant(Binary::Shl, lane, 2);
-        self.each_integer(value, |builder, bits| {
-            let word_count = bits.ty.bits().div_ceil(32);
-            let wide = builder.resize(bits, &Type::Int(32 * word_count), false);
-            let words = builder.cast(
-                Cast::Bitcast,
-                &wide,
-                &if word_count == 1 { I32 } else { I32.vector(word_count) },
-            );
-            let found = builder.map(&words, |builder, word| {
+        self.map(value, |builder, component| {
+            builder.each_word(component, |builder, _, word| {
                 builder.call(&I32, "llvm.amdgcn.ds.bpermute", &[&address, word])
-            });
-            let found = builder.cast(Cast::Bitcast, &found, &wide.ty);
-            builder.resize(&found, &bits.ty, false)
+            })
         })
+    }
+
+    /// A scalar's bits, 32 at a time, which is how the hardware moves them between lanes.
+    pub fn words(&mut self, scalar: &Value) -> Vec<Value> {
+        let (bits, words) = (self.reinterpret(scalar, &scalar.ty.as_integers()), words_of(&scalar.ty));
+        let wide = self.resize(&bits, &Type::Int(32 * words.width()), false);
+        let words = self.cast(Cast::Bitcast, &wide, &words);
+        self.components(&words)
+    }
+
+    /// Applies `compute` to each of [`Self::words`], with its number.
+    pub fn each_word(
+        &mut self,
+        scalar: &Value,
+        mut compute: impl FnMut(&mut Self, usize, &Value) -> Value,
+    ) -> Value {
+        let words = self.words(scalar);
+        let found = Vec::from_iter(words.iter().enumerate().map(|(index, word)| compute(self, index, word)));
+        let found = self.assemble(&words_of(&scalar.ty), found);
+        let wide = self.cast(Cast::Bitcast, &found, &Type::Int(32 * found.ty.width()));
+        let bits = self.resize(&wide, &scalar.ty.as_integers(), false);
+        self.reinterpret(&bits, &scalar.ty)
     }
 
     /// Applies `compute` to the bits of each component.

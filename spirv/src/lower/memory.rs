@@ -28,7 +28,7 @@ fn access(operands: &mut Instruction, alignment: u64) -> Result<Access> {
 impl Unit<'_> {
     pub(super) fn pointee(&self, pointer: &Type) -> Result<Type> {
         match pointer {
-            Type::Pointer(_, Some(pointee)) => self.ty(*pointee),
+            Type::Pointer(_, Some(pointee)) => self.module.type_of(*pointee).cloned(),
             _ => Err(malformed!("the type that a {pointer} points to is not known")),
         }
     }
@@ -54,10 +54,14 @@ impl Builder<'_, '_> {
         Ok(match op {
             Op::Variable | Op::UntypedVariableKHR => {
                 operands.word()?;
-                let data =
-                    if op == Op::Variable { self.unit.pointee(ty) } else { self.unit.ty(operands.id()?) }?;
-                let pointer = self.stack_variable(&data, ty);
+                let data = if op == Op::Variable {
+                    self.unit.pointee(ty)
+                } else {
+                    self.unit.module.type_of(operands.id()?).cloned()
+                }?;
+                let pointer = self.stack_variable(&data, ty)?;
                 if !operands.is_empty() {
+                    self.refuse_copy_of_matrices(&data)?;
                     let first = self.operand(&mut operands)?;
                     self.store(&first, &pointer);
                 }
@@ -67,7 +71,7 @@ impl Builder<'_, '_> {
                 let length = self.unit.module.scalar(operands.id()?);
                 let length = length.ok_or_else(|| unsupported!("a private array of variable length"))?;
                 let data = Type::Array(self.unit.pointee(ty)?.into(), length);
-                self.stack_variable(&data, ty)
+                self.stack_variable(&data, ty)?
             }
             Op::SaveMemoryINTEL => Value::zero(ty),
             Op::Load => {
@@ -83,7 +87,8 @@ impl Builder<'_, '_> {
             | Op::UntypedInBoundsAccessChainKHR
             | Op::UntypedPtrAccessChainKHR
             | Op::UntypedInBoundsPtrAccessChainKHR => {
-                let (pointee, base) = (self.unit.ty(operands.id()?)?, self.operand(&mut operands)?);
+                let (pointee, base) =
+                    (self.unit.module.type_of(operands.id()?)?.clone(), self.operand(&mut operands)?);
                 self.access_chain(op, ty, &pointee, &base, operands)?
             }
             Op::PtrEqual | Op::PtrNotEqual => {
@@ -115,13 +120,23 @@ impl Builder<'_, '_> {
         let target_type = self.operand(&mut operands.clone())?.ty;
         let target = self.address(&mut operands)?;
         if op == Op::Store {
+            let is_matrix = self.matrix_type(operands.clone().id()?).is_some();
             let value = self.operand(&mut operands)?;
+            if is_matrix {
+                let fragment = self.fragment_behind(&target);
+                self.store(&value, &fragment);
+                return Ok(());
+            }
             self.effect(Opcode::Store(access(&mut operands, value.ty.alignment())?), &[&target, &value]);
             return Ok(());
         }
         let source = self.address(&mut operands)?;
         let size = match op {
-            Op::CopyMemory => Value::i64(self.unit.pointee(&target_type)?.size()),
+            Op::CopyMemory => {
+                let data = self.unit.pointee(&target_type)?;
+                self.refuse_copy_of_matrices(&data)?;
+                Value::i64(data.size())
+            }
             _ => self.operand(&mut operands)?,
         };
         let first = access(&mut operands, 1)?;
@@ -155,11 +170,14 @@ impl Builder<'_, '_> {
         self.effect(Opcode::Copy { alignments, volatile }, &[target.0, source.0, &size]);
     }
 
-    fn stack_variable(&mut self, data: &Type, pointer: &Type) -> Value {
+    fn stack_variable(&mut self, data: &Type, pointer: &Type) -> Result<Value> {
         let slot = self.slot(data, self.decorations.alignment);
         let flat = self.in_prologue(|builder| builder.cast(Cast::AddrSpace, &slot, pointer));
-        self.slots.extend(flat.register().map(|flat| (flat, slot)));
-        flat
+        // The start of a lifetime would wipe the cells of matrices.
+        if !self.give_matrices_room(data, &slot)? {
+            self.slots.extend(flat.register().map(|flat| (flat, slot)));
+        }
+        Ok(flat)
     }
 
     fn access_chain(
@@ -179,6 +197,9 @@ impl Builder<'_, '_> {
             AccessChain | InBoundsAccessChain | UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR
         ) {
             given.insert(0, Value::i32(0));
+        }
+        if let Some(element) = self.matrix_element(pointee, base, &given)? {
+            return Ok(self.cast(Cast::AddrSpace, &element, ty));
         }
         let (indices, ty) =
             (indices(pointee, given)?, ty.in_space(base.ty.space().unwrap_or(Space::Generic)));

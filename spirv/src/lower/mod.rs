@@ -25,11 +25,14 @@ mod integer;
 mod kernel;
 mod lanes;
 mod math;
+mod matrices;
 mod memory;
 mod opencl;
 mod printf;
+mod rows;
 mod samplers;
 mod variables;
+mod work_groups;
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
@@ -39,8 +42,8 @@ use crate::binary::Id;
 use crate::error::{Error, Result, unsupported};
 use crate::ir::origins::{Origins, PointerArgument};
 use crate::ir::types::{I8, Space, Type};
-use crate::ir::{self, Global, Linkage, Operand, Symbol, Value, library};
-use crate::module::{Kernel, Module};
+use crate::ir::{self, BlockId, Global, Linkage, Operand, Symbol, Value, library};
+use crate::module::{Kernel, MatrixType, Module};
 use crate::support;
 use crate::target::{AtomicMemory, Options, Target};
 
@@ -65,6 +68,8 @@ pub struct Translation {
     pub atomic_arguments: Vec<PointerArgument>,
     /// The kernel prints, which the target cannot, so that has been left out.
     pub has_dropped_printf: bool,
+    /// The kernel spreads matrices over its sub-groups, so none may be short.
+    pub needs_whole_sub_groups: bool,
 }
 
 /// What a first lowering of a kernel has shown, for a second one to act on.
@@ -75,6 +80,19 @@ struct Findings {
     /// The atomics that reach only memory that the kernel's arguments point to.
     atomics_on_arguments: HashSet<Id>,
     atomic_arguments: BTreeSet<PointerArgument>,
+    /// The operations of the work-group that run at most once, by their places in [`Unit::exchanges`].
+    single_exchanges: HashSet<usize>,
+    /// The factors whose elements the kernel visits or stores.
+    visited_matrices: HashSet<MatrixType>,
+}
+
+impl Findings {
+    /// Whether a second lowering differs, whatever is known of the atomics' memory.
+    fn changes_code(&self) -> bool {
+        !(self.shared_constants.is_empty()
+            && self.single_exchanges.is_empty()
+            && self.visited_matrices.is_empty())
+    }
 }
 
 impl Module {
@@ -98,15 +116,17 @@ impl Module {
         let atomic_arguments = Vec::from_iter(findings.atomic_arguments.iter().copied());
         let has_faster_atomics =
             options.atomic_memory == AtomicMemory::ArgumentsOnDevice && !atomic_arguments.is_empty();
-        if has_faster_atomics || !findings.shared_constants.is_empty() {
+        if has_faster_atomics || findings.changes_code() {
             unit = lower(findings)?;
         }
+        unit.output.mark_global_pointers(printf::is_helper);
         Ok(Translation {
             ir: unit.output.print(),
             sub_group_size: unit.sub_group_size,
             variables: unit.table.iter().map(|id| self.symbol(*id).to_string()).collect(),
             atomic_arguments,
             has_dropped_printf: unit.has_dropped_printf,
+            needs_whole_sub_groups: unit.has_matrices,
         })
     }
 }
@@ -118,6 +138,8 @@ struct Unit<'m> {
     options: Options,
     /// None for the module that defines the global variables.
     kernel: Option<&'m Kernel>,
+    /// The function that the entry point calls. Its callers copy the structures that it takes by value.
+    kernel_body: Option<Id>,
     findings: Findings,
     sub_group_size: u32,
     output: ir::Module,
@@ -134,6 +156,11 @@ struct Unit<'m> {
     /// Each atomic that has become a loop because it may reach the host's memory, with its function and its pointer.
     atomic_loops: Vec<(Id, Symbol, Value)>,
     has_dropped_printf: bool,
+    /// Where each operation of the work-group passes values through local memory.
+    exchanges: Vec<(Symbol, BlockId)>,
+    has_matrices: bool,
+    /// See [`Findings::visited_matrices`].
+    visited_matrices: HashSet<MatrixType>,
     constant_parts_left: usize,
 }
 
@@ -170,6 +197,7 @@ impl<'m> Unit<'m> {
             target,
             options,
             kernel,
+            kernel_body: None,
             findings,
             sub_group_size,
             output,
@@ -181,6 +209,9 @@ impl<'m> Unit<'m> {
             left_out: HashSet::new(),
             atomic_loops: Vec::new(),
             has_dropped_printf: false,
+            exchanges: Vec::new(),
+            has_matrices: false,
+            visited_matrices: HashSet::new(),
             constant_parts_left: CONSTANT_PARTS + 4 * module.word_count(),
         })
     }
@@ -199,6 +230,12 @@ impl<'m> Unit<'m> {
 
     fn examine(&self) -> Findings {
         let (mut findings, module) = (Findings::default(), self.module);
+        findings.visited_matrices.clone_from(&self.visited_matrices);
+        for (place, (function, block)) in self.exchanges.iter().enumerate().take(work_groups::MAX_OWN_CELLS) {
+            findings
+                .single_exchanges
+                .extend(self.output.runs_at_most_once(function, *block).then_some(place));
+        }
         let constants =
             Vec::from_iter(self.reached.iter().copied().filter(|id| module.is_plain_constant(*id)));
         if constants.is_empty() && self.atomic_loops.is_empty() {
@@ -224,8 +261,12 @@ impl<'m> Unit<'m> {
         }
     }
 
+    /// The type of a value. A matrix has another in memory.
     fn ty(&self, id: Id) -> Result<Type> {
-        self.module.type_of(id).cloned()
+        match self.module.matrices.get(&id) {
+            Some(matrix) => Ok(self.fragment_type(matrix)),
+            None => self.module.type_of(id).cloned(),
+        }
     }
 
     /// The address of a variable of our own, which is defined when it is first asked for.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use spirv::{Dim, Op, StorageClass};
 
 use super::parse::Parser;
-use super::{Constant, ConstantValue, Definition, MAX_DEPTH, Specialization, Variable, sampler};
+use super::{Constant, ConstantValue, Definition, MAX_DEPTH, MatrixType, Specialization, Variable, sampler};
 use crate::binary::{Id, Instruction};
 use crate::error::{Error, Result, malformed, unsupported};
 use crate::ir::types::{BOOL, FLAT, I64, Space, Struct, Type};
@@ -49,6 +49,12 @@ impl Parser {
                 let (pointer_type, id) = (operands.id()?, operands.id()?);
                 self.module.variables.push(id);
                 self.define(id, self.variable(op, pointer_type, operands).map(Definition::Variable))
+            }
+            Some(Op::TypeCooperativeMatrixKHR) => {
+                let id = operands.id()?;
+                let matrix = MatrixType::read(&self.module, operands);
+                self.module.matrices.extend(matrix.iter().map(|matrix| (id, matrix.clone())));
+                self.define(id, matrix.map(|_| Definition::Type(Type::Pointer(Space::Matrix, Some(id)))))
             }
             Some(op) if (Op::TypeVoid..=Op::TypePipe).contains(&op) || op == Op::TypeUntypedPointerKHR => {
                 let id = operands.id()?;
@@ -160,6 +166,13 @@ impl Parser {
             }
             Op::ConstantNull => ConstantValue::Null,
             Op::Undef => ConstantValue::Undefined,
+            // One value fills a matrix.
+            Op::ConstantComposite | Op::SpecConstantComposite
+                if self.module.matrices.contains_key(&type_id) =>
+            {
+                let filling = self.module.scalar(operands.id()?);
+                scalar(filling.ok_or_else(|| unsupported!("a constant matrix of a computed value"))?)
+            }
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 ConstantValue::Composite([operands.ids()?, continued].concat())
             }

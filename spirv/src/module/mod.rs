@@ -3,12 +3,14 @@
 mod declarations;
 mod decorations;
 mod link;
+mod matrix;
 mod parse;
 pub mod sampler;
 
 use std::collections::{BTreeMap, HashMap};
 
 pub use decorations::{Decorations, alignment};
+pub use matrix::{MatrixType, MatrixUse};
 
 use crate::binary::{self, Id, Instruction, Span};
 use crate::error::{Result, malformed};
@@ -41,6 +43,8 @@ pub struct Module {
     definitions: HashMap<Id, Result<Definition>>,
     /// For an import, or a second copy of an inline function, the definition that stands for it.
     resolved: HashMap<Id, Id>,
+    /// The types that are cooperative matrices.
+    pub(crate) matrices: HashMap<Id, MatrixType>,
     /// In the order of their declarations.
     pub(crate) variables: Vec<Id>,
     /// It has a type for samplers that are objects of their own.
@@ -53,6 +57,8 @@ pub struct Kernel {
     pub(crate) function: Id,
     pub group_size: Option<[u32; 3]>,
     pub max_group_size: Option<[u32; 3]>,
+    /// The size that it is most likely to be launched with.
+    pub group_size_hint: Option<[u32; 3]>,
     pub sub_group_size: Option<u32>,
     pub(crate) flushes_denormals: bool,
 }
@@ -188,9 +194,13 @@ impl Module {
         }
     }
 
-    pub(crate) fn constant_type(&self, id: Id) -> Option<&Type> {
+    pub(crate) fn constant_type_id(&self, id: Id) -> Option<Id> {
         let Ok(Definition::Constant(constant)) = self.definitions.get(&id)? else { return None };
-        self.type_of(constant.type_id).ok()
+        Some(constant.type_id)
+    }
+
+    pub(crate) fn constant_type(&self, id: Id) -> Option<&Type> {
+        self.type_of(self.constant_type_id(id)?).ok()
     }
 
     pub(crate) fn is_literal(&self, id: Id) -> bool {

@@ -172,6 +172,7 @@ impl Parser {
                 function,
                 group_size: None,
                 max_group_size: None,
+                group_size_hint: None,
                 sub_group_size: None,
                 flushes_denormals: false,
             };
@@ -187,8 +188,10 @@ impl Parser {
     fn apply_mode(&self, kernel: &mut Kernel, mut operands: Instruction) -> Result {
         let mode = ExecutionMode::from_u32(operands.word()?);
         let mut size = || match mode {
-            Some(ExecutionMode::LocalSizeId) => (self.module.scalar(operands.id()?).map(|size| size as u32))
-                .ok_or_else(|| malformed!("a work-group size is no constant")),
+            Some(ExecutionMode::LocalSizeId | ExecutionMode::LocalSizeHintId) => {
+                (self.module.scalar(operands.id()?).map(|size| size as u32))
+                    .ok_or_else(|| malformed!("a work-group size is no constant"))
+            }
             _ => operands.word(),
         };
         match mode {
@@ -197,6 +200,9 @@ impl Parser {
             }
             Some(ExecutionMode::MaxWorkgroupSizeINTEL) => {
                 kernel.max_group_size = Some([size()?, size()?, size()?])
+            }
+            Some(ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId) => {
+                kernel.group_size_hint = Some([size()?, size()?, size()?])
             }
             // A negative size stands for the device's own choice.
             Some(ExecutionMode::SubgroupSize) => {

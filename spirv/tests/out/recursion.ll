@@ -6,19 +6,11 @@ define protected amdgpu_kernel void @recursion(i32 %v1) #0 "uniform-work-group-s
 b0:
   br label %b1
 b1:
-  call void @function.1(i32 %v1)
-  ret void
-}
-
-define internal void @function.1(i32 %v1) #0 alwaysinline {
-b0:
-  br label %b1
-b1:
   call void @function.8(i32 %v1)
   ret void
 }
 
-define internal void @function.8(i32 %v1) #0 {
+define internal void @function.8(i32 %v1) #0 alwaysinline {
 b0:
   br label %b1
 b1:
@@ -35,6 +27,6 @@ b1:
 }
 
 
-attributes #0 = { convergent nounwind "target-cpu"="gfx90a" "target-features"="+wavefrontsize64" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
+attributes #0 = { convergent mustprogress nounwind "target-cpu"="gfx90a" "target-features"="+wavefrontsize64" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
 !llvm.module.flags = !{!0}
 !0 = !{i32 1, !"amdhsa_code_object_version", i32 500}

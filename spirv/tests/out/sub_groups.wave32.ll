@@ -44,7 +44,7 @@ declare i32 @llvm.amdgcn.ballot.i32(i1)
 declare i32 @llvm.amdgcn.ds.bpermute(i32, i32)
 declare i32 @llvm.amdgcn.mbcnt.lo(i32, i32)
 
-attributes #0 = { convergent nounwind "target-cpu"="gfx1100" "target-features"="+wavefrontsize32" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
+attributes #0 = { convergent mustprogress nounwind "target-cpu"="gfx1100" "target-features"="+wavefrontsize32" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
 !llvm.module.flags = !{!1}
 !0 = !{i32 64, i32 1, i32 1}
 !1 = !{i32 1, !"amdhsa_code_object_version", i32 500}

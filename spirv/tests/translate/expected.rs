@@ -21,6 +21,11 @@ fn forms(input: &str) -> Vec<(&'static str, Target, Options)> {
         "division" => {
             vec![(".exact", gfx90a, Options { exact_division: true, exact_square_root: true, ..plain })]
         }
+        "matrices" => vec![
+            (".gfx1100", target(32), plain),
+            (".gfx1201", Target::new("gfx1201", 32), plain),
+            (".gfx906", Target::new("gfx906", 64), plain),
+        ],
         "opencl" => vec![(".fast", gfx90a, Options { unsafe_math: true, flush_denormals: true, ..plain })],
         "pcie" => vec![
             (".arguments_on_device", gfx90a, atomics(AtomicMemory::ArgumentsOnDevice)),

@@ -70,7 +70,7 @@ impl Copies {
     pub fn add(&mut self, image: Image<'static>, architecture: &str, link_set: Option<&str>) {
         let target = self.text_property(COMPILE_TARGET, architecture.as_bytes());
         let mut changed = vec![
-            (REQUIREMENTS, [without(&image, REQUIREMENTS, is_compile_target), vec![target]].concat()),
+            (REQUIREMENTS, [without(&image, REQUIREMENTS, is_left_out), vec![target]].concat()),
             // libsycl copies to such a global through the first image that lists it. That must be the original,
             // which the other back ends can build.
             (GLOBALS, without(&image, GLOBALS, has_image_scope)),
@@ -83,7 +83,7 @@ impl Copies {
     /// A copy that serves only to be linked with the image that names the same set.
     pub fn add_dependency(&mut self, image: Image<'static>, link_set: &str) {
         let changed = vec![
-            (REQUIREMENTS, without(&image, REQUIREMENTS, is_compile_target)),
+            (REQUIREMENTS, without(&image, REQUIREMENTS, is_left_out)),
             (GLOBALS, without(&image, GLOBALS, has_image_scope)),
             (IMPORTS, Vec::new()),
             (EXPORTS, Vec::new()),
@@ -136,8 +136,9 @@ impl Copies {
 /// A set of properties that a copy has in place of the original's.
 type ChangedSet = (&'static CStr, Vec<Property<'static>>);
 
-fn is_compile_target(requirement: &Property) -> bool {
-    requirement.name() == COMPILE_TARGET
+/// libsycl would hold a kernel's matrices against its own list of shapes for the GPU, and the translator takes more.
+fn is_left_out(requirement: &Property) -> bool {
+    [COMPILE_TARGET, c"joint_matrix", c"joint_matrix_mad"].contains(&requirement.name())
 }
 
 fn without<'a>(image: &Image<'a>, set_name: &CStr, is_dropped: fn(&Property) -> bool) -> Vec<Property<'a>> {

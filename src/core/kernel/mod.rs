@@ -1,7 +1,7 @@
 //! Kernels: a function on each device, and what it takes to launch it.
 
 mod arguments;
-mod atomics;
+mod forms;
 
 use std::ffi::CString;
 use std::sync::OnceLock;
@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 
 pub use arguments::{Argument, Arguments};
 use arguments::{LaunchArguments, LocalMemory, MemoryArguments, set_global_offset};
-use atomics::DeviceAtomics;
+use forms::Forms;
 
 use super::completion::Completion;
 use super::device::DeviceRef;
@@ -45,7 +45,7 @@ pub struct Variant {
     /// Where its dynamic local memory starts, and how much of that there can be.
     local_start: usize,
     local_bytes: usize,
-    atomics: Option<Box<DeviceAtomics>>,
+    forms: Option<Box<Forms>>,
 }
 
 /// A kernel on one device.
@@ -66,6 +66,11 @@ pub struct LaunchOptions {
 type Shape = ([u32; 3], [u32; 3]);
 
 impl Variant {
+    /// The form that the last launch used, whose registers and scratch memory are those that a user asks about.
+    pub fn latest_function(&self) -> Function {
+        self.forms.as_ref().and_then(|forms| forms.latest()).unwrap_or(self.function)
+    }
+
     #[inline(always)]
     fn local_memory(&self, options: LaunchOptions) -> LocalMemory {
         LocalMemory { start: self.local_start, bytes: options.scratch_bytes }
@@ -217,10 +222,16 @@ impl Kernel {
             [0, 1, 2].map(|axis| limits.group_size[axis].min(max_size.map_or(usize::MAX, |max| max[axis])));
         Ok(Variant {
             function,
-            limits: Limits { max_threads, required, group_size, ..limits },
+            limits: Limits {
+                max_threads,
+                required,
+                hint: self.metadata.group_size_hint,
+                group_size,
+                ..limits
+            },
             local_start,
             local_bytes,
-            atomics: DeviceAtomics::of(&self.program, device, name),
+            forms: Forms::of(&self.program, device, name, max_threads),
         })
     }
 
@@ -270,7 +281,7 @@ impl Kernel {
         };
         let mut launch = variant.launch(shape, range, options, &mut own)?;
         let values = own.values;
-        self.choose_atomics(variant, device, &mut launch, (values, memory.as_ref()));
+        self.choose_form(variant, device, &mut launch, (values, memory.as_ref()))?;
         let is_special = prefetch.is_some() || options.cooperative || queue.profiles();
         if rarely(memory.is_some() || is_special || request.timing != Timing::Off) {
             let memory = memory.as_ref();
@@ -293,27 +304,26 @@ impl Kernel {
         let Some((variant, shape)) = self.check(device, range)? else { return Ok(Operation::Nothing.into()) };
         let mut own = arguments.copy_to(&mut space, &mut memory, variant.local_memory(options))?;
         let mut launch = variant.launch(shape, range, options, &mut own)?;
-        self.choose_atomics(variant, device, &mut launch, (own.values, memory.as_ref()));
+        self.choose_form(variant, device, &mut launch, (own.values, memory.as_ref()))?;
         memory.iter().try_for_each(|memory| memory.place(own.values, device))?;
         let operation = Operation::Launch(launch, (&*own.values).into());
         Ok(Work { operation, uses: memory.map(|memory| memory.uses).unwrap_or_default() })
     }
 
-    /// A cooperative launch keeps the function that its number of groups was worked out for.
     #[inline(always)]
-    fn choose_atomics(
+    fn choose_form(
         &self,
         variant: &Variant,
         device: DeviceRef,
         launch: &mut Launch,
         arguments: (&ValueSlice, Option<&MemoryArguments>),
-    ) {
-        if rarely(variant.atomics.is_some())
-            && let Some(atomics) = &variant.atomics
-            && !launch.cooperative
+    ) -> Result {
+        if rarely(variant.forms.is_some())
+            && let Some(forms) = &variant.forms
         {
-            launch.function = atomics.choose(&self.program, device, launch.function, arguments);
+            return forms.choose(&self.program, device, launch, arguments);
         }
+        Ok(())
     }
 
     /// The function that runs a range, and its grid and block. An empty range needs no launch.

@@ -31,8 +31,8 @@ pub struct Executable {
     /// libsycl builds one program for an image's kernels, and another for the globals of `device_image_scope` that
     /// the host copies to. So among its programs of one context, the same device globals are the same memory.
     shares_globals: bool,
-    /// By the device's number, the kernel's name, and what is known of its atomics.
-    kernels: Mutex<HashMap<(usize, String, AtomicMemory), Arc<CompiledKernel>>>,
+    /// By the device's number, the kernel's name, and its form.
+    kernels: Mutex<HashMap<(usize, String, LaunchForm), Arc<CompiledKernel>>>,
     /// By the device's number.
     variables: Mutex<HashMap<usize, Arc<Variables>>>,
     /// See [`Executable::compile_ahead`].
@@ -44,8 +44,26 @@ pub struct Executable {
 pub struct CompiledKernel {
     pub binary: Binary,
     pub sub_group_size: u32,
-    /// See [`Executable::kernel_for_device_memory`].
+    pub needs: LaunchNeeds,
+}
+
+/// What a form of a kernel assumes of its launches. The default is nothing.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct LaunchForm {
+    /// All of [`LaunchNeeds::atomic_arguments`] point to the device's own memory.
+    pub on_device_memory: bool,
+    pub max_group_items: Option<u32>,
+}
+
+/// What each launch of a kernel is looked at for.
+#[derive(Clone, Default, PartialEq)]
+pub struct LaunchNeeds {
+    /// The arguments that its atomics reach, where those have a faster form.
     pub atomic_arguments: Vec<PointerArgument>,
+    /// It lacks registers, of which a form for smaller work-groups has more.
+    pub spills: bool,
+    /// The size of its sub-groups, if none may be short.
+    pub whole_sub_groups: Option<u32>,
 }
 
 /// The global variables on one device.
@@ -136,31 +154,21 @@ impl Executable {
     }
 
     pub fn kernel(&self, context: &Context, device: DeviceRef, name: &str) -> Result<Arc<CompiledKernel>> {
-        self.kernel_with(context, device, name, settings::get().compiler.atomic_memory())
+        self.kernel_in_form(context, device, name, LaunchForm::default())
     }
 
-    /// The form of a kernel for launches in which all its `atomic_arguments` point to the device's own memory.
-    pub fn kernel_for_device_memory(
+    pub fn kernel_in_form(
         &self,
         context: &Context,
         device: DeviceRef,
         name: &str,
+        form: LaunchForm,
     ) -> Result<Arc<CompiledKernel>> {
-        self.kernel_with(context, device, name, AtomicMemory::ArgumentsOnDevice)
-    }
-
-    fn kernel_with(
-        &self,
-        context: &Context,
-        device: DeviceRef,
-        name: &str,
-        atomic_memory: AtomicMemory,
-    ) -> Result<Arc<CompiledKernel>> {
-        let key = (device.ordinal(), name.to_owned(), atomic_memory);
+        let key = (device.ordinal(), name.to_owned(), form);
         if let Some(kernel) = self.kernels.lock().get(&key) {
             return Ok(kernel.clone());
         }
-        let kernel = Arc::new(self.compile_kernel(context, device, name, atomic_memory)?);
+        let kernel = Arc::new(self.compile_kernel(context, device, name, form)?);
         Ok(self.kernels.lock().entry(key).or_insert(kernel.clone()).clone())
     }
 
@@ -169,7 +177,7 @@ impl Executable {
         context: &Context,
         device: DeviceRef,
         name: &str,
-        atomic_memory: AtomicMemory,
+        LaunchForm { on_device_memory, max_group_items }: LaunchForm,
     ) -> Result<CompiledKernel> {
         context.index_of(device)?;
         let plain = [Some(name), name.strip_suffix(OFFSET_SUFFIX)].into_iter().flatten();
@@ -178,9 +186,19 @@ impl Executable {
             error!(UR_RESULT_ERROR_INVALID_KERNEL_NAME, "the program has no kernel named {name:?}")
         })?;
 
+        let atomic_memory = if on_device_memory {
+            AtomicMemory::ArgumentsOnDevice
+        } else {
+            settings::get().compiler.atomic_memory()
+        };
         let (start, options) = (
             Instant::now(),
-            Options { global_offset: plain != name, atomic_memory, ..self.options.translation },
+            Options {
+                global_offset: plain != name,
+                atomic_memory,
+                max_group_items,
+                ..self.options.translation
+            },
         );
         let translation =
             self.module.translate(plain, &compiler::target(device)?, options).map_err(build_failure)?;
@@ -200,11 +218,14 @@ impl Executable {
             let table = Side::flat(find_global(&binary, ADDRESS_TABLE)?, MemoryKind::Device);
             device.run_now(|stream| stream.upload_now(table, &addresses, [0; 2], [addresses.len(), 1, 1]))?;
         }
-        Ok(CompiledKernel {
-            binary,
-            sub_group_size: translation.sub_group_size,
+        let needs = LaunchNeeds {
             atomic_arguments: translation.atomic_arguments,
-        })
+            // Without optimisation, LLVM spills however many registers there are.
+            spills: self.options.optimization > 0
+                && binary.code.kernels.get(name).is_some_and(|info| info.spills),
+            whole_sub_groups: translation.needs_whole_sub_groups.then_some(translation.sub_group_size),
+        };
+        Ok(CompiledKernel { binary, sub_group_size: translation.sub_group_size, needs })
     }
 
     pub fn global(&self, context: &Context, device: DeviceRef, name: &str) -> Result<Span> {
@@ -250,7 +271,8 @@ impl Executable {
 fn subject(name: &str, options: Options) -> String {
     let form =
         if options.atomic_memory == AtomicMemory::ArgumentsOnDevice { " for device memory" } else { "" };
-    format!("the kernel {name:?}{form}")
+    let size = options.max_group_items.map(|items| format!(" in work-groups of up to {items}"));
+    format!("the kernel {name:?}{form}{}", size.unwrap_or_default())
 }
 
 fn warn_of_dropped_printf() {

@@ -19,6 +19,7 @@ pub use urhip_spirv::{OFFSET_SUFFIX, PointerArgument};
 pub use self::binary::{Binary, Origin};
 pub use self::compiler::{sub_group_sizes, takes_spirv};
 use self::executable::Executable;
+pub use self::executable::{LaunchForm, LaunchNeeds};
 pub use self::il::Il;
 use super::context::Context;
 use super::device::DeviceRef;
@@ -41,6 +42,7 @@ pub struct Metadata {
 pub struct KernelMetadata {
     pub group_size: Option<[usize; 3]>,
     pub max_group_size: Option<[usize; 3]>,
+    pub group_size_hint: Option<[usize; 3]>,
     pub max_linear_group_size: Option<usize>,
     pub sub_group_size: Option<u32>,
 }
@@ -204,20 +206,15 @@ impl Program {
         }
     }
 
-    /// The arguments that decide whether a launch may use [`Self::function_for_device_memory`]. Empty if there is no
-    /// such function.
-    pub fn atomic_arguments(&self, device: DeviceRef, name: &str) -> Vec<PointerArgument> {
-        let Ok(Built::Il(executable)) = self.built() else { return Vec::new() };
-        executable
-            .kernel(&self.context, device, name)
-            .map(|kernel| kernel.atomic_arguments.clone())
-            .unwrap_or_default()
+    /// Machine code has none.
+    pub fn launch_needs(&self, device: DeviceRef, name: &str) -> LaunchNeeds {
+        let Ok(Built::Il(executable)) = self.built() else { return LaunchNeeds::default() };
+        executable.kernel(&self.context, device, name).map(|kernel| kernel.needs.clone()).unwrap_or_default()
     }
 
-    /// The form of a kernel whose atomics work only on the device's own memory.
-    pub fn function_for_device_memory(&self, device: DeviceRef, name: &CStr) -> Result<Function> {
+    pub fn function_in_form(&self, device: DeviceRef, name: &CStr, form: LaunchForm) -> Result<Function> {
         let Built::Il(executable) = self.built()? else { return self.function(device, name) };
-        let kernel = executable.kernel_for_device_memory(&self.context, device, &name.to_string_lossy())?;
+        let kernel = executable.kernel_in_form(&self.context, device, &name.to_string_lossy(), form)?;
         device.reclaiming(|| kernel.binary.module()?.function(name))
     }
 
@@ -257,6 +254,7 @@ impl Program {
         executable.module.kernels().get(name).map_or_else(KernelMetadata::default, |kernel| KernelMetadata {
             group_size: kernel.group_size.map(widen),
             max_group_size: kernel.max_group_size.map(widen),
+            group_size_hint: kernel.group_size_hint.map(widen),
             sub_group_size: kernel.sub_group_size,
             ..self.metadata.kernels.get(name).copied().unwrap_or_default()
         })

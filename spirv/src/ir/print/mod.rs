@@ -45,11 +45,12 @@ impl Module {
         text + &printer.metadata.finish()
     }
 
-    /// Those of every function.
+    /// Those of every function. `mustprogress` is C++'s rule that loops end, from which LLVM learns that their counters
+    /// do not wrap.
     fn attributes(&self) -> String {
         let denormals = if self.flushes_denormals { "preserve-sign" } else { "ieee" };
         let mut text = format!(
-            "convergent nounwind \"target-cpu\"={} \"target-features\"=\"+wavefrontsize{}\" \
+            "convergent mustprogress nounwind \"target-cpu\"={} \"target-features\"=\"+wavefrontsize{}\" \
              \"denormal-fp-math-f32\"=\"{denormals},{denormals}\"",
             quoted(&self.processor),
             self.wave_size

@@ -1,0 +1,34 @@
+target datalayout = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48-p9:192:256:256:32-p10:32:32-p11:32:32-p12:32:32-p13:32:32-p14:32:32-p15:32:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
+target triple = "amdgcn-amd-amdhsa"
+
+%struct.0 = type { i64 }
+
+define protected amdgpu_kernel void @wrapped(ptr addrspace(4) byref(%struct.0) align 8 %v1) #0 norecurse "uniform-work-group-size"="true" "amdgpu-flat-work-group-size"="1,1024" {
+b0:
+  %v2 = alloca %struct.0, align 8, addrspace(5)
+  br label %b1
+b1:
+  call void @llvm.memcpy.p5.p4.i64(ptr addrspace(5) align 8 %v2, ptr addrspace(4) align 8 %v1, i64 8, i1 false)
+  %v3 = addrspacecast ptr addrspace(5) %v2 to ptr
+  call void @function.11(ptr %v3)
+  ret void
+}
+
+define internal void @function.11(ptr %v1) #0 norecurse alwaysinline {
+b0:
+  br label %b1
+b1:
+  %v2 = load i64, ptr %v1, align 8
+  %v6 = inttoptr i64 %v2 to ptr addrspace(1)
+  %v3 = addrspacecast ptr addrspace(1) %v6 to ptr
+  %v4 = load i64, ptr %v3, align 8
+  %v5 = inttoptr i64 %v4 to ptr
+  store i64 %v4, ptr %v5, align 8
+  ret void
+}
+
+declare void @llvm.memcpy.p5.p4.i64(ptr addrspace(5), ptr addrspace(4), i64, i1)
+
+attributes #0 = { convergent mustprogress nounwind "target-cpu"="gfx90a" "target-features"="+wavefrontsize64" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
+!llvm.module.flags = !{!0}
+!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}
