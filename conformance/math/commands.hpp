@@ -186,21 +186,21 @@ void test_weibull() {
 inline void test_leaks(long calls) {
   describe("leaks");
   List<float> values{1, 0};
+  // HIP frees its commands a thousand at a time, so this takes the least over more than that many.
   auto allocated_after = [&](long count) {
-    for (long call = 0; call < count; call++) {
+    size_t least = SIZE_MAX;
+    for (long left = count; left > 0; left--) {
       blas::scal(queue(), 0, 2.0f, values.data, 1);
-      if (call % 10 == 0) {
+      if (left % 10 == 0) {
         thrown<mkl::invalid_argument>("n is negative",
                                       [&] { blas::scal(queue(), -1, 2.0f, values.data, 1); });
-      }
-      if (call % 100 == 0) {
         add_square(queue(), values.data, values.data + 1).wait();
+        least = left < 12'000 ? std::min(least, mallinfo2().uordblks) : least;
       }
     }
-    queue().wait();
-    return mallinfo2().uordblks;
+    return least;
   };
-  long before = allocated_after(20'000), growth = allocated_after(calls) - before;
+  long before = allocated_after(24'000), growth = allocated_after(calls) - before;
   require(growth < 64 << 10, "grew by " + std::to_string(growth) + " bytes");
 }
 

@@ -245,7 +245,7 @@ static GESV: Routine = lapack(
     &[SIZE_N, NRHS, array("a", Matrix, Update, square), array("ipiv", Pivots, Write, n_long), SOLUTIONS],
 );
 
-static POTRF: Routine =
+pub static POTRF: Routine =
     lapack(&["potrf"], CAN_FAIL, &[], &[UPLO, SIZE_N, array("a", Triangle, Update, square)]);
 
 static POTRS: Routine = lapack(

@@ -10,8 +10,8 @@ use crate::backend::{Failure, FailureKind, Process, Result, Stream};
 use crate::element::{Element, Value};
 use crate::function::{Arguments, Function, address};
 use crate::region::{Region, Rows};
-use crate::routine::{Access, Call, Extra, Factor, Family, Kind, Parameter, Routine, Types};
-use crate::routines::GEMM;
+use crate::routine::{Access, Call, Extra, Factor, Family, Kind, Parameter, Routine, Size, Types};
+use crate::routines::{GEMM, POTRF};
 
 // `rocblas_status`
 const SUCCESS: u32 = 0;
@@ -23,6 +23,10 @@ const ARCH_MISMATCH: u32 = 15;
 // `rocblas_pointer_mode`
 const SCALARS_ON_HOST: usize = 0;
 const SCALARS_ON_DEVICE: usize = 1;
+
+/// rocSOLVER's Cholesky kernel lacks a barrier between reading a diagonal element and storing its root. Up to this
+/// order, only the wave that stores the root divides by it, even if a wave has 32 lanes.
+const LARGEST_SAFE_CHOLESKY: i64 = 33;
 
 const NO_SUCH_TYPES: Declined = Declined::Arguments("ROCm's libraries lack it for these types");
 
@@ -69,6 +73,23 @@ fn datatype(element: Element) -> usize {
         Int8 => 160,
         Int32 => 162,
         Bfloat16 => 168,
+    }
+}
+
+/// Why the libraries cannot be given a call of a routine that they have.
+fn obstacle(call: &Call) -> Option<&'static str> {
+    let is_narrow = |count: i64| i32::try_from(count).is_ok();
+    let fits = is_narrow(call.batch)
+        && call.sizes.iter().all(|size| is_narrow(*size))
+        && call.arrays.iter().all(|array| is_narrow(array.step));
+    if !fits {
+        Some("a size is too large for ROCm's libraries")
+    } else if *call.routine == GEMM && call.arrays.iter().any(|array| array.step < 0) {
+        Some("rocBLAS has no conjugate product with a negative increment")
+    } else if *call.routine == POTRF && call.size(Size::N) > LARGEST_SAFE_CHOLESKY {
+        Some("rocSOLVER's kernel has a data race at this order")
+    } else {
+        None
     }
 }
 
@@ -161,15 +182,8 @@ impl Functions {
     /// # Safety
     /// The call must have been checked, and its arrays must be memory that the GPU may use.
     pub unsafe fn run(&self, stream: &dyn Stream, call: &Call) -> Attempt<Vec<i64>> {
-        let mut counts =
-            call.sizes.into_iter().chain(call.arrays.map(|array| array.step)).chain([call.batch]);
-        if counts.any(|count| i32::try_from(count).is_err()) {
-            return Ok(Err(Declined::Arguments("a size is too large for ROCm's libraries")));
-        }
-        if *call.routine == GEMM && call.arrays.iter().any(|array| array.step < 0) {
-            return Ok(Err(Declined::Arguments(
-                "rocBLAS has no conjugate product with a negative increment",
-            )));
+        if let Some(reason) = obstacle(call) {
+            return Ok(Err(Declined::Arguments(reason)));
         }
         let mut call = *call;
         for factor in &mut call.factors {

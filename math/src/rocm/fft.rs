@@ -52,6 +52,19 @@ fn check(status: usize) -> Result {
     }
 }
 
+/// rocFFT has no negative strides. And it takes adjacent real numbers of an even count for complex ones, which gives
+/// wrong results if a row starts an odd number of elements after the last.
+fn takes_layouts(transform: &Transform) -> bool {
+    transform.layouts.iter().enumerate().all(|(side, layout)| {
+        let axes = layout.strides.iter().zip(&transform.lengths);
+        let mut axes = [(&layout.distance, &transform.batch)].into_iter().chain(axes);
+        let Some((step, length)) = axes.next_back() else { return false };
+        let is_paired = transform.is_real_side(side) && *step == 1 && length % 2 == 0;
+        (*step > 0 || *length == 1)
+            && axes.all(|(stride, count)| *count == 1 || *stride > 0 && !(is_paired && stride % 2 == 1))
+    })
+}
+
 /// Whoever is the last to hold an evicted plan retires it, behind all the work that uses it.
 fn release(stream: &dyn Stream, plan: Arc<Plan>) {
     if let Some(plan) = Arc::into_inner(plan) {
@@ -168,16 +181,7 @@ impl Fft {
             return Some(found);
         }
         drop(plans);
-        let forward = |stride: i64, count: i64| stride > 0 || count == 1;
-        let goes_forward = transform.layouts.iter().all(|layout| {
-            forward(layout.distance, transform.batch)
-                && layout
-                    .strides
-                    .iter()
-                    .zip(&transform.lengths)
-                    .all(|(stride, length)| forward(*stride, *length))
-        });
-        let plan = Arc::new(goes_forward.then(|| self.create_plan(transform).ok())??);
+        let plan = Arc::new(takes_layouts(transform).then(|| self.create_plan(transform).ok())??);
         let mut plans = self.plans.lock();
         plans.push((gpu, transform.clone(), plan.clone()));
         let is_full = plans.iter().filter(|(its, ..)| *its == gpu).count() > MOST_PLANS;
