@@ -1,5 +1,5 @@
 // Queues, copies, a fill, barriers and kernels with each kind of argument, on the first HIP device.
-// Then device globals and a kernel bundle, where the adapter relies on how libsycl works inside.
+// Then device globals, a kernel bundle and barriers, where the adapter relies on how libsycl works inside.
 // It is built against each release's own headers. With --list it lists the devices and libraries, and stops.
 #include <cstdio>
 #include <link.h>
@@ -22,6 +22,8 @@ void list() {
 }
 
 #ifndef NO_KERNELS
+#include "barriers.hpp"
+
 namespace experimental = sycl::ext::oneapi::experimental;
 
 constexpr int count = 256, group = 64;
@@ -102,5 +104,6 @@ int main(int argc, char** argv) {
     std::printf(" %d", value);
   std::printf("\nglobals %d wrong\n", count_wrong_sums(device));
   std::printf("bundle of %ld\n", count_images(device));
+  barriers::print_all(device);
 #endif
 }

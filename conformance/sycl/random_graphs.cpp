@@ -102,10 +102,7 @@ private:
       return {};
     case 3: {
       auto& relay = queues[pick(queues.size())];
-      auto listed = relay.ext_oneapi_submit_barrier(hazards);
-      // If an in-order queue's barrier lists only that queue's events, libsycl 2025.3 calls no adapter
-      // and gives an event that is already complete.
-      return {relay.is_in_order() ? relay.ext_oneapi_submit_barrier() : listed};
+      return {relay.ext_oneapi_submit_barrier(hazards)};
     }
     case 4:
       hazards.erase(std::remove_if(hazards.begin(), hazards.end(), is_complete), hazards.end());

@@ -20,6 +20,6 @@ mod routines;
 mod transform;
 
 pub use backend::{Allocation, Failure, FailureKind, Library, Memory, Process, Result, Stream};
-pub use interface::{OneMkl, Release, may_replace};
+pub use interface::{OneMkl, Release, Shared, may_replace};
 pub use job::{Job, marker};
 pub use region::Rows;

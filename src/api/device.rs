@@ -19,7 +19,7 @@ pub fn get(
 ) -> Result {
     let all = &platform.get()?.devices;
     ensure!(kind <= LAST_DEVICE_TYPE, UR_RESULT_ERROR_INVALID_ENUMERATION, "there is no device type {kind}");
-    libsycl::offer_images();
+    libsycl::adopt_libraries();
     let devices = if room > 0 { devices.required()? } else { devices };
     let matching = match kind {
         UR_DEVICE_TYPE_ALL | UR_DEVICE_TYPE_GPU => all.len(),

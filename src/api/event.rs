@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use super::layout::Release;
+use super::libsycl;
 use super::prelude::*;
 use crate::core::object::{Object, Registry, Shared};
 
@@ -15,6 +16,7 @@ pub fn get_info(
 ) -> Result {
     let (event, info) = (handle.get()?, Info::new(room, value, size)?);
     match name {
+        UR_EVENT_INFO_COMMAND_EXECUTION_STATUS if libsycl::is_probe() => info.give(UR_EVENT_STATUS_SUBMITTED),
         UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => info.give(event.status()?),
         UR_EVENT_INFO_COMMAND_QUEUE => info.give(event.queue().map_or(RawHandle::NULL, RawHandle::of)),
         UR_EVENT_INFO_CONTEXT => info.give(RawHandle::of(event.context())),

@@ -12,7 +12,7 @@ pub fn create(
     let (context, device) = (context.shared()?, device.device()?);
     let flags =
         check_flags(properties.optional().map_or(0, |properties| properties.flags), UR_QUEUE_FLAGS_MASK)?;
-    super::libsycl::offer_images();
+    super::libsycl::adopt_libraries();
     super::math::bind_imports();
     queue.create(|| Submitter::new(context, device, flags, None).map(Queue::new))
 }

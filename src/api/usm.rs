@@ -106,7 +106,7 @@ pub fn get_info(
 ) -> Result {
     let (context, address, info) = (context.get()?, memory.address()?, Info::new(room, value, size)?);
     // dpnp asks this before every kernel, and may have been imported after its queue was made.
-    super::libsycl::offer_images();
+    super::libsycl::adopt_libraries();
     math::bind_imports();
     let found = usm::find(address)?;
     let device =

@@ -4,8 +4,6 @@
 //! whole `dlopen` or `dlclose`, constructors included, and those may call the adapter. Only [`Pinned`] and
 //! [`watch()`] take the second, so everything else here may be called under any lock.
 
-#![allow(dead_code, unused_imports, reason = "the interface lands before its users")]
-
 mod driver_callers;
 mod elf;
 mod list;
@@ -18,7 +16,7 @@ mod watch;
 
 pub use driver_callers::possible_driver_caller;
 pub use elf::Import;
-pub use list::{Generation, generation, is_loaded, objects, own_path, owner_of};
+pub use list::{generation, is_loaded, objects, own_path, owner_of};
 pub use object::{Object, ObjectId};
 pub use oneapi::{Libsycl, Release, has_libsycl};
 pub use pinned::Pinned;

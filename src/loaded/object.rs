@@ -57,6 +57,11 @@ impl Object {
         self.path.as_os_str().is_empty()
     }
 
+    /// oneMKL's licence forbids altering it.
+    pub fn is_onemkl(&self) -> bool {
+        self.name().starts_with("libmkl_")
+    }
+
     /// The name that others link it by: its soname, or else its file's.
     pub fn name(&self) -> &str {
         self.soname.as_deref().or_else(|| self.path.file_name()?.to_str()).unwrap_or_default()

@@ -34,6 +34,12 @@ unsafe impl Send for Shared {}
 // SAFETY: as above.
 unsafe impl Sync for Shared {}
 
+impl Shared {
+    pub fn is_null(&self) -> bool {
+        self.object == 0
+    }
+}
+
 impl Clone for Shared {
     fn clone(&self) -> Self {
         // SAFETY: the counts live while anything shares them.

@@ -105,15 +105,11 @@ fn add_unseen(object: &Object, platform: &Platform) -> io::Result<()> {
     let processors = Vec::from_iter(processors.iter().map(String::as_str));
     let Some(runtime) = Runtime::of(&pinned.object, &processors) else { return Ok(()) };
     let has_record = REGISTRY.lock().add(&pinned, &import, runtime, platform.driver.vendor, &processors)?;
-    if has_record && is_read_only(&pinned.object) {
+    // We may not bind its imports, so nothing would tell us when it is closed.
+    if has_record && pinned.object.is_onemkl() {
         pinned.keep_for_good();
     }
     Ok(())
-}
-
-/// oneMKL's licence forbids altering it. Nothing then tells us when it is closed, so it is kept loaded.
-fn is_read_only(object: &Object) -> bool {
-    object.name().starts_with("libmkl_")
 }
 
 /// The name of the libsycl that an object calls: the one that it links, or else the first that is loaded.
@@ -206,7 +202,7 @@ impl Registry {
         if plan.iter().all(|treatment| *treatment == Treatment::Unchanged) {
             return Ok(false);
         }
-        let may_write = !is_read_only(&object);
+        let may_write = !object.is_onemkl();
         if may_write && !object.is_program() {
             // SAFETY: `on_close` passes the call on.
             unsafe { pinned.rebind(unregister, on_close as *const c_void) }?;
