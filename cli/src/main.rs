@@ -14,6 +14,7 @@ mod output;
 mod product;
 mod rocm;
 mod run;
+mod selftest;
 mod setup;
 mod staging;
 mod table;
@@ -37,6 +38,8 @@ enum Command {
     Trace(trace::Options),
     /// Check the whole chain from oneAPI to each AMD GPU, and name the cure for what fails
     Doctor(doctor::Options),
+    /// Test each AMD GPU for about two minutes, and print a report to paste into an issue
+    Selftest(selftest::Options),
     /// Fetch a HIP for the virtual GPU, and ROCm's device libraries, into your cache
     Setup,
     /// Print the icpx flags that compile ahead of time for AMD GPUs
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
         Command::Architectures => Ok(announce(architectures::list())),
         Command::Trace(options) => trace::run(&options),
         Command::Doctor(options) => doctor::run(&options),
+        Command::Selftest(options) => selftest::run(&options),
         Command::Setup => setup::run().map(announce),
         Command::Flags(options) => flags::run(&options).map(announce),
         Command::Install(options) => install::install(&options).map(announce),

@@ -8,7 +8,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use crate::{paths, spy};
+use crate::{HARDWARE_QUEUES, paths, spy};
 
 /// Marks a process that already runs under `urhip run`, and names the real ROCm folder.
 const INSIDE: &str = "URHIP_TEST_INSIDE";
@@ -16,8 +16,6 @@ const INSIDE: &str = "URHIP_TEST_INSIDE";
 const CASE: &str = "URHIP_TEST_CASE";
 /// A program that needs longer is taken to hang.
 const TIME_LIMIT: Duration = Duration::from_secs(300);
-/// Streams that share a hardware queue hold each other up, and the tests make many between them.
-const HARDWARE_QUEUES: (&str, &str) = ("GPU_MAX_HW_QUEUES", "24");
 /// What a child takes over from this process's environment, by the start of the name.
 const INHERITED: [&str; 10] = [
     "URHIP_BATCH",

@@ -6,8 +6,7 @@ use std::os::fd::AsRawFd;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicUsize};
 
-use crate::gate::eventually;
-use crate::progress::let_others_run;
+use crate::{eventually, let_others_run};
 
 static PIPE: AtomicI32 = AtomicI32::new(-1);
 static STOPPED: AtomicUsize = AtomicUsize::new(0);

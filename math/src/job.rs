@@ -67,6 +67,11 @@ pub fn marker() -> usize {
 }
 
 impl Job {
+    /// A job whose failures are errors of [`Job::run`].
+    pub(crate) fn new(task: Task) -> Self {
+        Self { task, unsolved: None }
+    }
+
     /// Makes a job known under a new number.
     pub(crate) fn offer(task: Task, is_awaited: bool) -> (usize, Arc<Self>) {
         let job = Arc::new(Self { task, unsolved: is_awaited.then(Mutex::default) });

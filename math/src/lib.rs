@@ -17,6 +17,7 @@ mod region;
 pub mod rocm;
 mod routine;
 mod routines;
+pub mod samples;
 mod transform;
 
 pub use backend::{Allocation, Failure, FailureKind, Library, Memory, Process, Result, Stream};

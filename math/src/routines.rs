@@ -238,7 +238,7 @@ static GETRI: Routine = lapack(
     &[SIZE_N, array("a", Matrix, Update, square), array("ipiv", Pivots, Read, n_long)],
 );
 
-static GESV: Routine = lapack(
+pub static GESV: Routine = lapack(
     &["gesv"],
     CAN_FAIL,
     &[],

@@ -20,8 +20,9 @@ use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 use wait_timeout::ChildExt;
 
-pub use access::why_no_amd_gpu;
+pub use access::{is_virtual, why_no_amd_gpu};
 pub use comgr::SERVE as SERVE_COMGR;
+pub use loader::Layout;
 use report::{Failure, Journal, Report};
 
 #[derive(clap::Args)]

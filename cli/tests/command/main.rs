@@ -13,6 +13,7 @@ mod outputs;
 mod packages;
 mod rocm;
 mod run;
+mod selftest;
 mod setup;
 mod summary;
 mod support;

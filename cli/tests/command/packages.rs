@@ -58,6 +58,14 @@ fn beside_oneapis_wheel_the_loader_finds_the_adapter_unaided() {
         .succeeds();
     let libraries = sandbox.path("venv/lib");
     assert_runs_the_demo(&sandbox, &sandbox.path("venv"));
+    let urhip = sandbox.path("venv/bin/urhip");
+    let mut selftest = sandbox.command(&urhip);
+    selftest.args(["run", "--virtual", "--"]).arg(&urhip).args([
+        "selftest",
+        "--only",
+        "kernels::each_work_item_of",
+    ]);
+    assert_contains(&selftest.succeeds(), "OK: 1 passed");
 
     // The program gets the environment's libsycl, and a GPU with its libstdc++. Nothing points at the adapter.
     let preloads = [

@@ -1,7 +1,7 @@
 //! Barriers and markers. A gate holds the producer back, so a lost ordering shows every time; each
 //! scenario also runs without its ordering, to show that it would.
 
-use crate::prelude::*;
+use super::support::*;
 
 type Barrier = fn(&Queue) -> Command<'_>;
 const BARRIERS: [(&str, Barrier); 3] = [
@@ -37,20 +37,14 @@ fn read_of_copy(gpu: &Gpu, producer: &Queue, consumer: &Queue, barrier: Option<B
     result.get(0)
 }
 
-#[test]
-fn a_barrier_on_another_queues_copy_holds_back_a_read() {
-    let gpu = Gpu::open();
+pub fn a_barrier_on_another_queues_copy_holds_back_a_read(gpu: &Gpu) {
     for flags in BOTH_ORDERS {
         let (first, second) = (gpu.queue(flags), gpu.queue(flags));
         for (producer, consumer) in [(&first, &second), (&second, &first)] {
             for (name, barrier) in BARRIERS {
-                assert_eq!(
-                    read_of_copy(&gpu, producer, consumer, Some(barrier)),
-                    42,
-                    "{name}, flags {flags}"
-                );
+                assert_eq!(read_of_copy(gpu, producer, consumer, Some(barrier)), 42, "{name}, flags {flags}");
             }
-            assert_eq!(read_of_copy(&gpu, producer, consumer, None), 0, "flags {flags}");
+            assert_eq!(read_of_copy(gpu, producer, consumer, None), 0, "flags {flags}");
         }
     }
 }
@@ -90,12 +84,11 @@ fn chain_is_sequential(gpu: &Gpu, queues: &[Queue], order: OrderedBy, barrier: B
     cells.get(0) == STEPS.iter().fold(1, |value, (factor, term)| value * factor + term)
 }
 
-fn assert_chains_sequential(order: OrderedBy, arrangements: &[&[ur_queue_flags_t]]) {
-    let gpu = Gpu::open();
+fn assert_chains_sequential(gpu: &Gpu, order: OrderedBy, arrangements: &[&[ur_queue_flags_t]]) {
     for arrangement in arrangements {
         let queues: Vec<_> = arrangement.iter().map(|&flags| gpu.queue(flags)).collect();
         for (name, barrier) in BARRIERS {
-            let sequential = chain_is_sequential(&gpu, &queues, order, barrier);
+            let sequential = chain_is_sequential(gpu, &queues, order, barrier);
             assert_eq!(sequential, order != OrderedBy::Nothing, "{name} barriers, queues {arrangement:?}");
         }
     }
@@ -105,34 +98,27 @@ fn assert_chains_sequential(order: OrderedBy, arrangements: &[&[ur_queue_flags_t
 const UNORDERED: &[&[ur_queue_flags_t]] =
     &[&[IN_ORDER, IN_ORDER], &[OUT_OF_ORDER], &[OUT_OF_ORDER, OUT_OF_ORDER], &[IN_ORDER, OUT_OF_ORDER]];
 
-#[test]
-fn barrier_lists_alone_give_the_sequential_answer() {
-    assert_chains_sequential(OrderedBy::BarrierLists, UNORDERED);
+pub fn barrier_lists_alone_give_the_sequential_answer(gpu: &Gpu) {
+    assert_chains_sequential(gpu, OrderedBy::BarrierLists, UNORDERED);
 }
 
-#[test]
-fn launch_lists_alone_give_the_sequential_answer() {
-    assert_chains_sequential(OrderedBy::LaunchLists, UNORDERED);
+pub fn launch_lists_alone_give_the_sequential_answer(gpu: &Gpu) {
+    assert_chains_sequential(gpu, OrderedBy::LaunchLists, UNORDERED);
 }
 
-#[test]
-fn barrier_and_launch_lists_together_give_the_sequential_answer() {
-    assert_chains_sequential(OrderedBy::BothLists, UNORDERED);
+pub fn barrier_and_launch_lists_together_give_the_sequential_answer(gpu: &Gpu) {
+    assert_chains_sequential(gpu, OrderedBy::BothLists, UNORDERED);
 }
 
-#[test]
-fn empty_barriers_alone_give_the_sequential_answer() {
-    assert_chains_sequential(OrderedBy::EmptyBarriers, &[&[IN_ORDER], &[OUT_OF_ORDER]]);
+pub fn empty_barriers_alone_give_the_sequential_answer(gpu: &Gpu) {
+    assert_chains_sequential(gpu, OrderedBy::EmptyBarriers, &[&[IN_ORDER], &[OUT_OF_ORDER]]);
 }
 
-#[test]
-fn the_same_chains_without_their_ordering_give_a_wrong_answer() {
-    assert_chains_sequential(OrderedBy::Nothing, UNORDERED);
+pub fn the_same_chains_without_their_ordering_give_a_wrong_answer(gpu: &Gpu) {
+    assert_chains_sequential(gpu, OrderedBy::Nothing, UNORDERED);
 }
 
-#[test]
-fn barriers_order_kernels_copies_and_fills_on_an_out_of_order_queue() {
-    let gpu = Gpu::open();
+pub fn barriers_order_kernels_copies_and_fills_on_an_out_of_order_queue(gpu: &Gpu) {
     let queue = gpu.queue(OUT_OF_ORDER);
     for explicit_lists in [false, true] {
         let (cells, gate) = (gpu.upload(Kind::Device, &[0; 16]), gpu.gate());
@@ -157,9 +143,7 @@ fn barriers_order_kernels_copies_and_fills_on_an_out_of_order_queue() {
     }
 }
 
-#[test]
-fn a_barrier_on_another_queues_barrier_waits_for_that_queues_work() {
-    let gpu = Gpu::open();
+pub fn a_barrier_on_another_queues_barrier_waits_for_that_queues_work(gpu: &Gpu) {
     for (flags, length) in BOTH_ORDERS.into_iter().flat_map(|flags| [(flags, 2), (flags, 3)]) {
         let queues: Vec<_> = (0..length).map(|_| gpu.queue(flags)).collect();
         let (value, result, gate) = (gpu.upload(Kind::Device, &[0; 4]), gpu.cells(1), gpu.gate());
@@ -174,9 +158,7 @@ fn a_barrier_on_another_queues_barrier_waits_for_that_queues_work() {
 }
 
 /// This is how libsycl sends a barrier that has dependencies.
-#[test]
-fn an_empty_barrier_covers_an_earlier_marker_without_an_event() {
-    let gpu = Gpu::open();
+pub fn an_empty_barrier_covers_an_earlier_marker_without_an_event(gpu: &Gpu) {
     for flags in BOTH_ORDERS {
         let (producer, consumer) = (gpu.queue(IN_ORDER), gpu.queue(flags));
         let (cells, gate) = (gpu.cells(1), gpu.gate());
@@ -189,9 +171,7 @@ fn an_empty_barrier_covers_an_earlier_marker_without_an_event() {
     }
 }
 
-#[test]
-fn an_empty_barrier_or_marker_waits_for_every_earlier_command() {
-    let gpu = Gpu::open();
+pub fn an_empty_barrier_or_marker_waits_for_every_earlier_command(gpu: &Gpu) {
     let (queue, nothing) = (gpu.queue(OUT_OF_ORDER), gpu.kernel("idle", &[]));
     for join in [Queue::barrier, Queue::marker] {
         // Whichever stream the held kernel lands on.
@@ -207,9 +187,7 @@ fn an_empty_barrier_or_marker_waits_for_every_earlier_command() {
     }
 }
 
-#[test]
-fn a_barrier_holds_back_every_later_command() {
-    let gpu = Gpu::open();
+pub fn a_barrier_holds_back_every_later_command(gpu: &Gpu) {
     let (producer, queue) = (gpu.queue(IN_ORDER), gpu.queue(OUT_OF_ORDER));
     for listed in [false, true] {
         let (cells, gate) = (gpu.cells(9), gpu.gate());
@@ -223,9 +201,7 @@ fn a_barrier_holds_back_every_later_command() {
     }
 }
 
-#[test]
-fn a_barrier_with_a_list_keeps_the_order_of_an_earlier_barrier() {
-    let gpu = Gpu::open();
+pub fn a_barrier_with_a_list_keeps_the_order_of_an_earlier_barrier(gpu: &Gpu) {
     let (other, queue) = (gpu.queue(IN_ORDER), gpu.queue(OUT_OF_ORDER));
     let (cells, gate) = (gpu.cells(6), gpu.gate());
     let unrelated = other.run(&gpu.kernel("idle", &[])).event();
@@ -239,9 +215,7 @@ fn a_barrier_with_a_list_keeps_the_order_of_an_earlier_barrier() {
     assert_eq!(gpu.download_words(&cells), [1; 6]);
 }
 
-#[test]
-fn a_launch_of_no_work_items_still_waits_for_its_list() {
-    let gpu = Gpu::open();
+pub fn a_launch_of_no_work_items_still_waits_for_its_list(gpu: &Gpu) {
     let (producer, queue) = (gpu.queue(IN_ORDER), gpu.queue(OUT_OF_ORDER));
     let (cells, gate) = (gpu.cells(1), gpu.gate());
     let held = producer.run(&gate.hold()).event();

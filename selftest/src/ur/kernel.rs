@@ -5,7 +5,7 @@ use std::ptr::null;
 
 use ur_sys::*;
 
-use super::{Address, Buffer, Command, Gpu, Queue, Result, list};
+use super::{Address, Buffer, Command, Gpu, Image, Queue, Result, list};
 use crate::command;
 
 handle!(Program, ur_program_handle_t, urProgramRetain, urProgramRelease);
@@ -21,7 +21,13 @@ impl Gpu {
         Ok(program)
     }
 
-    /// A kernel of `conformance/sycl/kernels.cpp`, with these arguments set.
+    /// A kernel of `kernels.spvasm`, with these arguments set.
+    #[track_caller]
+    pub fn spirv_kernel(&self, name: &str, arguments: &[&dyn Argument]) -> Kernel {
+        self.spirv().try_kernel(name, arguments).unwrap()
+    }
+
+    /// The same of `conformance/sycl/kernels.cpp`, where [that is in use](super::use_compiled_kernels).
     #[track_caller]
     pub fn kernel(&self, name: &str, arguments: &[&dyn Argument]) -> Kernel {
         self.program().try_kernel(name, arguments).unwrap()
@@ -68,6 +74,12 @@ impl Argument for Address {
 }
 
 impl Argument for Buffer {
+    fn set(&self, kernel: &Kernel, index: u32) -> Result {
+        ur!(urKernelSetArgMemObj(kernel.0, index, null(), self.0))
+    }
+}
+
+impl Argument for Image {
     fn set(&self, kernel: &Kernel, index: u32) -> Result {
         ur!(urKernelSetArgMemObj(kernel.0, index, null(), self.0))
     }

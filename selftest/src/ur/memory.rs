@@ -72,6 +72,12 @@ impl Gpu {
         memory
     }
 
+    /// Overwrites the start of an allocation. This waits for no other queue.
+    pub fn write_words(&self, memory: &Memory, words: &[u32]) {
+        assert!(size_of_val(words) <= memory.size);
+        self.transfer(memory.kind, memory.at(0), Address(words.as_ptr() as usize), size_of_val(words));
+    }
+
     /// What an allocation holds now. This waits for no other queue.
     pub fn download(&self, memory: &Memory) -> Vec<u8> {
         let mut bytes = vec![0; memory.size];
@@ -115,6 +121,10 @@ impl Memory {
 
     pub fn set(&self, index: usize, value: u32) {
         self.host_cell(index).store(value, Ordering::SeqCst);
+    }
+
+    pub fn add(&self, index: usize, value: u32) {
+        self.host_cell(index).fetch_add(value, Ordering::SeqCst);
     }
 
     fn host_cell(&self, index: usize) -> &AtomicU32 {

@@ -3,22 +3,41 @@
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, Once, OnceLock};
 use std::thread;
 use std::time::Duration;
 
 use ur_sys::*;
 
 use super::{IN_ORDER, Program, Queue};
-use crate::compile;
 
 handle!(Context, ur_context_handle_t, urContextRetain, urContextRelease);
+
+const SPIRV: &[u8] = include_bytes!("../../kernels.spv");
+static COMPILE: OnceLock<fn(bool) -> Vec<u8>> = OnceLock::new();
+
+/// Makes [`Gpu::kernel`] use icpx's code in place of SPIR-V. `compile` is told whether the GPU is NVIDIA's.
+pub fn use_compiled_kernels(compile: fn(bool) -> Vec<u8>) {
+    COMPILE.get_or_init(|| compile);
+}
+
+fn start_loader() {
+    static START: Once = Once::new();
+    START.call_once(|| ur!(urLoaderInit(0, null_mut())).unwrap());
+}
+
+pub fn has_gpu() -> bool {
+    start_loader();
+    make!(urAdapterGet(0, null_mut())).is_ok_and(|count| count > 0)
+        && make!(urPlatformGet(adapter(), 0, null_mut())).is_ok_and(|count| count > 0)
+        && !devices().is_empty()
+}
 
 /// The adapter under test, which must be the only one that the loader shows.
 pub fn adapter() -> ur_adapter_handle_t {
     static ADAPTER: OnceLock<usize> = OnceLock::new();
     *ADAPTER.get_or_init(|| {
-        ur!(urLoaderInit(0, null_mut())).unwrap();
+        start_loader();
         assert_eq!(make!(urAdapterGet(0, null_mut())), Ok(1), "the number of adapters");
         let mut adapter = null_mut();
         ur!(urAdapterGet(1, &mut adapter, null_mut())).unwrap();
@@ -48,6 +67,7 @@ pub fn last_error() -> String {
 /// One device of a context that holds them all, as libsycl's default context does.
 pub struct Gpu {
     program: OnceLock<Program>,
+    spirv: OnceLock<Program>,
     own_queue: OnceLock<Queue>,
     pub context: Context,
     pub device: ur_device_handle_t,
@@ -77,7 +97,8 @@ impl Gpu {
     }
 
     pub fn new(context: Context, device: ur_device_handle_t) -> Self {
-        Self { program: OnceLock::new(), own_queue: OnceLock::new(), context, device, _turn: None }
+        let (program, spirv, own_queue) = Default::default();
+        Self { program, spirv, own_queue, context, device, _turn: None }
     }
 
     pub fn is_nvidia(&self) -> bool {
@@ -104,11 +125,25 @@ impl Gpu {
     /// The device image of `conformance/sycl/kernels.cpp`.
     pub fn image(&self) -> &'static [u8] {
         static IMAGE: OnceLock<Vec<u8>> = OnceLock::new();
-        IMAGE.get_or_init(|| compile::kernel_image(self.is_nvidia()))
+        IMAGE.get_or_init(|| COMPILE.get().expect("a compiler")(self.is_nvidia()))
     }
 
     pub fn program(&self) -> &Program {
-        self.program.get_or_init(|| self.try_program(self.image()).unwrap())
+        match COMPILE.get() {
+            Some(_) => self.program.get_or_init(|| self.try_program(self.image()).unwrap()),
+            None => self.spirv(),
+        }
+    }
+
+    /// The program of `kernels.spvasm`.
+    pub(super) fn spirv(&self) -> &Program {
+        self.spirv.get_or_init(|| {
+            let (context, start) = (self.context.0, SPIRV.as_ptr().cast());
+            let program =
+                make!(urProgramCreateWithIL(context, start, SPIRV.len(), null())).map(Program).unwrap();
+            ur!(urProgramBuild(context, program.0, null())).unwrap();
+            program
+        })
     }
 
     /// The queue on which the harness itself uploads and downloads.

@@ -9,6 +9,9 @@ pub const IN_ORDER: ur_queue_flags_t = 0;
 pub const OUT_OF_ORDER: ur_queue_flags_t = UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 pub const PROFILING: ur_queue_flags_t = UR_QUEUE_FLAG_PROFILING_ENABLE;
 pub const LOW_POWER: ur_queue_flags_t = UR_QUEUE_FLAG_LOW_POWER_EVENTS_SUPPORT_EXP;
+pub const BOTH_ORDERS: [ur_queue_flags_t; 2] = [IN_ORDER, OUT_OF_ORDER];
+/// A setting of HIP's. Streams that share a hardware queue hold each other up, and the tests make many between them.
+pub const HARDWARE_QUEUES: (&str, &str) = ("GPU_MAX_HW_QUEUES", "24");
 
 handle!(Queue, ur_queue_handle_t, urQueueRetain, urQueueRelease);
 

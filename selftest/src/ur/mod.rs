@@ -77,12 +77,12 @@ mod queue;
 pub use buffer::{Buffer, Layout};
 pub use command::Command;
 pub use event::Event;
-pub use gpu::{Context, Gpu, adapter, devices, last_error};
+pub use gpu::{Context, Gpu, adapter, devices, has_gpu, last_error, use_compiled_kernels};
 pub use graph::{Graph, Node};
-pub use image::{BindlessImage, Image, ImageShape, ImageSide};
+pub use image::{BindlessImage, CHANNELS, Image, ImageShape, ImageSide, ORDERS, pixel_bytes};
 pub use kernel::{Argument, Kernel, Local, Program, Range};
 pub use memory::{Address, Kind, Memory, Pool};
-pub use queue::{IN_ORDER, LOW_POWER, OUT_OF_ORDER, PROFILING, Queue};
+pub use queue::{BOTH_ORDERS, HARDWARE_QUEUES, IN_ORDER, LOW_POWER, OUT_OF_ORDER, PROFILING, Queue};
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 

@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 
-use crate::prelude::*;
+use super::support::*;
 
 /// Mostly small, since edges are where copies go wrong.
 pub fn random_size(random: &mut Rng, limit: usize) -> usize {
@@ -34,10 +34,9 @@ fn pairs_of_kinds() -> impl Iterator<Item = (Kind, Kind)> {
     Kind::ALL.into_iter().flat_map(|to| Kind::ALL.map(|from| (to, from)))
 }
 
-#[test]
-fn linear_and_2d_copies_between_every_pair_of_kinds_match_the_model() {
+pub fn linear_and_2d_copies_between_every_pair_of_kinds_match_the_model(gpu: &Gpu) {
     const SIZE: usize = 20_000;
-    let (gpu, mut random) = (Gpu::open(), Rng::with_seed(1));
+    let mut random = Rng::with_seed(1);
     let queue = gpu.queue(OUT_OF_ORDER);
     for kinds in pairs_of_kinds() {
         let (mut expected, source) = (random_bytes(&mut random, SIZE), random_bytes(&mut random, SIZE));
@@ -67,9 +66,8 @@ fn linear_and_2d_copies_between_every_pair_of_kinds_match_the_model() {
 }
 
 /// HIP takes other paths above 1 MiB.
-#[test]
-fn large_copies_between_every_pair_of_kinds_are_whole() {
-    let (gpu, bytes) = (Gpu::open(), noise((2 << 20) + 3));
+pub fn large_copies_between_every_pair_of_kinds_are_whole(gpu: &Gpu) {
+    let bytes = noise((2 << 20) + 3);
     let queue = gpu.queue(IN_ORDER);
     for kinds in pairs_of_kinds() {
         let (to, from) = (gpu.allocate(kinds.0, bytes.len()), gpu.upload(kinds.1, &bytes));
@@ -78,9 +76,7 @@ fn large_copies_between_every_pair_of_kinds_are_whole() {
     }
 }
 
-#[test]
-fn a_copy_between_any_kinds_sees_the_queues_earlier_work() {
-    let gpu = Gpu::open();
+pub fn a_copy_between_any_kinds_sees_the_queues_earlier_work(gpu: &Gpu) {
     let queue = gpu.queue(IN_ORDER);
     for kinds in pairs_of_kinds() {
         let (to, from) = (gpu.upload(kinds.0, &[0; 4]), gpu.upload(kinds.1, &[0; 4]));
@@ -94,10 +90,8 @@ fn a_copy_between_any_kinds_sees_the_queues_earlier_work() {
     }
 }
 
-#[test]
-fn random_commands_on_buffers_and_sub_buffers_match_the_model() {
+pub fn random_commands_on_buffers_and_sub_buffers_match_the_model(gpu: &Gpu) {
     const SIZE: usize = 4096;
-    let gpu = Gpu::open();
     let queue = gpu.queue(IN_ORDER);
     for (seed, place) in [0, 0, 0, UR_MEM_FLAG_ALLOC_HOST_POINTER].into_iter().enumerate() {
         let mut random = Rng::with_seed(seed as u64);
@@ -177,9 +171,7 @@ fn random_command(
     }
 }
 
-#[test]
-fn boxes_of_one_buffer_that_interleave_without_overlapping_are_copied() {
-    let gpu = Gpu::open();
+pub fn boxes_of_one_buffer_that_interleave_without_overlapping_are_copied(gpu: &Gpu) {
     let (queue, before) = (gpu.queue(IN_ORDER), noise(256));
     let buffer = gpu.buffer(UR_MEM_FLAG_READ_WRITE, &before);
     let [left, right] = [0, 8].map(|x| Layout { origin: [x, 0, 0], row: 16, slice: 128 });

@@ -10,6 +10,29 @@ use crate::command;
 
 handle!(Image, ur_mem_handle_t, urMemRetain, urMemRelease);
 
+/// With the number of their channels.
+pub const ORDERS: [(ur_image_channel_order_t, usize); 3] =
+    [(UR_IMAGE_CHANNEL_ORDER_R, 1), (UR_IMAGE_CHANNEL_ORDER_RG, 2), (UR_IMAGE_CHANNEL_ORDER_RGBA, 4)];
+/// With their bytes.
+pub const CHANNELS: [(ur_image_channel_type_t, usize); 12] = [
+    (UR_IMAGE_CHANNEL_TYPE_SNORM_INT8, 1),
+    (UR_IMAGE_CHANNEL_TYPE_UNORM_INT8, 1),
+    (UR_IMAGE_CHANNEL_TYPE_SIGNED_INT8, 1),
+    (UR_IMAGE_CHANNEL_TYPE_UNSIGNED_INT8, 1),
+    (UR_IMAGE_CHANNEL_TYPE_SNORM_INT16, 2),
+    (UR_IMAGE_CHANNEL_TYPE_UNORM_INT16, 2),
+    (UR_IMAGE_CHANNEL_TYPE_SIGNED_INT16, 2),
+    (UR_IMAGE_CHANNEL_TYPE_UNSIGNED_INT16, 2),
+    (UR_IMAGE_CHANNEL_TYPE_HALF_FLOAT, 2),
+    (UR_IMAGE_CHANNEL_TYPE_SIGNED_INT32, 4),
+    (UR_IMAGE_CHANNEL_TYPE_UNSIGNED_INT32, 4),
+    (UR_IMAGE_CHANNEL_TYPE_FLOAT, 4),
+];
+pub fn pixel_bytes(format: ur_image_format_t) -> usize {
+    let find = |table: &[(u32, usize)], key| table.iter().find(|row| row.0 == key).expect("a known format").1;
+    find(&ORDERS, format.channelOrder) * find(&CHANNELS, format.channelType)
+}
+
 /// An image's format and its size in pixels, with 1 for each dimension that it lacks.
 #[derive(Clone, Copy, Debug)]
 pub struct ImageShape {

@@ -3,14 +3,13 @@
 use std::thread;
 use std::time::Duration;
 
-use crate::prelude::*;
+use super::support::*;
 
 /// A way to wait for the work before an event.
 type Wait<'a> = &'a (dyn Fn(&Event) + Sync);
 
 /// Asserts that each way to wait sleeps behind held work and the barrier that follows it.
-fn assert_waits_sleep(queue_flags: ur_queue_flags_t, barrier: fn(&Queue) -> Command<'_>) {
-    let gpu = Gpu::open();
+fn assert_waits_sleep(gpu: &Gpu, queue_flags: ur_queue_flags_t, barrier: fn(&Queue) -> Command<'_>) {
     let source = gpu.upload(Kind::Device, &[0; 4]);
     let (pinned, pageable) = (gpu.cells(1), gpu.allocate(Kind::Pageable, 4));
     for order in BOTH_ORDERS {
@@ -37,24 +36,19 @@ fn assert_waits_sleep(queue_flags: ur_queue_flags_t, barrier: fn(&Queue) -> Comm
     }
 }
 
-#[test]
-fn the_device_reports_low_power_events() {
-    assert!(Gpu::open().supports(UR_DEVICE_INFO_LOW_POWER_EVENTS_SUPPORT_EXP));
+pub fn the_device_reports_low_power_events(gpu: &Gpu) {
+    assert!(gpu.supports(UR_DEVICE_INFO_LOW_POWER_EVENTS_SUPPORT_EXP));
 }
 
-#[test]
-fn waits_behind_a_low_power_barrier_sleep() {
-    assert_waits_sleep(0, Queue::low_power_barrier);
+pub fn waits_behind_a_low_power_barrier_sleep(gpu: &Gpu) {
+    assert_waits_sleep(gpu, 0, Queue::low_power_barrier);
 }
 
-#[test]
-fn waits_on_a_low_power_queue_sleep() {
-    assert_waits_sleep(LOW_POWER, Queue::barrier);
+pub fn waits_on_a_low_power_queue_sleep(gpu: &Gpu) {
+    assert_waits_sleep(gpu, LOW_POWER, Queue::barrier);
 }
 
-#[test]
-fn a_wait_ends_with_its_work_whatever_was_forecast() {
-    let gpu = Gpu::open();
+pub fn a_wait_ends_with_its_work_whatever_was_forecast(gpu: &Gpu) {
     for order in BOTH_ORDERS {
         let (queue, gate) = (gpu.queue(order | LOW_POWER), gpu.gate());
         let hold = gate.hold();
@@ -74,9 +68,7 @@ fn a_wait_ends_with_its_work_whatever_was_forecast() {
     }
 }
 
-#[test]
-fn one_threads_wait_blocks_no_query_or_submission_of_another() {
-    let gpu = Gpu::open();
+pub fn one_threads_wait_blocks_no_query_or_submission_of_another(gpu: &Gpu) {
     let other = gpu.queue(IN_ORDER);
     let (source, target) = (gpu.upload(Kind::Device, &[0; 4]), gpu.allocate(Kind::Pageable, 4));
     let nothing = gpu.kernel("idle", &[]);
