@@ -102,9 +102,11 @@ inline void print_all(const sycl::device& device) {
       std::fill_n(cells, 3, 0);
       print(cases.after_its_own_queues_kernel());
       print(cases.in_a_graph());
-      print(cases.after_host_tasks(false));
-      print(cases.after_host_tasks(true));
-      print(cases.after_a_host_accessor());
+      if (second->is_in_order()) {
+        print(cases.after_host_tasks(false));
+        print(cases.after_host_tasks(true));
+        print(cases.after_a_host_accessor());
+      }
       std::printf("\n");
     }
   sycl::free(cells, first);

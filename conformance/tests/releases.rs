@@ -173,7 +173,7 @@ fn run_client(release: &str, run: Run, targets: &[&str]) -> String {
     );
     assert_eq!(lines(&outcome.stdout, "globals "), ["0 wrong"]);
     assert_eq!(lines(&outcome.stdout, "bundle "), ["of 1"]);
-    assert_eq!(lines(&outcome.stdout, "barriers "), ["77777"; 4]);
+    assert_eq!(lines(&outcome.stdout, "barriers "), ["77777", "77777", "77", "77"]);
     assert_eq!(outcome.stderr, "");
     assert!(outcome.count("dispatches") >= 2);
     outcome.stdout

@@ -1,19 +1,21 @@
-//! Cures two defects of libsycl's barriers with a wait list.
+//! Cures two defects of libsycl's barriers with a wait list, on in-order queues.
 //!
 //! - libsycl holds a command back while it waits for a host task or a host accessor. If that command's event is in a
 //!   barrier's list, libsycl blocks the thread that submits the barrier. That may be the thread that was to release the
-//!   accessor, or its only one for host tasks. It does not block for a dependency, so such an event is made one.
-//! - If an in-order queue's barrier lists only that queue's events, libsycl submits nothing, and the barrier's event is
-//!   complete at once. There a barrier without a list, which depends on those events, means the same.
+//!   accessor, or its only one for host tasks.
+//! - If the barrier lists only its own queue's events, libsycl submits nothing, and its event is complete at once.
 //!
-//! In neither case does a call reach an adapter. So the program's own calls for a barrier are bound to the functions
-//! here, which use only what libsycl exports for its headers.
+//! A barrier without a list that depends on those events means the same, and has neither defect. No call reaches an
+//! adapter in time to make that change. So the program's own calls for a barrier are bound to the functions here, which
+//! use only what libsycl exports for its headers.
+//!
+//! An out-of-order queue must go on blocking: libsycl lets its `queue::memcpy` overtake a barrier that is held back.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::mem::{self, ManuallyDrop, MaybeUninit};
-use std::slice;
 use std::sync::OnceLock;
+use std::{ptr, slice};
 
 use parking_lot::Mutex;
 use ur_sys::{UR_EVENT_STATUS_RUNNING, UR_EVENT_STATUS_SUBMITTED, ur_event_status_t};
@@ -51,10 +53,7 @@ struct Events {
 }
 
 impl Events {
-    fn of(events: &[Shared]) -> Self {
-        let range = events.as_ptr_range();
-        Self { start: range.start, end: range.end, end_of_room: range.end }
-    }
+    const NONE: Self = Self { start: ptr::null(), end: ptr::null(), end_of_room: ptr::null() };
 
     fn as_slice(&self) -> &[Shared] {
         let count = (self.end.addr() - self.start.addr()) / size_of::<Shared>();
@@ -265,13 +264,11 @@ unsafe extern "C-unwind" fn handler_barrier(handler: Opaque, list: &Events) {
         let is_real = |event| libsycl.stage(event) != Stage::Empty;
         if list.as_slice().iter().any(is_real) && libsycl.submits_in_order(handler) {
             // This throws if the handler has a command already.
-            (libsycl.handler_barrier)(handler, &Events::of(&[]));
+            (libsycl.handler_barrier)(handler, &Events::NONE);
             (libsycl.set_type)(handler, WITHOUT_LIST);
-            return (libsycl.depends_on)(handler, list);
-        }
-        (libsycl.handler_barrier)(handler, list);
-        for event in list.as_slice().iter().filter(|event| libsycl.stage(event) == Stage::HeldBack) {
-            (libsycl.depends_on)(handler, &Events::of(slice::from_ref(event)));
+            (libsycl.depends_on)(handler, list);
+        } else {
+            (libsycl.handler_barrier)(handler, list);
         }
     }
 }
@@ -286,11 +283,13 @@ unsafe extern "C-unwind" fn queue_barrier(
     let libsycl = ORIGINALS.wait();
     // SAFETY: the program passes room for an event, a queue, a list and a place.
     unsafe {
+        if !(libsycl.is_in_order)(queue) {
+            return (libsycl.queue_barrier)(event, queue, list, place);
+        }
         // The original is faster, and most barriers need no cure.
         if !libsycl.has(list, Stage::HeldBack) {
             (libsycl.queue_barrier)(event, queue, list, place);
-            let may_be_left_out = (libsycl.is_in_order)(queue) && libsycl.stage(&*event) != Stage::Submitted;
-            if !(may_be_left_out && libsycl.has(list, Stage::Submitted)) {
+            if libsycl.stage(&*event) == Stage::Submitted || !libsycl.has(list, Stage::Submitted) {
                 return event;
             }
             event.drop_in_place();
