@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Counts the host's instructions for a launch that repeats exactly, with batching and without.
+"""Counts the host's instructions for steps that repeat exactly, with batching and without.
 
 Usage: count.py PROGRAM URHIP_RUN...
 
@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 LEFT_OUT = ("liburhip_virtual_gpu.so", "libfaketime")
+STEPS = ("launch", "step-fill-three", "step-hand-over")
 HIP = "libamdhip64.so"
 CALLGRIND = ["valgrind", "--quiet", "--tool=callgrind", "--instr-atstart=no", "--compress-strings=no"]
 # Callgrind slows the program down so much that held launches would be sent for being overdue.
@@ -40,19 +41,22 @@ def instructions(profile: Path, left_out: tuple[str, ...] = LEFT_OUT, kept: tupl
     return total
 
 
-def instructions_for_a_launch(program: str, run: list[str], batching: str) -> float:
+def instructions_for_a_step(program: str, step: str, run: list[str], batching: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder, "profile")
-        command = [*run, "--", *SLOW_CLOCK, *CALLGRIND, f"--callgrind-out-file={profile}", program]
-        launches = int(subprocess.check_output(command, env=os.environ | {"URHIP_BATCH": batching}))
-        return instructions(profile) / launches
+        command = [*run, "--", *SLOW_CLOCK, *CALLGRIND, f"--callgrind-out-file={profile}", program, step]
+        steps = int(subprocess.check_output(command, env=os.environ | {"URHIP_BATCH": batching}))
+        return instructions(profile) / steps
 
 
 def main() -> None:
     program, *run = sys.argv[1:]
-    batched, unbatched = (instructions_for_a_launch(program, run, setting) for setting in ("always", "0"))
     print("case\tunit\turhip\tunbatched\tratio")
-    print(f"host-instructions\tinstructions\t{batched:.0f}\t{unbatched:.0f}\t{batched / unbatched:.2f}")
+    for step in STEPS:
+        batched, unbatched = (
+            instructions_for_a_step(program, step, run, setting) for setting in ("always", "0")
+        )
+        print(f"{step}\tinstructions\t{batched:.0f}\t{unbatched:.0f}\t{batched / unbatched:.2f}")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ mod on_virtual_gpu {
     /// HIP allocates in each call, so the spy answers in its place.
     #[test]
     fn launches_events_barriers_and_arguments_of_every_kind_allocate_nothing() {
-        Run::new().spied().isolated(|| {
+        Run::new().spied().env("URHIP_BATCH", "0").isolated(|| {
             let gpu = Gpu::open();
             let (kernel, queues) =
                 (gpu.multiply_add(Address::NULL, 1, 1), BOTH_ORDERS.map(|flags| gpu.queue(flags)));
@@ -83,6 +83,28 @@ mod on_virtual_gpu {
             };
             assert!(round() > 0, "the adapter's allocations are not seen");
             assert_eq!(round(), 0);
+        });
+    }
+
+    #[test]
+    fn launches_that_are_left_pending_allocate_nothing() {
+        Run::new().spied().env("URHIP_BATCH", "always").isolated(|| {
+            let gpu = Gpu::open_unwatched();
+            let (queue, cell) = (gpu.queue(IN_ORDER), gpu.cells(1));
+            let (kernel, mut allocations) = (gpu.multiply_add(cell.cell(0), 1, 1), usize::MAX);
+            crate::batching::learn(|| {
+                let before = ALLOCATIONS.get();
+                for _ in 0..5 {
+                    let _event = Event(
+                        make!(urEnqueueKernelLaunch(queue.0, kernel.0, 1, &0, &1, &1, 0, null(), 0, null()))
+                            .unwrap(),
+                    );
+                }
+                allocations = ALLOCATIONS.get() - before;
+                queue.run(&kernel).submit();
+                queue.finish();
+            });
+            assert_eq!(allocations, 0);
         });
     }
 }

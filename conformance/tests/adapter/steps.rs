@@ -82,14 +82,18 @@ fn a_batched_step_does_not_put_independent_queues_in_one_chain() {
 
 #[test]
 fn a_small_pageable_upload_takes_its_bytes_and_does_not_wait_for_the_queue() {
-    let gpu = Gpu::open();
-    let (queue, gate, cells) = (gpu.queue(IN_ORDER), gpu.gate(), gpu.allocate(Kind::Device, 400));
-    queue.run(&gate.hold()).submit();
-    (0..100)
-        .for_each(|mut value: u32| queue.copy(cells.cell(value as usize), address(&mut value), 4).submit());
-    gate.open();
-    queue.finish();
-    assert_eq!(gpu.download_words(&cells), Vec::from_iter(0..100));
+    // Other tests hand out native streams, after which such a copy is the driver's own.
+    Run::new().isolated(|| {
+        let gpu = Gpu::open();
+        let (queue, gate, cells) = (gpu.queue(IN_ORDER), gpu.gate(), gpu.allocate(Kind::Device, 400));
+        queue.run(&gate.hold()).submit();
+        (0..100).for_each(|mut value: u32| {
+            queue.copy(cells.cell(value as usize), address(&mut value), 4).submit()
+        });
+        gate.open();
+        queue.finish();
+        assert_eq!(gpu.download_words(&cells), Vec::from_iter(0..100));
+    });
 }
 
 mod on_virtual_gpu {

@@ -32,16 +32,15 @@ fn a_traced_queue_batches_across_markers_and_events_and_shows_each_batch_as_one_
     assert!(!batches.is_empty());
     assert_eq!(batches.len(), outcome.stderr.matches("launches as one graph").count());
 
-    // The first launch after a wait is never held.
     for batch in &batches {
         let kernels = batch["args"]["kernels"].as_array().unwrap().iter();
         let kernels =
             Vec::from_iter(kernels.map(|kernel| format!("{} {}", kernel["launches"], kernel["name"])));
-        assert_eq!(kernels, [r#"3 "__sycl_kernel_multiply_add""#, r#"2 "__sycl_kernel_idle""#]);
-        assert!(batch["name"] == "batch of 5" && batch["args"]["launches"] == 5, "{batch}");
+        assert_eq!(kernels, [r#"3 "__sycl_kernel_idle""#, r#"3 "__sycl_kernel_multiply_add""#]);
+        assert!(batch["name"] == "batch of 6" && batch["args"]["launches"] == 6, "{batch}");
     }
     let single = commands.iter().filter(|command| command["args"]["kernel"].is_u64()).count() as u64;
-    assert_eq!(single + 5 * batches.len() as u64, ROUNDS * LAUNCHES, "each launch is shown once");
+    assert_eq!(single + 6 * batches.len() as u64, ROUNDS * LAUNCHES, "each launch is shown once");
 
     let nanoseconds = |event: &Value, member: &str| (event[member].as_f64().unwrap() * 1e3).round() as u64;
     let on_queue = commands.iter().filter(|command| command["tid"] == batches[0]["tid"]);
