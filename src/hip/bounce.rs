@@ -12,7 +12,7 @@ use crate::error::Result;
 pub struct Bounced {
     driver: &'static Driver,
     pageable: Span,
-    device: Span,
+    device: (Span, MemoryKind),
     is_upload: bool,
 }
 
@@ -33,13 +33,18 @@ fn copy_on_host(to: Span, from: Span) {
 impl Bounced {
     pub fn of(copy: &Copy, gpu: &'static Gpu) -> Option<Self> {
         let (pageable, device, is_upload) = match copy.flat()? {
-            [(from, MemoryKind::Pageable), (to, MemoryKind::Device)] => (from, to, true),
-            [(from, MemoryKind::Device), (to, MemoryKind::Pageable)] => (to, from, false),
+            [(from, MemoryKind::Pageable), to @ (_, MemoryKind::Device)] => (from, to, true),
+            [from @ (_, MemoryKind::Device), (to, MemoryKind::Pageable)] => (to, from, false),
+            [from @ (_, MemoryKind::Managed), (to, MemoryKind::Pageable)]
+                if gpu.quick_builtins().is_some() =>
+            {
+                (to, from, false)
+            }
             _ => return None,
         };
         // An upload reads its source at once.
         let is_too_early = is_upload && gpu.driver.may_write_later(pageable);
-        (device.len() > 0 && !is_too_early && copy.is_local(gpu)).then_some(Self {
+        (pageable.len() > 0 && !is_too_early && copy.is_local(gpu)).then_some(Self {
             driver: gpu.driver,
             pageable,
             device,
@@ -49,9 +54,8 @@ impl Bounced {
 
     /// The copy that the GPU is to make and, for a download, what must follow it. `pinned` is in no other use.
     pub fn through(self, pinned: Span) -> Result<(Copy, Option<Delivery>)> {
-        let (pinned, extent) = (pinned.part(0, self.device.len())?, [self.device.len(), 1, 1]);
-        let (near, far) =
-            (Side::flat(pinned, MemoryKind::Pinned), Side::flat(self.device, MemoryKind::Device));
+        let (pinned, extent) = (pinned.part(0, self.pageable.len())?, [self.pageable.len(), 1, 1]);
+        let (near, far) = (Side::flat(pinned, MemoryKind::Pinned), Side::flat(self.device.0, self.device.1));
         if self.is_upload {
             copy_on_host(pinned, self.pageable);
             return Ok((Copy::new(far, near, extent)?, None));

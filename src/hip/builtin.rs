@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use smallvec::SmallVec;
+
 use super::{Address, Attribute, Function, Gpu, Launch, Module, Stream, Values};
 use crate::error::Result;
 use crate::log::{self, Level};
@@ -141,7 +143,8 @@ fn launch(
     words: &[usize],
     bytes: &[u8],
 ) -> (Launch, Values) {
-    let mut values = Values::zeroed(&[&vec![size_of::<usize>(); words.len()][..], &[bytes.len()]].concat());
+    let sizes = SmallVec::<[_; 9]>::from_iter(words.iter().map(size_of_val).chain([bytes.len()]));
+    let mut values = Values::zeroed(&sizes);
     words.iter().enumerate().for_each(|(index, word)| values.set(index, &word.to_ne_bytes()));
     values.set(words.len(), bytes);
     (Launch { function, grid, block, shared_bytes: 0, cooperative: false }, values)

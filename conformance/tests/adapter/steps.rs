@@ -33,6 +33,31 @@ fn a_step_is_one_graph_with_its_fill_and_its_pageable_copies() {
 }
 
 #[test]
+fn a_step_stays_whole_when_it_frees_and_allocates_small_blocks() {
+    let outcome = logged("always").env("URHIP_CACHE_MB", "64").isolated(|| {
+        let gpu = Gpu::open_unwatched();
+        let (queue, cell) = (gpu.queue(IN_ORDER), gpu.cells(1));
+        let (count, mut scratch) = (gpu.multiply_add(cell.cell(0), 1, 1), None);
+        learn(|| {
+            (0..2).for_each(|_| queue.run(&count).submit());
+            drop(scratch.take());
+            scratch = Some(gpu.allocate(Kind::Device, 8));
+            (0..2).for_each(|_| queue.run(&count).submit());
+            queue.finish();
+        });
+    });
+    assert_eq!(longest_graph(&outcome), 4);
+}
+
+#[test]
+fn a_queue_is_known_to_be_empty_once_another_that_waited_for_it_has_finished() {
+    let gpu = Gpu::open();
+    let ([first, second], idle) = ([IN_ORDER; 2].map(|flags| gpu.queue(flags)), gpu.kernel("idle", &[]));
+    second.run(&idle).after(&first.run(&idle).event()).event().wait();
+    assert!(first.is_empty());
+}
+
+#[test]
 fn queues_that_hand_work_over_are_batched_together() {
     let outcome = logged("always").isolated(|| {
         let gpu = Gpu::open_unwatched();

@@ -134,6 +134,10 @@ impl Cache {
         self.bounded_bytes > self.bound
     }
 
+    pub fn count(&mut self, id: PoolId, class: Class) -> usize {
+        self.pool(id).classes.get(&class).map_or(0, VecDeque::len)
+    }
+
     /// The newest block of a class if its fences suit, or else the oldest. If neither's do, the error holds the
     /// oldest one's fences.
     pub fn take(

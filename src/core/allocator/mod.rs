@@ -24,6 +24,10 @@ use crate::settings;
 const SMALLEST_CLASS: usize = 512;
 /// Large sizes are rounded to the drivers' own page.
 const LARGEST_STEP: usize = 2 << 20;
+/// Asking the driver whether a block is free takes a record, and ends a batch. So a few small blocks of a size are
+/// allocated first. A `sycl::reduction` frees two and allocates two in the middle of each step.
+const SMALL_BLOCK: usize = 64 << 10;
+const FEW_BLOCKS: usize = 4;
 /// A call that ran out of memory is tried again while memory keeps coming back, but no more often than this.
 const MAX_RETRIES: usize = 64;
 
@@ -164,10 +168,12 @@ impl Allocator {
 
         let is_free = |fences: &Fences| fences.is_known_done_for(stream);
         let mut cached = state.cache.take(pool, class, is_free);
-        if let Err(Some(oldest)) = &cached
-            && MutexGuard::unlocked(&mut state, || oldest.poll())?
-        {
-            cached = state.cache.take(pool, class, is_free);
+        if let Err(Some(oldest)) = &cached {
+            let may_grow = size <= SMALL_BLOCK && state.cache.count(pool, class) < FEW_BLOCKS;
+            if MutexGuard::unlocked(&mut state, || if may_grow { oldest.catch_up() } else { oldest.poll() })?
+            {
+                cached = state.cache.take(pool, class, is_free);
+            }
         }
         let (allocation, added) = match cached {
             Ok(allocation) => (allocation, 0),

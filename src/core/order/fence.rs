@@ -73,6 +73,11 @@ impl<N: Native> Fences<N> {
         })
     }
 
+    /// Whether the work is done, by what earlier waits and queries have shown. It calls no driver.
+    pub fn catch_up(&self) -> Result<bool> {
+        self.finish(STREAMS_PER_POLL, |stream, sequence| Ok(stream.has_reached(sequence)))
+    }
+
     /// Asks the driver, without waiting.
     pub fn poll(&self) -> Result<bool> {
         self.finish(STREAMS_PER_POLL, Stream::poll)

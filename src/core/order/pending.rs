@@ -153,6 +153,12 @@ impl<S: Destination> Pending<S> {
         self.batch().is_some_and(|batch| batch.try_lock().is_none())
     }
 
+    /// Whether the batch has had a launch of the stream for no longer than it could have left that pending.
+    pub fn has_just_launched(&self, stream: &S) -> bool {
+        self.is_in_sequence
+            && self.batch().and_then(SharedBatch::try_lock).is_some_and(|batch| batch.has_just_begun(stream))
+    }
+
     /// Makes the deferred record, or leaves it to the batch that it has to follow. The sequence goes on.
     pub fn place_record(&mut self, stream: &S) -> Result {
         let deferred = self.slots.deferred(stream);

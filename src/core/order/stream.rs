@@ -4,9 +4,9 @@
 //! never lands behind later work.
 
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Weak};
 
 use super::batch::{Batching, Policy, SharedBatch};
 use super::clock::Clock;
@@ -61,9 +61,17 @@ pub struct Stream<N: Native> {
     launching_thread: AtomicUsize,
     /// Its count of submissions when it last waited for another stream, or another for it.
     linked_at: AtomicU64,
+    pub(super) follower: Mutex<N, Follower<N>>,
     /// The driver blocks a submission while its hardware queue is full, and the submitter then holds this lock. So
     /// whatever must not wait for the GPU only tries it.
     pub(super) state: Mutex<N, State<N>>,
+}
+
+/// The stream that last waited for this one. Once it has done `after` submissions, this one has done `covered`.
+pub(super) struct Follower<N: Native> {
+    pub stream: Weak<Stream<N>>,
+    pub after: u64,
+    pub covered: u64,
 }
 
 pub(super) struct State<N: Native> {
@@ -128,6 +136,7 @@ impl<N: Native> Stream<N> {
             foreign,
             launching_thread,
             linked_at,
+            follower: Mutex::<N, _>::new(Follower { stream: Weak::new(), after: 0, covered: 0 }),
             state,
         })
     }
@@ -336,7 +345,9 @@ impl<N: Native> Stream<N> {
             N::wait_for(&self.native, point.0.event(self.gpu)?)?;
         }
         // An imported event is the application's to record again, so it can stand for nothing of ours.
-        if let Some(position) = position {
+        if let Some((position, other)) = position.zip(point.stream()) {
+            let (stream, after) = (Arc::downgrade(self), self.latest().sequence);
+            *other.follower.lock() = Follower { stream, after, covered: position.sequence };
             state.clock.follow(position, &point.0.clock);
             state.alias = is_alias.then(|| point.clone());
         }

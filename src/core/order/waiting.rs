@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::native::Native;
 use super::pending::Patience;
 use super::progress::Destination;
-use super::stream::{State, Stream};
+use super::stream::{Follower, State, Stream};
 use crate::error::Result;
 use crate::hip::EventKind;
 
@@ -24,19 +24,33 @@ impl<N: Native> Stream<N> {
     }
 
     /// The same, for the program. libsycl asks once before each barrier, so only a second question ends a batch.
+    ///
+    /// It also leaves the barrier out if the answer is yes. A step would then differ with the GPU's pace, and never
+    /// become a pattern. So launches that might as well have been pending count as unfinished too.
     pub(super) fn is_idle(self: &Arc<Self>) -> Result<bool> {
+        self.learn_from_follower();
         let latest = self.latest().sequence;
-        let is_repeated = self
-            .state
-            .try_lock()
-            .is_some_and(|mut state| std::mem::replace(&mut state.asked_at, latest) == latest);
-        if is_repeated {
+        let (is_repeated, has_just_launched) = self.state.try_lock().map_or((false, false), |mut state| {
+            (std::mem::replace(&mut state.asked_at, latest) == latest, state.pending.has_just_launched(self))
+        });
+        if is_repeated || self.has_reached(latest) {
             return self.poll(latest);
         }
         Ok(!self.is_batched()
+            && !has_just_launched
             && self.poll_with(latest, |state| {
                 Ok(!self.is_batched() && state.pending.place_record(self).map(|()| true)?)
             })?)
+    }
+
+    fn learn_from_follower(&self) {
+        let follower = self.follower.lock();
+        let (stream, Follower { after, covered, .. }) = (follower.stream.upgrade(), &*follower);
+        // A stream that is out of use may have ended in a fault.
+        if stream.as_ref().is_some_and(|stream| stream.has_reached(*after) && !stream.has_reached(u64::MAX)) {
+            self.note_reached(*covered);
+        }
+        drop(follower);
     }
 
     /// `record` gives the driver the latest point's record, and tells whether it could.

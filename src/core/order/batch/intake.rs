@@ -8,7 +8,7 @@ use super::meter::Meter;
 use super::policy::{Batching, Patching};
 use super::queue::Queue;
 use super::sequence::{Action, Sequence};
-use super::timer::Timer;
+use super::timer::{PATIENCE, Timer};
 use crate::core::order::clock::Clock;
 use crate::core::order::native::{Mutex, MutexGuard, Native};
 use crate::core::order::progress::Destination;
@@ -83,6 +83,8 @@ pub struct Submission<'a, S: Destination, Count> {
 pub struct Batch<S: Destination> {
     batching: Batching<S>,
     sequence: Sequence,
+    /// The host's time at the sequence's first step.
+    began: u64,
     queue: Queue<S>,
     /// The sequence takes no more steps.
     is_whole: bool,
@@ -99,6 +101,7 @@ impl<S: Destination> Batch<S> {
         Self {
             batching,
             sequence: Sequence::default(),
+            began: 0,
             queue: Queue::new(),
             is_whole: false,
             detector: Detector::new(batching.policy),
@@ -194,9 +197,19 @@ impl<S: Destination> Batch<S> {
             // Only a launch that the driver took can become part of a pattern, so a bad one is never left pending.
             issue()?;
         }
+        if S::Gpu::HAS_TIMER && self.sequence.steps.is_empty() {
+            self.began = host_nanoseconds();
+        }
         self.sequence.push(stream.latest(), action);
         self.is_whole = self.detector.push(key);
         Ok(())
+    }
+
+    /// Whether the stream has a step in the sequence, which is too young to be overdue.
+    pub fn has_just_begun(&self, stream: &S) -> bool {
+        S::Gpu::HAS_TIMER
+            && self.sequence.number(stream.id) < self.sequence.streams.len()
+            && host_nanoseconds() < self.began + PATIENCE
     }
 
     /// Sees to the record of a stream's latest point: after its pending commands, or now if it has none.

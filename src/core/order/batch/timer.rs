@@ -11,7 +11,7 @@ use std::time::Duration;
 use crate::hip::{DriverCallInProgress, host_nanoseconds};
 
 /// How long a launch may be pending, in nanoseconds. The thread's wake and the driver have the rest of a millisecond.
-const PATIENCE: u64 = 500_000;
+pub const PATIENCE: u64 = 500_000;
 /// After a send has failed, the time until the next doubles up to this.
 const LONGEST_BACKOFF: u64 = 250_000_000;
 const RETRY: Duration = Duration::from_micros(50);
