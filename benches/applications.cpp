@@ -176,6 +176,18 @@ bool short_steps(const Options& options, const sycl::device& gpu) {
     queue.parallel_for(sycl::range<1>(ITEMS), sum, [=](sycl::id<1> i, auto& total) { total += items[i]; });
     expect(++counted * ITEMS);
   });
+  const int spins = options.runs * options.runs * 20;
+  repeat("sycl-long-kernels", [&] {
+    queue.memset(cell, 0, sizeof *cell);
+    for (int kernel = 0; kernel < 3; ++kernel)
+      queue.single_task([=] {
+        unsigned long noise = *cell;
+        for (int spin = 0; spin < spins; ++spin)
+          noise = noise * noise + 3;
+        *items = noise, *cell += 1;
+      });
+    expect(3);
+  });
   sycl::buffer<long> buffer{1};
   sycl::host_accessor{buffer}[0] = 0;
   repeat("step-host-accessor", [&] {

@@ -168,11 +168,7 @@ impl Submitter {
     fn submit_at_once(&self, request: Request, operation: &Operation) -> Result<Option<Completion>> {
         let gpu = self.device.gpu;
         if let Some((launch, values)) = operation.as_short_launch(gpu) {
-            let short = match operation {
-                Operation::Fill(_) => Short::Fill(operation, &launch, &values),
-                _ => Short::Kernel(&launch, &values, None),
-            };
-            self.submit(request, Some(Batchable(short)))
+            self.submit(request, Some(Batchable(Short::Builtin(operation, &launch, &values))))
         } else if operation.is_short_transfer(gpu) {
             self.submit(request, Some(Batchable(Short::Transfer(operation))))
         } else {

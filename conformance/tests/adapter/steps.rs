@@ -14,7 +14,7 @@ fn longest_graph(outcome: &Outcome) -> usize {
 }
 
 #[test]
-fn a_step_is_one_graph_with_its_fill_and_its_pageable_copies() {
+fn a_step_is_one_graph_with_its_fill_its_pageable_copies_and_its_last_kernels_event() {
     let outcome = logged("always").isolated(|| {
         let gpu = Gpu::open_unwatched();
         let (queue, cells) = (gpu.queue(IN_ORDER), gpu.allocate(Kind::Device, 8));
@@ -24,9 +24,10 @@ fn a_step_is_one_graph_with_its_fill_and_its_pageable_copies() {
             round += 1;
             queue.fill_words(cells.cell(0), 7, 1).submit();
             queue.copy(cells.cell(1), address(&mut round), 4).submit();
-            kernels.iter().for_each(|kernel| queue.run(kernel).submit());
+            queue.run(&kernels[0]).submit();
+            let kept = queue.run(&kernels[1]).event();
             queue.copy(address(&mut read), cells.cell(0), 8).event().wait();
-            assert_eq!(read, [22, 3 * round + 1]);
+            assert!(read == [22, 3 * round + 1] && kept.is_complete(), "{read:?}");
         });
     });
     assert_eq!(longest_graph(&outcome), 5);

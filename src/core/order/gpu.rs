@@ -16,8 +16,8 @@ pub enum Short<'a> {
     Kernel(&'a Launch, &'a ValueSlice, Option<&'a Stopwatch>),
     /// A fill or a copy that a graph has a node for.
     Transfer(&'a Operation),
-    /// A fill, and our kernel that does the same. The driver's fill is quicker alone, and the kernel in a graph.
-    Fill(&'a Operation, &'a Launch, &'a ValueSlice),
+    /// A fill or a copy, and our kernel that does the same, which is quicker in a graph.
+    Builtin(&'a Operation, &'a Launch, &'a ValueSlice),
 }
 
 impl Native for &'static Gpu {
@@ -55,9 +55,14 @@ impl Native for &'static Gpu {
     #[inline(always)]
     fn launch(stream: &Self::Stream, launch: Short) -> Result {
         match launch {
-            Short::Kernel(launch, values, None) => stream.launch(launch, values),
+            // Alone, the driver's fill is the quicker.
+            Short::Transfer(operation) | Short::Builtin(operation @ Operation::Fill(_), ..) => {
+                operation.issue(stream)
+            }
+            Short::Kernel(launch, values, None) | Short::Builtin(_, launch, values) => {
+                stream.launch(launch, values)
+            }
             Short::Kernel(launch, values, Some(stopwatch)) => stopwatch.launch(stream, launch, values),
-            Short::Transfer(operation) | Short::Fill(operation, ..) => operation.issue(stream),
         }
     }
 
@@ -92,9 +97,13 @@ impl Native for &'static Gpu {
             Short::Kernel(_, values, _) if values.words().len() > MAX_WORDS => None,
             Short::Kernel(launch, ..) if is_patched => Some(launch.hash_shape()),
             Short::Kernel(launch, values, _) => Some(launch.hash_with(values.words())),
-            Short::Fill(_, launch, values) => self.key(Short::Kernel(launch, values, None), is_patched),
+            Short::Builtin(_, launch, values) => self.key(Short::Kernel(launch, values, None), is_patched),
             Short::Transfer(operation) => Some(operation.transfer_words(self)?.into_iter().fold(0, hip::mix)),
         }
+    }
+
+    fn is_transfer(launch: Short) -> bool {
+        !matches!(launch, Short::Kernel(..))
     }
 
     fn keep(launch: Short, list: &mut Vec<PendingLaunch>, index: usize) {
@@ -110,7 +119,7 @@ impl Native for &'static Gpu {
             (Short::Kernel(launch, values, stopwatch), _) => {
                 (Operation::Launch(*launch, values.into()), stopwatch.cloned())
             }
-            (Short::Fill(_, launch, values), _) => {
+            (Short::Builtin(_, launch, values), _) => {
                 return Self::keep(Short::Kernel(launch, values, None), list, index);
             }
             (Short::Transfer(operation), _) => (operation.clone(), None),

@@ -46,6 +46,10 @@ pub trait Native: Copy + Send + Sync + 'static {
 
     /// A number that is the same for launches which can share a graph's node. `None` for one that is never batched.
     fn key(self, launch: Self::Launch<'_>, is_patched: bool) -> Option<u64>;
+    /// Whether it is a short fill or copy, and so ends whatever the program does.
+    fn is_transfer(_: Self::Launch<'_>) -> bool {
+        false
+    }
     /// Puts a copy of the launch at `index`, which is in the list or just past its end.
     fn keep(launch: Self::Launch<'_>, list: &mut Vec<Self::PendingLaunch>, index: usize);
     fn launch_pending(stream: &Self::Stream, launch: &Self::PendingLaunch) -> Result;

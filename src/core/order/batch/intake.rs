@@ -128,7 +128,7 @@ impl<S: Destination> Batch<S> {
         self.add(
             submission,
             Action::Launch(key),
-            |queue, sequence| queue.keep_launch(sequence, launch),
+            |queue, sequence| queue.keep_launch(sequence, stream, launch),
             || S::Gpu::launch(stream.native(), launch),
         )?;
         self.is_whole |= self.is_full();
@@ -152,7 +152,7 @@ impl<S: Destination> Batch<S> {
         self.add(
             submission,
             Action::Wait(awaited),
-            |queue, _| queue.keep_point(awaited, point),
+            |queue, _| queue.keep_wait(awaited, point),
             || S::Gpu::wait_for(stream.native(), point.event(gpu)?),
         )?;
         Ok(true)

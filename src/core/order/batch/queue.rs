@@ -36,6 +36,8 @@ pub struct Queue<S: Destination> {
     launches: Vec<<S::Gpu as Native>::PendingLaunch>,
     /// For each step, the point after it, if that may need a record.
     points: Vec<Option<SharedSlot<S>>>,
+    /// So many of the last steps are fills and copies, each on the stream of the step before it.
+    transfers: usize,
     /// So many steps have been given to the driver. A send that failed goes on from here.
     issued: usize,
     /// So many of those have their records too.
@@ -62,6 +64,7 @@ impl<S: Destination> Queue<S> {
             members,
             launches,
             points,
+            transfers: 0,
             issued: 0,
             finished: 0,
             exiting: 0,
@@ -109,7 +112,15 @@ impl<S: Destination> Queue<S> {
         self.points.push(None);
     }
 
-    pub fn keep_launch(&mut self, sequence: &Sequence, launch: <S::Gpu as Native>::Launch<'_>) {
+    pub fn keep_wait(&mut self, awaited: usize, point: &SharedSlot<S>) {
+        self.transfers = 0;
+        self.keep_point(awaited, point);
+    }
+
+    pub fn keep_launch(&mut self, sequence: &Sequence, stream: &S, launch: <S::Gpu as Native>::Launch<'_>) {
+        let continues =
+            || sequence.steps.last().is_some_and(|last| last.stream == sequence.number(stream.id));
+        self.transfers = if S::Gpu::is_transfer(launch) && continues() { self.transfers + 1 } else { 0 };
         S::Gpu::keep(launch, &mut self.launches, sequence.launches);
     }
 
@@ -118,9 +129,14 @@ impl<S: Destination> Queue<S> {
         self.points[step].get_or_insert_with(|| slot.clone());
     }
 
-    /// Whether the program still has a point before the last step.
+    /// Whether the point after a step needs a record in its place. One that only short fills and copies follow may be
+    /// recorded after those, since they wait for nothing.
+    fn is_inner_point(&self, step: usize) -> bool {
+        step + 1 + self.transfers < self.points.len() && is_referenced(&self.points[step])
+    }
+
     pub fn has_inner_point(&self) -> bool {
-        self.points.iter().rev().skip(1).any(is_referenced)
+        (0..self.points.len()).rev().any(|step| self.is_inner_point(step))
     }
 
     /// Gives the driver every step, in order. What it refuses stays in the queue, with all that comes after it.
@@ -209,7 +225,7 @@ impl<S: Destination> Queue<S> {
         if let Action::Wait(_) = steps[first].action {
             return first + 1;
         }
-        let last = layout::chain(sequence, earlier, first, |index| is_referenced(&self.points[index]));
+        let last = layout::chain(sequence, earlier, first, |index| self.is_inner_point(index));
         let (launches, stream) = (
             &self.launches[steps[first].launch..=steps[last].launch],
             &self.members[steps[first].stream].stream,
