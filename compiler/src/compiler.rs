@@ -3,10 +3,8 @@
 //! No thread is started here. A library's constructor may build kernels while it holds the dynamic linker's lock,
 //! which a new thread would wait for.
 
-use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,6 +14,7 @@ use urhip_spirv::Target;
 use crate::cache::{self, Cache};
 use crate::comgr::{self, Job};
 use crate::error::Error;
+use crate::fingerprint;
 use crate::message::{self, Answer, Ending, Request};
 use crate::options::BuildOptions;
 use crate::pool::{Claim, Pool, Turn};
@@ -83,14 +82,10 @@ enum Begun<'a> {
 impl Compiler {
     /// `libraries` are comgr, and then any libraries of LLVM that it links.
     pub fn new(executable: Executable, libraries: &[PathBuf], settings: &Settings) -> Self {
-        let stamp = |path: &PathBuf| {
-            let file = fs::metadata(path).ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()));
-            format!("{:?} {file:?}\n", fs::canonicalize(path).ok())
-        };
         Self {
             executable,
             comgr: libraries.first().cloned().unwrap_or_default(),
-            fingerprint: libraries.iter().map(stamp).collect(),
+            fingerprint: libraries.iter().map(|library| fingerprint::of(library)).collect(),
             time_limit: settings.time_limit,
             pool: Pool::new(settings.jobs()),
         }

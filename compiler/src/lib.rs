@@ -7,6 +7,7 @@ mod cache;
 mod comgr;
 mod compiler;
 mod error;
+mod fingerprint;
 mod forms;
 mod log;
 mod message;

@@ -71,6 +71,10 @@ pub fn select_binary(
         candidates.extend(classify(device, binary, is_for_bundle)?.map(|candidate| (candidate, index)));
     }
     let Some((candidate, index)) = candidates.into_iter().min() else {
+        if is_for_bundle {
+            // That only leaves this image out of the bundle.
+            return Err(crate::error::Error::bare(UR_RESULT_ERROR_INVALID_BINARY));
+        }
         return Err(error!(
             UR_RESULT_ERROR_INVALID_BINARY,
             "no image was built for a {}",

@@ -19,7 +19,7 @@ use anyhow::{Context, Result, ensure};
 
 use self::output::Output;
 use self::programs::Binary;
-use self::report::Report;
+use self::report::{Kernel, Report};
 use self::toolchain::Toolchain;
 use crate::flags;
 
@@ -69,6 +69,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         .iter_mut()
         .filter(|kernel| kernel.refused.is_some())
         .for_each(|kernel| kernel.output = None);
+    for group in report.kernels.chunk_by_mut(Kernel::shares_table) {
+        group.sort_by(|a, b| a.name.cmp(&b.name));
+    }
     let lost =
         toolchain.cache.as_ref().map_or(0, |cache| keys.iter().filter(|key| !cache.holds(key)).count());
     let ok = lost == 0 && report.kernels.iter().all(|kernel| kernel.refused.is_none());

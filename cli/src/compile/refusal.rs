@@ -12,7 +12,8 @@ pub struct Refusal {
 }
 
 /// Words of the translator's message, the feature that leads to it, and the cure.
-const FEATURES: [[&str; 3]; 10] = [
+const FEATURES: [[&str; 3]; 11] = [
+    ["function \"intel_", "a built-in function of Intel's GPUs", "use SYCL's group functions and algorithms"],
     [
         "ESIMD",
         "sycl::ext::intel::esimd",
@@ -52,7 +53,7 @@ const FEATURES: [[&str; 3]; 10] = [
         "give it a constant length",
     ],
 ];
-const OTHERWISE: &str = "do without it on AMD GPUs, or compile the kernel ahead of time with `urhip flags`";
+const OTHERWISE: &str = "give AMD GPUs a kernel that does without it";
 const OUR_FAULT: &str = "build the file again; if that does not help, try another -O level, or compile ahead of time with `urhip flags`";
 
 impl Refusal {

@@ -41,6 +41,10 @@ fn as_text<S: serde::Serializer>(path: &Option<PathBuf>, serializer: S) -> Resul
 }
 
 impl Kernel {
+    pub fn shares_table(&self, other: &Self) -> bool {
+        (&self.file, &self.architecture) == (&other.file, &other.architecture)
+    }
+
     fn row(&self) -> Option<[String; 8]> {
         let used = self.resources.as_ref().filter(|_| self.refused.is_none())?;
         let occupancy = used.occupancy.as_ref();
@@ -74,7 +78,7 @@ impl Report {
     pub fn page(&self) -> String {
         const HEADS: [&str; 8] =
             ["VGPRs", "SGPRs", "spills", "scratch", "local", "occupancy", "limited by", "kernel"];
-        let groups = self.kernels.chunk_by(|a, b| (&a.file, &a.architecture) == (&b.file, &b.architecture));
+        let groups = self.kernels.chunk_by(Kernel::shares_table);
         let tables = groups.map(|group| {
             let title = format!("{} on {}", printable(&group[0].file), group[0].architecture);
             table(&title, HEADS, group.iter().filter_map(Kernel::row))

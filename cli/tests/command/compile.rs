@@ -80,7 +80,7 @@ fn each_kernel_is_listed_for_each_architecture_with_its_files_or_its_refusal() {
     let mut command =
         sandbox.urhip(&["compile", "--arch", "GFX90A, gfx1100", "--arch", "gfx90a", "--output", "a b/out"]);
     let report = report(command.arg(ahead()), 1);
-    assert_eq!((&report["ok"], report["kernels"].as_array().unwrap().len()), (&json!(false), 12));
+    assert_eq!((&report["ok"], report["kernels"].as_array().unwrap().len()), (&json!(false), 22));
     // 16 KiB for each group of 128: four groups of two waves on a gfx90a, and eight of four on a gfx1100.
     for (architecture, waves, most) in [("gfx90a", 2, 8), ("gfx1100", 8, 16)] {
         let tiled = kernel(&report, architecture, "Tiled");
@@ -129,6 +129,16 @@ fn what_is_no_sycl_binary_or_is_damaged_is_refused_by_name() {
     compiling(&sandbox, &["missing"]).fails_with(1, "cannot compile missing: No such file");
     compiling(&sandbox, &["/dev/zero"]).fails_with(1, "it is not a regular file");
     assert!(!sandbox.path(".cache/urhip/kernels").exists(), "something was compiled");
+}
+
+#[test]
+fn a_library_with_compressed_images_is_read() {
+    // oneMKL's are compressed. An unknown architecture ends the command once the files have been read.
+    let library = paths::installed("onemkl/lib/libmkl_sycl_dft.so.5");
+    Sandbox::new()
+        .urhip(&["compile", "--arch", "gfx999"])
+        .arg(library)
+        .fails_with(1, "cannot compile for gfx999");
 }
 
 #[test]

@@ -1,5 +1,5 @@
-// Kernels for a compile ahead of their launches. They share one image, and one of them is refused. The
-// argument says how to launch them: one, all, or one from a bundle.
+// Kernels for a compile ahead of their launches. One is refused, and most share an image. The
+// argument says how to launch them: one, all, one from a bundle, or one with several constants.
 #include <sycl/sycl.hpp>
 
 #include <iostream>
@@ -16,6 +16,17 @@ class Offset;
 class Specialised;
 class Tiled;
 class Assembly;
+template <int>
+class Stepped;
+
+template <int number>
+void launch_stepped(sycl::queue& queue, int* cells, int value) {
+  queue.submit([&](sycl::handler& group) {
+    group.set_specialization_constant<step>(value);
+    group.single_task<Stepped<number>>(
+        [=](sycl::kernel_handler kernel) { cells[1] += kernel.get_specialization_constant<step>(); });
+  });
+}
 
 void launch_others(sycl::queue& queue, int* cells) {
   queue.parallel_for<Counts>(sycl::nd_range<1>{4, 4}, [=](sycl::nd_item<1>) {
@@ -60,6 +71,15 @@ int main(int, char** arguments) {
   queue.single_task<Plain>([=] { cells[0] = base + 2; });
   if (how == "all")
     launch_others(queue, cells);
+  for (int value = 10; how == "constants" && value <= 30; value += 10)
+    launch_stepped<1>(queue, cells, value);
+  // These make it an image of more than eight kernels.
+  if (how == "never") {
+    launch_stepped<2>(queue, cells, 0);
+    launch_stepped<3>(queue, cells, 0);
+    launch_stepped<4>(queue, cells, 0);
+    launch_stepped<5>(queue, cells, 0);
+  }
   queue.copy(cells, seen, 4).wait();
   std::cout << seen[0] << ' ' << seen[1] << ' ' << seen[2] << ' ' << seen[3] << '\n';
 }

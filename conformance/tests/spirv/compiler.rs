@@ -333,10 +333,13 @@ fn ranks_compile_a_kernel_once_even_if_the_first_is_stopped() {
     assert_eq!(compiles_in(folder.path()).len(), 1);
 }
 
+fn ahead() -> PathBuf {
+    compile::sycl(&paths::root().join("conformance/sycl/spirv/ahead.cpp"), &["--targets=spirv", "-w"])
+}
+
 #[test]
 fn a_bundle_compiles_all_its_kernels_and_a_launch_only_its_own() {
-    let program =
-        compile::sycl(&paths::root().join("conformance/sycl/spirv/ahead.cpp"), &["--targets=spirv", "-w"]);
+    let program = ahead();
     let run = Run::new().env("URHIP_KERNEL_CACHE_MB", "0").env("UR_LOG_HIP", "level:info");
     let compiled = |log: &str| {
         let lines = log.lines().filter(|line| line.contains("compiled in"));
@@ -354,6 +357,17 @@ fn a_bundle_compiles_all_its_kernels_and_a_launch_only_its_own() {
         assert!(compiled(before).contains(&format!("the kernel {name:?}")), "{before}");
     }
     assert_eq!((compiled(after), &*bundle.stdout), (BTreeSet::new(), "42 0 0 0\n"));
+}
+
+#[test]
+fn launches_with_new_constants_compile_the_other_kernels_only_once() {
+    let run = Run::new().env("URHIP_KERNEL_CACHE_MB", "0").env("UR_LOG_HIP", "level:info");
+    let outcome = run.program(ahead(), &["constants"]).succeeded();
+    let compiles = |name| {
+        outcome.stderr.lines().filter(|line| line.contains(name) && line.contains("compiled in")).count()
+    };
+    assert_eq!((["Stepped<1>", "Stepped<2>"].map(compiles), &*outcome.stdout), ([3, 1], "42 60 0 0\n"));
+    assert!(!outcome.stderr.contains("[ERROR]"), "{}", outcome.stderr);
 }
 
 #[test]

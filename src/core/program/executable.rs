@@ -2,7 +2,7 @@
 //!
 //! No lock is held while the compiler runs. Two threads may load the same code, and the first result is kept.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::CString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, LazyLock, Once, Weak};
@@ -110,6 +110,9 @@ impl Executable {
     /// Compiles every kernel for each kind of GPU in the context, and loads none. One that fails does so again when it
     /// is asked for, and fails no other.
     pub fn compile_ahead(&self, context: &Context) -> Result {
+        if self.is_large_and_specialised_again() {
+            return Ok(());
+        }
         let mut targets = Vec::new();
         for device in context.devices() {
             let target = compiler::target(device)?;
@@ -121,6 +124,21 @@ impl Executable {
         let codes = compiler::compile_all(context.host_member().device.gpu.driver, tasks)?;
         *self.compiled_ahead.lock() = codes;
         Ok(())
+    }
+
+    /// libsycl builds a bundle of the whole image for each launch that sets new constants, and that cannot be told from
+    /// a bundle of the application's. To compile all kernels each time would multiply the work.
+    fn is_large_and_specialised_again(&self) -> bool {
+        const FEW_KERNELS: usize = 8;
+        static SPECIALISED: LazyLock<Mutex<HashSet<u64>>> = LazyLock::new(Mutex::default);
+        if self.module.kernels().len() <= FEW_KERNELS
+            || self.parts.iter().all(|part| part.constants.is_empty())
+        {
+            return false;
+        }
+        let spirv = Vec::from_iter(self.parts.iter().map(|part| &part.spirv));
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(spirv);
+        !SPECIALISED.lock().insert(hash)
     }
 
     fn tasks<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = ((String, Duration), Task)> + 'a {
@@ -272,7 +290,8 @@ fn subject(name: &str, options: Options) -> String {
     let form =
         if options.atomic_memory == AtomicMemory::ArgumentsOnDevice { " for device memory" } else { "" };
     let size = options.max_group_items.map(|items| format!(" in work-groups of up to {items}"));
-    format!("the kernel {name:?}{form}{}", size.unwrap_or_default())
+    let offset = if options.global_offset { " with an offset" } else { "" };
+    format!("the kernel {name:?}{offset}{form}{}", size.unwrap_or_default())
 }
 
 fn warn_of_dropped_printf() {
