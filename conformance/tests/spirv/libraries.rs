@@ -209,3 +209,37 @@ fn with_spirv_turned_off_libsycl_is_left_as_it_is() {
     let said = told(Run::new().env("URHIP_SPIRV", "0"), &[(&with_spirv_alone(), "plain")]);
     assert_contains(&said, "refused: No kernel named");
 }
+
+/// The plug-in shows where its import of `gemm` leads, so no header of oneMKL's need be compiled.
+#[test]
+fn a_plugin_that_is_opened_after_the_queue_was_made_has_its_calls_of_onemkl_served_at_once() {
+    const GEMM: &str = "_ZN6oneapi3mkl4blas12column_major4gemmERN4sycl3_V15queueENS0_9transposeES7_lllNS0_\
+                        16value_or_pointerIfEEPKflSB_lS9_PflRKSt6vectorINS4_5eventESaISE_EE";
+    let source = format!("void {GEMM}(void);\nvoid* gemm_address(void) {{ return {GEMM}; }}\n");
+    let (onemkl, oneapi) = (paths::installed("onemkl/lib"), paths::installed("oneapi/lib"));
+    let plugin = compile::cached("onemkl_plugin.so", (&source, &onemkl), |plugin| {
+        std::fs::write(plugin.with_extension("c"), &source).unwrap();
+        let parts = ["sycl_blas.so.5", "intel_ilp64.so.2", "sequential.so.2", "core.so.2"];
+        let mut cc = Command::new("cc");
+        cc.args(["-shared", "-fPIC", "-o"]).args([plugin, &plugin.with_extension("c")]);
+        cc.arg(format!(
+            "-Wl,--no-as-needed,--disable-new-dtags,-rpath,{}:{}",
+            onemkl.display(),
+            oneapi.display()
+        ));
+        compile::succeed(cc.args(parts.map(|part| onemkl.join(format!("libmkl_{part}")))));
+    });
+    Run::new().isolated(|| {
+        // SAFETY: the first function is never called, and the second has this type.
+        let owner = unsafe {
+            native::function_of::<usize>(&oneapi.join("libsycl.so"), c"__sycl_register_lib");
+            let _queue = Gpu::open_unwatched().queue(IN_ORDER);
+            let gemm =
+                native::function_of::<extern "C" fn() -> *const libc::c_void>(&plugin, c"gemm_address")();
+            let mut owner: libc::Dl_info = std::mem::zeroed();
+            assert_ne!(libc::dladdr(gemm, &mut owner), 0);
+            std::ffi::CStr::from_ptr(owner.dli_fname).to_string_lossy()
+        };
+        assert_contains(&owner, "libur_adapter_hip");
+    });
+}

@@ -18,6 +18,7 @@ pub use copies::COPY_TARGET;
 pub use registry::has_offered_spirv;
 
 use super::call::guard;
+use super::math;
 use crate::core::platform::Platform;
 use crate::core::program;
 use crate::loaded::{self, Object};
@@ -35,7 +36,7 @@ pub fn adopt_libraries() {
     }
     // There is room for one watcher, and the copy of the adapter that drives NVIDIA must not take it.
     if loaded::has_libsycl()
-        && program::takes_spirv(platform.driver)
+        && platform.driver.vendor.facts().backend == ur_sys::UR_BACKEND_HIP
         && let Err(cause) = loaded::watch(on_open)
     {
         log::write(
@@ -60,7 +61,10 @@ fn add(object: &Object, platform: &Platform) {
 extern "C" fn on_open(address: *const c_void) {
     guard("dlopen", || {
         let platform = Platform::get()?;
-        loaded::owner_of(address.addr()).inspect(|object| add(object, platform));
+        if let Some(object) = loaded::owner_of(address.addr()) {
+            add(&object, platform);
+            math::bind_object(&object);
+        }
         Ok(())
     });
 }

@@ -37,24 +37,21 @@ pub fn bind_imports() {
 
 #[cold]
 fn bind_new_objects() {
-    static BOUND: Mutex<Vec<ObjectId>> = Mutex::new(Vec::new());
-    if !settings::get().serves_math || Adapter::get().vendor.facts().backend != UR_BACKEND_HIP {
-        return;
-    }
-    let objects = loaded::objects();
-    BOUND.lock().retain(|id| objects.iter().any(|object| object.id == *id));
-    for object in objects.iter().filter(|object| !is_onemkl(object)) {
-        // Two threads may bind the same object, so that neither goes on before it is bound.
-        if object.needed.iter().any(|name| Release::of(name).is_some()) && !BOUND.lock().contains(&object.id)
-        {
-            bind(object, &objects);
-            BOUND.lock().push(object.id);
-        }
-    }
+    loaded::objects().iter().for_each(|object| bind_object(object));
 }
 
-fn is_onemkl(object: &Object) -> bool {
-    object.name().starts_with("libmkl_")
+/// Binds one object's imports, unless that has been done. It may wait for the dynamic linker.
+pub fn bind_object(object: &Object) {
+    static BOUND: Mutex<Vec<ObjectId>> = Mutex::new(Vec::new());
+    let calls_onemkl = !object.is_onemkl() && object.needed.iter().any(|name| Release::of(name).is_some());
+    let is_served = || settings::get().serves_math && Adapter::get().vendor.facts().backend == UR_BACKEND_HIP;
+    // Two threads may bind the same object, so that neither goes on before it is bound.
+    if calls_onemkl && is_served() && !BOUND.lock().contains(&object.id) {
+        bind(object, &loaded::objects());
+        let (objects, mut bound) = (loaded::objects(), BOUND.lock());
+        bound.retain(|id| objects.iter().any(|object| object.id == *id));
+        bound.push(object.id);
+    }
 }
 
 fn bind(importer: &Object, objects: &[Arc<Object>]) {
@@ -86,7 +83,7 @@ fn open(library: &Object, objects: &[Arc<Object>]) -> Option<&'static OneMkl> {
     // Its parts use each other's symbols without linking each other.
     objects
         .iter()
-        .filter(|part| is_onemkl(part))
+        .filter(|part| part.is_onemkl())
         .filter_map(|part| Pinned::new(part))
         .for_each(Pinned::keep_for_good);
     let process = ThisProcess::get(Platform::get().ok()?.driver);
