@@ -25,7 +25,7 @@ const SETTINGS: [&str; 11] = [
     "URHIP_DEVICE_ATOMICS",
     "URHIP_SUB_GROUP_SIZE",
 ];
-/// A smaller saving could be noise between two processes.
+/// For the geometric mean of the batched times over the unbatched. A smaller saving could be noise between two processes.
 const PAYS_BELOW: f64 = 0.9;
 
 #[derive(Serialize)]
@@ -115,9 +115,9 @@ impl GpuReport {
         let tried = part(BATCHING).filter(|part| part.count(Status::Skipped) < part.cases.len());
         let has_failed = |name| part(name).is_some_and(|part| part.count(Status::Failed) > 0);
         let batching_is_right = tried.map(|_| !has_failed(BATCHING) && !has_failed(BATCHED_SPEED));
-        let savings = speed.iter().filter_map(|row| Some(row.batched_us? < PAYS_BELOW * row.unbatched_us));
-        let batching_pays =
-            savings.reduce(|one, other| one || other).filter(|_| batching_is_right == Some(true));
+        let ratios = speed.iter().filter_map(|row| Some(row.batched_us? / row.unbatched_us));
+        let mean = ratios.reduce(|one, other| one * other).map(|all| all.powf(1.0 / speed.len() as f64));
+        let batching_pays = mean.filter(|_| batching_is_right == Some(true)).map(|mean| mean < PAYS_BELOW);
         Self { index, identity, parts, speed, batching_is_right, batching_pays }
     }
 }
