@@ -183,6 +183,45 @@ void matrices_can_be_kept_in_arrays(sycl::queue& queue) {
               source(group, row, (2 - column / 16) * 16 + column % 16) * (column / 16 == 1 ? 2 : 1));
 }
 
+// A is filled and changed, and passes through local memory.
+template <typename T>
+void filled_product(sycl::queue& queue) {
+  const Matrices<T> b(queue, ROWS, 1);
+  const Matrices<float> d(queue, ROWS, 2);
+  const int groups = run(queue, [b = b.data, d = d.data](sub_group group) {
+    namespace oneapi = sycl::ext::oneapi;
+    const auto work_group = oneapi::this_work_item::get_work_group<1>();
+    auto& tiles = *oneapi::group_local_memory_for_overwrite<T[2][256]>(work_group);
+    const auto tile =
+        sycl::address_space_cast<sycl::access::address_space::local_space, sycl::access::decorated::no>(
+            &tiles[group.get_group_linear_id()][0]);
+    joint_matrix<sub_group, T, use::a, 16, 16, ROWS> left, again;
+    joint_matrix<sub_group, T, use::b, 16, 16, ROWS> right;
+    joint_matrix<sub_group, float, use::accumulator, 16, 16> sum;
+    joint_matrix_prefetch<16, 16>(group, b, STRIDE, ROWS,
+                                  oneapi::experimental::properties{oneapi::experimental::prefetch_hint_L1});
+    joint_matrix_fill(group, left, T(2));
+    intel::joint_matrix_apply(group, left, [](T& x, size_t row, size_t) { x = T(float(x) + row); });
+    intel::joint_matrix_store(group, left, tile, 16);
+    sycl::group_barrier(group);
+    joint_matrix_load(group, again, tile, 16);
+    joint_matrix_load(group, right, own(group, b), STRIDE);
+    joint_matrix_fill(group, sum, 0);
+    joint_matrix_mad(group, sum, again, right, sum);
+    joint_matrix_store(group, sum, own(group, d), STRIDE, ROWS);
+  });
+  const auto a = [](int, int row, int) { return 2 + row; };
+  for (int group = 0; group < groups; ++group)
+    for (int row = 0; row < 16; ++row)
+      for (int column = 0; column < 16; ++column)
+        CHECK(d(group, row, column) == product_at(a, b, group, row, column, 16));
+}
+
+void factors_of_16_bits_can_be_filled_changed_and_stored(sycl::queue& queue) {
+  filled_product<half>(queue);
+  filled_product<bfloat16>(queue);
+}
+
 void a_launch_with_a_short_sub_group_is_refused(sycl::queue& queue) {
   const Matrices<float> target(queue, ROWS, 1);
   std::string message;
@@ -206,5 +245,6 @@ int main(int, char** arguments) {
                        {SCENARIO(listed_shapes_multiply), SCENARIO(intels_shapes_multiply),
                         SCENARIO(nvidias_shapes_multiply), SCENARIO(elements_keep_their_places_in_a_copy),
                         SCENARIO(each_element_is_visited_once), SCENARIO(matrices_can_be_kept_in_arrays),
+                        SCENARIO(factors_of_16_bits_can_be_filled_changed_and_stored),
                         SCENARIO(a_launch_with_a_short_sub_group_is_refused)});
 }
