@@ -96,3 +96,19 @@ fn a_launch_that_gives_no_size_gets_the_hinted_one() {
         assert_eq!(cells.get(0), expected);
     }
 }
+
+#[test]
+fn under_the_oldest_llvm_a_kernel_learns_the_size_of_its_work_groups() {
+    let spirv = module("", "", "%result = OpCopyObject %int %id");
+    Run::new().architecture("gfx90a").env("ROCM_PATH", paths::installed("releases/hip-6.1.0")).isolated(
+        || {
+            let gpu = Gpu::open();
+            let program = build(&gpu, create(&gpu, &spirv).unwrap(), "");
+            let (kernel, cells, queue) = (kernel(&program).unwrap(), gpu.cells(6), gpu.queue(IN_ORDER));
+            cells.cell(0).set(&kernel, 0).unwrap();
+            queue.launch(&kernel, Range::new(&[6], &[2])).submit();
+            queue.finish();
+            assert_eq!(Vec::from_iter((0..6).map(|index| cells.get(index))), [0, 1, 2, 3, 4, 5]);
+        },
+    );
+}

@@ -41,6 +41,6 @@ attributes #0 = { convergent mustprogress nounwind "target-cpu"="gfx90a" "target
 !8 = !DIFile(filename: "loop.cpp", directory: "")
 !9 = !DILexicalBlockFile(scope: !4, file: !8, discriminator: 0)
 !10 = !DILocation(line: 12, column: 3, scope: !9)
-!11 = !{i32 1, !"amdhsa_code_object_version", i32 500}
+!11 = !{i32 1, !"amdgpu_code_object_version", i32 500}
 !12 = !{i32 2, !"Debug Info Version", i32 3}
 !13 = !{i32 7, !"Dwarf Version", i32 5}

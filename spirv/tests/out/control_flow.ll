@@ -31,4 +31,4 @@ attributes #0 = { convergent mustprogress nounwind "target-cpu"="gfx90a" "target
 !llvm.module.flags = !{!2}
 !0 = !{!"llvm.loop.unroll.count", i32 4}
 !1 = distinct !{!1, !0}
-!2 = !{i32 1, !"amdhsa_code_object_version", i32 500}
+!2 = !{i32 1, !"amdgpu_code_object_version", i32 500}

@@ -37,6 +37,6 @@ attributes #0 = { convergent mustprogress nounwind "target-cpu"="gfx90a" "target
 !11 = !DILocation(line: 20, column: 1, scope: !10, inlinedAt: !8)
 !12 = !DILocation(line: 30, column: 1, scope: !10, inlinedAt: !11)
 !13 = !DILocation(line: 20, column: 1, scope: !7)
-!14 = !{i32 1, !"amdhsa_code_object_version", i32 500}
+!14 = !{i32 1, !"amdgpu_code_object_version", i32 500}
 !15 = !{i32 2, !"Debug Info Version", i32 3}
 !16 = !{i32 7, !"Dwarf Version", i32 5}

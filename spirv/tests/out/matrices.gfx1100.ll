@@ -268,4 +268,4 @@ declare <8 x float> @llvm.amdgcn.wmma.f32.16x16x16.f16.v16f16(<16 x half>, <16 x
 
 attributes #0 = { convergent mustprogress nounwind "target-cpu"="gfx1100" "target-features"="+wavefrontsize32" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
 !llvm.module.flags = !{!0}
-!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}
+!0 = !{i32 1, !"amdgpu_code_object_version", i32 500}

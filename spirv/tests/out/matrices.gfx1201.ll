@@ -200,4 +200,4 @@ declare <8 x float> @llvm.amdgcn.wmma.f32.16x16x16.f16.v8f16(<8 x half>, <8 x ha
 
 attributes #0 = { convergent mustprogress nounwind "target-cpu"="gfx1201" "target-features"="+wavefrontsize32" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
 !llvm.module.flags = !{!0}
-!0 = !{i32 1, !"amdhsa_code_object_version", i32 500}
+!0 = !{i32 1, !"amdgpu_code_object_version", i32 500}

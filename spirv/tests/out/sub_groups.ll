@@ -49,4 +49,4 @@ declare i32 @llvm.amdgcn.mbcnt.lo(i32, i32)
 attributes #0 = { convergent mustprogress nounwind "target-cpu"="gfx90a" "target-features"="+wavefrontsize64" "denormal-fp-math-f32"="ieee,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-heap-ptr" "amdgpu-no-default-queue" "amdgpu-no-completion-action" "amdgpu-no-hostcall-ptr" }
 !llvm.module.flags = !{!1}
 !0 = !{i32 64, i32 1, i32 1}
-!1 = !{i32 1, !"amdhsa_code_object_version", i32 500}
+!1 = !{i32 1, !"amdgpu_code_object_version", i32 500}

@@ -96,7 +96,8 @@ impl Metadata {
     }
 
     pub fn finish(mut self) -> String {
-        let mut flags = vec![self.node("!{i32 1, !\"amdhsa_code_object_version\", i32 500}".into())];
+        // LLVM 17 knows only this name, and without it lays the hidden arguments out for version 4. Later ones rename it.
+        let mut flags = vec![self.node("!{i32 1, !\"amdgpu_code_object_version\", i32 500}".into())];
         if self.compile_unit.is_some() {
             flags.push(self.node("!{i32 2, !\"Debug Info Version\", i32 3}".into()));
             flags.push(self.node("!{i32 7, !\"Dwarf Version\", i32 5}".into()));
