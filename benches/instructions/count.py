@@ -13,7 +13,8 @@ import tempfile
 from pathlib import Path
 
 LEFT_OUT = ("liburhip_virtual_gpu.so", "libfaketime")
-STEPS = ("launch", "step-fill-three", "step-hand-over")
+# Each with its setting. `always` skips the timed trial, but would also batch a step that is too short for the default.
+STEPS = {"launch": "always", "step-fill-three": "1", "step-hand-over": "always"}
 HIP = "libamdhip64.so"
 CALLGRIND = ["valgrind", "--quiet", "--tool=callgrind", "--instr-atstart=no", "--compress-strings=no"]
 # Callgrind slows the program down so much that held launches would be sent for being overdue.
@@ -52,9 +53,9 @@ def instructions_for_a_step(program: str, step: str, run: list[str], batching: s
 def main() -> None:
     program, *run = sys.argv[1:]
     print("case\tunit\turhip\tunbatched\tratio")
-    for step in STEPS:
+    for step, batching in STEPS.items():
         batched, unbatched = (
-            instructions_for_a_step(program, step, run, setting) for setting in ("always", "0")
+            instructions_for_a_step(program, step, run, setting) for setting in (batching, "0")
         )
         print(f"{step}\tinstructions\t{batched:.0f}\t{unbatched:.0f}\t{batched / unbatched:.2f}")
 

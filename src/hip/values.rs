@@ -104,14 +104,16 @@ impl ValueSlice {
 impl Values {
     /// Values of these sizes, all zero.
     pub fn zeroed(sizes: &[usize]) -> Self {
-        let mut words = vec![sizes.len() as u64];
         let mut end = (1 + sizes.len()) * WORD;
-        for size in sizes {
-            words.push(end as u64 | (*size as u64) << 32);
+        let bytes = end + sizes.iter().map(|size| size.next_multiple_of(WORD)).sum::<usize>();
+        let mut blocks = vec![[0; BLOCK]; bytes.div_ceil(BLOCK * WORD)];
+        let words = blocks.as_flattened_mut();
+        words[0] = sizes.len() as u64;
+        for (word, size) in words[1..].iter_mut().zip(sizes) {
+            *word = end as u64 | (*size as u64) << 32;
             end += size.next_multiple_of(WORD);
         }
-        words.resize((end / WORD).next_multiple_of(BLOCK), 0);
-        Self(words.as_chunks().0.to_vec())
+        Self(blocks)
     }
 
     /// The first `kept` values, in places of these sizes, none of which is smaller than before.

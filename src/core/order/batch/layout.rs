@@ -70,6 +70,9 @@ pub fn chain(
     is_referenced: impl Fn(usize) -> bool,
 ) -> usize {
     let (steps, carrier) = (&sequence.steps, sequence.steps[first].stream);
+    if sequence.streams.len() == 1 {
+        return (first..steps.len() - 1).find(|index| is_referenced(*index)).unwrap_or(steps.len() - 1);
+    }
     let (mut end, mut last_launch, mut awaited_by) = (first, first, 0);
     // The last step in the chain of each stream but the carrier.
     let mut guests = [None::<usize>; MAX_STREAMS];

@@ -158,6 +158,10 @@ impl<S: Destination> Queue<S> {
                 self.issue(batching, sequence)?;
                 singles += usize::from(matches!(sequence.steps[index].action, Action::Launch(_)));
             }
+            // Most steps in a graph need nothing after them.
+            let needs_nothing =
+                |index: &usize| self.points[*index].is_none() && sequence.steps[*index].next.is_some();
+            self.finished += (index..self.issued - 1).take_while(needs_nothing).count();
             self.finish(sequence)?;
         }
         if singles > 0 {

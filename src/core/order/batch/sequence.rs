@@ -57,7 +57,7 @@ impl Sequence {
 
     #[inline]
     pub fn has_room_for(&self, id: u64) -> bool {
-        self.number(id) < MAX_STREAMS && self.steps.len() < MAX_STEPS
+        (self.streams.len() < MAX_STREAMS || self.number(id) < MAX_STREAMS) && self.steps.len() < MAX_STEPS
     }
 
     pub fn last_step(&self, stream: usize) -> usize {
@@ -112,8 +112,9 @@ impl Sequence {
             awaited_by: 0,
         });
         if let Action::Launch(_) = action {
+            let last = self.last_launch.replace(index);
             self.has_branches |=
-                self.last_launch.replace(index).is_some_and(|last| !self.follows(index, last));
+                last != previous.map(usize::from) && last.is_some_and(|last| !self.follows(index, last));
             self.launches += 1;
         }
     }
