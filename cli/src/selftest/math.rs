@@ -21,8 +21,9 @@ const ORDER: usize = 48;
 
 /// A matrix of small whole numbers, by columns, with so much added to its diagonal.
 fn matrix(seed: usize, diagonal: f64) -> Vec<f64> {
-    let element =
-        |at: usize| (at * at * seed % 7) as f64 - 3.0 + if at % (ORDER + 1) == 0 { diagonal } else { 0.0 };
+    let element = |at: usize| {
+        (at * at * seed % 7) as f64 - 3.0 + if at.is_multiple_of(ORDER + 1) { diagonal } else { 0.0 }
+    };
     (0..ORDER * ORDER).map(element).collect()
 }
 
