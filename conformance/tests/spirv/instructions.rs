@@ -103,3 +103,36 @@ fn an_unoptimised_kernel_indexes_a_vector_of_three_by_a_variable() {
     );
     assert_eq!(results(&gpu, &build(&gpu, create(&gpu, &spirv).unwrap(), "-O0"), 3), [10, 1, 1]);
 }
+
+#[test]
+fn an_unsigned_division_is_right_for_operands_that_begin_with_many_ones() {
+    let gpu = Gpu::open();
+    let declarations =
+        "%short = OpTypeInt 16 0\n%start = OpConstant %short 0xfffd\n%ten = OpConstant %long 10
+                        %seven = OpConstant %int 7\n%large = OpConstant %long 0xfffffff0";
+    // `x` counts from -3, and `by` from 7. LLVM knows that each has 16 bits.
+    let operands = "%narrow = OpUConvert %short %id\n%short_x = OpIAdd %short %start %narrow
+                    %x = OpSConvert %int %short_x\n%long_x = OpSConvert %long %short_x
+                    %low = OpUConvert %int %narrow\n%by = OpIAdd %int %low %seven\n%long_by = OpUConvert %long %by";
+    type Expected = fn(i64, u64) -> u64;
+    let cases: [(&str, Expected); 6] = [
+        ("%found = OpUDiv %int %x %by", |x, by| u64::from(x as u32) / by),
+        ("%found = OpUMod %int %x %by", |x, by| u64::from(x as u32) % by),
+        ("%found = OpUMod %long %long_x %long_by", |x, by| x as u64 % by),
+        ("%found = OpUMod %long %long_x %ten", |x, _| x as u64 % 10),
+        ("%zero_extended = OpUConvert %long %x\n%found = OpUMod %long %zero_extended %long_by", |x, by| {
+            u64::from(x as u32) % by
+        }),
+        (
+            "%negated = OpSNegate %long %long_by\n%odd = OpBitwiseOr %long %long_by %large
+             %found = OpUDiv %long %odd %negated",
+            |_, _| 0,
+        ),
+    ];
+    for (body, expected) in cases {
+        let spirv =
+            module("", declarations, &format!("{operands}\n{body}\n%result = OpUConvert %int %found"));
+        let expected = Vec::from_iter((0..6).map(|id| expected(id - 3, id as u64 + 7) as u32));
+        assert_eq!(run(&gpu, &spirv, 6), expected, "{body}");
+    }
+}

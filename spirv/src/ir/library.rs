@@ -81,6 +81,7 @@ const SIGNATURES: &[Signature] = signatures! {
 
     "llvm.amdgcn." "workitem.id.x workitem.id.y workitem.id.z" None () -> Is(I32);
     "llvm.amdgcn." "workgroup.id.x workgroup.id.y workgroup.id.z" None () -> Is(I32);
+    "llvm.amdgcn." "groupstaticsize" None () -> Is(I32);
     "llvm.amdgcn." "implicitarg.ptr" None () -> CONSTANT;
     "llvm.amdgcn." "s.barrier wave.barrier" None () -> VOID;
     "llvm.amdgcn." "is.shared is.private" None (Is(FLAT)) -> Is(BOOL);

@@ -5,7 +5,7 @@ use spirv::Op;
 use super::builder::Builder;
 use crate::binary::Instruction;
 use crate::error::Result;
-use crate::ir::types::Type;
+use crate::ir::types::{I32, Type};
 use crate::ir::{Binary, Cast, Flags, Opcode, Predicate, Value};
 use crate::support;
 
@@ -135,6 +135,10 @@ impl Builder<'_, '_> {
                 let right = self.splat(right, &left.ty);
                 self.float(operation, left, &right)
             }
+            Simple::Operation(operation @ (Binary::UDiv | Binary::URem)) => {
+                let dividend = self.hide_sign_bits(left, right);
+                self.binary(operation, &dividend, right)
+            }
             Simple::Operation(operation) => {
                 let mut flags = Flags::empty();
                 flags.set(Flags::NO_UNSIGNED_WRAP, operation.can_wrap() && self.decorations.no_unsigned_wrap);
@@ -144,6 +148,30 @@ impl Builder<'_, '_> {
                 self.binary_with(flags, operation, left, &right)
             }
         }
+    }
+
+    /// The dividend of an unsigned division, in a form that LLVM cannot mistake for a small number.
+    ///
+    /// Up to version 19, it divides in 24 or 32 bits if both operands begin with many equal bits, even if those are ones,
+    /// as in `uint32_t(-x) % size`. So the second bit of each word is made to depend on a zero that LLVM cannot see.
+    /// Where it knows that bit to be clear in both operands, all this folds away.
+    fn hide_sign_bits(&mut self, dividend: &Value, divisor: &Value) -> Value {
+        let ty = &dividend.ty;
+        let becomes_a_product = divisor.literal().is_some_and(|by| ty.bits() == 32 || by.is_power_of_two());
+        if ty.bits() < 32 || becomes_a_product {
+            return dividend.clone();
+        }
+        // The size of local memory is far below 2^30, and unknown until the code has been generated.
+        let size = self.call(&I32, "llvm.amdgcn.groupstaticsize", &[]);
+        let zero = self.with_constant(Binary::And, &size, 1 << 30);
+        let mut zero = self.resize(&zero, ty.scalar(), false);
+        if ty.bits() > 32 {
+            let upper = self.with_constant(Binary::Shl, &zero, 32);
+            zero = self.binary(Binary::Or, &zero, &upper);
+        }
+        let (zero, either) = (self.splat(&zero, ty), self.binary(Binary::Or, dividend, divisor));
+        let change = self.binary(Binary::And, &either, &zero);
+        self.binary(Binary::Xor, dividend, &change)
     }
 
     fn unary(&mut self, op: Op, value: &Value) -> Value {
