@@ -68,6 +68,26 @@ void only_a_product_that_does_not_fit_overflows(sycl::queue& queue) {
   check_products<uint64_t>(queue);
 }
 
+void a_saturating_sum_and_a_rotation_take_a_zero(sycl::queue& queue) {
+  using Pair = uint16_t __attribute__((ext_vector_type(2)));
+  const auto cells = allocate<uint32_t>(queue, 7);
+  cells[0] = 0, cells[1] = 7, cells[2] = 0xfffe;
+  queue
+      .single_task([cells = cells.get()] {
+        const uint32_t zero = cells[0], seven = cells[1];
+        const uint16_t large = cells[2];
+        const Pair sums = __builtin_elementwise_add_sat(Pair{large, large}, Pair{uint16_t(zero), large});
+        cells[2] = sums[0], cells[3] = sums[1];
+        cells[4] = __builtin_elementwise_add_sat(seven, zero);
+        // Optimised, this is a funnel shift.
+        cells[5] = zero % 32 == 0 ? seven : seven << zero % 32 | cells[3] >> (32 - zero % 32);
+        cells[6] = __builtin_rotateright16(large, 0) + __builtin_rotateleft32(seven, zero);
+      })
+      .wait();
+  CHECK(cells[2] == 0xfffe && cells[3] == 0xffff && cells[4] == 7);
+  CHECK(cells[5] == 7 && cells[6] == 0xfffe + 7);
+}
+
 static constexpr int steel[2] = {7, 8}, water[2] = {1, 2};
 static constexpr const int* materials[] = {water, steel, water};
 
@@ -299,6 +319,7 @@ int main(int, char** arguments) {
                                         SCENARIO(a_structure_of_over_a_kibibyte_is_passed_by_value),
                                         SCENARIO(a_stack_of_over_16_kibibytes_is_whole),
                                         SCENARIO(only_a_product_that_does_not_fit_overflows),
+                                        SCENARIO(a_saturating_sum_and_a_rotation_take_a_zero),
                                         SCENARIO(a_constant_has_one_address_in_a_table_and_in_every_kernel),
                                         SCENARIO(quotients_and_roots_keep_their_bounds_over_the_whole_range),
                                         SCENARIO(a_negative_zero_keeps_its_sign),

@@ -58,6 +58,11 @@ impl FunctionBuilder {
         self.current
     }
 
+    /// The end of the current block, if it is long enough.
+    pub fn last_instructions<const N: usize>(&self) -> Option<&[Instruction; N]> {
+        self.blocks[self.current.0].last_chunk()
+    }
+
     /// Instructions go to the end of this block from now on.
     pub fn enter(&mut self, block: BlockId) {
         self.current = block;

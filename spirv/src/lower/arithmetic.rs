@@ -97,7 +97,8 @@ impl Builder<'_, '_> {
             }
             Op::Select => {
                 let [condition, if_true, if_false] = self.take(&mut operands)?;
-                self.select(&condition, &if_true, &if_false)
+                self.repair_saturating_sum([&condition, &if_true, &if_false])
+                    .unwrap_or_else(|| self.select(&condition, &if_true, &if_false))
             }
             Op::ExpectKHR => self.operand(&mut operands)?,
             Op::ArithmeticFenceEXT => {

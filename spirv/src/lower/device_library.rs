@@ -6,8 +6,8 @@ use super::builder::Builder;
 use super::collectives::Combiner;
 use super::printf::Stream;
 use crate::error::{Result, malformed};
+use crate::ir::Value;
 use crate::ir::types::{F32, I16, Type};
-use crate::ir::{Binary, Predicate, Value};
 
 const ASSERTION: &[u8] =
     b"%s:%d: %s: global id: [%lu,%lu,%lu], local id: [%lu,%lu,%lu] Assertion `%s` failed.\n";
@@ -49,14 +49,6 @@ impl Builder<'_, '_> {
             }
             return Ok(Some(self.call(&Type::Void, "llvm.trap", &[])));
         }
-        // icpx's own body for this compares the wrong numbers. Intel's devices replace it too.
-        if name.starts_with("spirv.llvm_umul_with_overflow_") {
-            let [left, right] = arguments else { return Err(wrong_operands()) };
-            let (product, high) =
-                (self.binary(Binary::Mul, left, right), self.multiply_high(left, right, false));
-            let overflows = self.compare(Predicate::Ne, &high, &Value::zero(&high.ty));
-            return Ok(Some(self.assemble(ty, [product, overflows])));
-        }
         if name.contains("__spirv_GroupCMulINTEL") && matches!(ty, Type::Void) {
             let [result, scope, mode, factor] = arguments else { return Err(wrong_operands()) };
             // A complex number is two floats.
@@ -74,6 +66,6 @@ impl Builder<'_, '_> {
             let product = self.collective(is_work_group, Combiner::ComplexProduct, mode, &factor);
             return Ok(Some(self.store(&product, result)));
         }
-        Ok(None)
+        self.replace_helper(name, ty, arguments)
     }
 }

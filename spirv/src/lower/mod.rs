@@ -20,6 +20,7 @@ mod division;
 mod function;
 mod geometry;
 mod groups;
+mod icpx_defects;
 mod images;
 mod integer;
 mod kernel;

@@ -162,6 +162,10 @@ impl Module {
         self.decorations(id).linkage.as_ref().map(|(name, _)| name.as_str())
     }
 
+    pub(crate) fn has_name(&self, name: &str) -> bool {
+        self.names.values().any(|own| own == name)
+    }
+
     pub(crate) fn function_name(&self, id: Id) -> &str {
         self.linkage_name(id).or(self.names.get(&id).map(String::as_str)).unwrap_or("function")
     }
