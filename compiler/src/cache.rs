@@ -31,16 +31,15 @@ pub(crate) struct EntryLock {
 }
 
 impl EntryLock {
-    /// Whether this process has it now. Some network file systems have no locks, and give an error.
-    pub fn try_lock(&self) -> io::Result<bool> {
+    /// Waits until this process has it, or a signal comes. Some network file systems have no locks, and give an error.
+    pub fn lock(&self) -> io::Result<()> {
         let (l_type, l_whence) = (libc::F_WRLCK as i16, libc::SEEK_SET as i16);
         let byte = libc::flock { l_type, l_whence, l_start: self.place, l_len: 1, l_pid: 0 };
         // SAFETY: the call reads the struct.
-        if unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_SETLK, &byte) } == 0 {
-            return Ok(true);
+        match unsafe { libc::fcntl(self.file.as_raw_fd(), libc::F_SETLKW, &byte) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
         }
-        let cause = io::Error::last_os_error();
-        if matches!(cause.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) { Ok(false) } else { Err(cause) }
     }
 }
 

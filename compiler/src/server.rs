@@ -7,7 +7,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -117,8 +117,11 @@ impl<'a> Server<'a> {
     /// Waits while another program compiles the same thing. Where that cannot be told, or takes too long, both do.
     fn lock(&self, cache: &Cache, key: &str) -> Result<Option<EntryLock>, Abandoned> {
         let (began, Ok(lock)) = (Instant::now(), cache.entry_lock(key)) else { return Ok(None) };
-        while lock.try_lock().is_ok_and(|is_ours| !is_ours) && began.elapsed() < self.time_limit {
-            self.wait_for(None, (began.elapsed() / 4).clamp(Duration::from_millis(5), PATROL))?;
+        while with_interruptions(|| lock.lock()).is_err_and(|cause| cause.kind() == ErrorKind::Interrupted)
+            && began.elapsed() < self.time_limit
+        {
+            // This only looks whether the answer is still wanted.
+            self.wait_for(None, Duration::from_millis(2))?;
         }
         Ok(Some(lock))
     }
@@ -155,6 +158,32 @@ impl<'a> Server<'a> {
         self.worker = Some(worker).filter(|worker| !worker.is_spent());
         Ok(answer)
     }
+}
+
+/// Makes a call that waits return within [`PATROL`].
+fn with_interruptions<T>(call: impl FnOnce() -> T) -> T {
+    extern "C" fn interrupt(_: i32) {}
+    let every = |time: Duration| {
+        let time = libc::timeval { tv_sec: 0, tv_usec: time.subsec_micros().into() };
+        // SAFETY: these change only this process, and the structs are plain data.
+        unsafe {
+            let sa_sigaction = interrupt as extern "C" fn(i32) as libc::sighandler_t;
+            libc::sigaction(
+                libc::SIGALRM,
+                &libc::sigaction { sa_sigaction, ..mem::zeroed() },
+                ptr::null_mut(),
+            );
+            libc::setitimer(
+                libc::ITIMER_REAL,
+                &libc::itimerval { it_interval: time, it_value: time },
+                ptr::null_mut(),
+            );
+        }
+    };
+    every(PATROL);
+    let outcome = call();
+    every(Duration::ZERO);
+    outcome
 }
 
 fn cut_short(cause: io::Error) -> Answer {
