@@ -25,6 +25,8 @@ CASES: dict[str, Callable[[Any, Any], Any]] = {
     "a batch of products": lambda xp, a: a.reshape(7, 10, -1) @ a.reshape(7, -1, 10),
     "a matrix times its transpose": lambda xp, a: a @ a.T,
     "dot of vectors": lambda xp, a: xp.dot(a[0], a[1]),
+    "dot of long vectors": lambda xp, a: xp.dot(xp.tile(a.ravel(), 9), xp.tile(a.ravel(), 9)),
+    "dot of complex vectors": lambda xp, a: xp.vdot(a[0] + 1j * a[1], a[2] + 1j * a[3]),
     "dot of a matrix and a vector": lambda xp, a: xp.dot(a, a[1]),
     "cov": lambda xp, a: xp.cov(a),
     "fft": lambda xp, a: xp.fft.fft(a),
