@@ -13,7 +13,7 @@
 
 namespace {
 
-constexpr int order = 32;
+constexpr int rows = 32;
 constexpr size_t length = 64;
 
 // One of ROCm's functions, all of which give zero for success. Their headers need not be installed.
@@ -41,7 +41,7 @@ std::function<void()> rocblas_product(void* stream, float* a, float* c) {
   call("librocblas.so", "rocblas_set_stream", handle, stream);
   auto gemm = function<void*, int, int, int, int, int, const float*, float*, int, float*, int, const float*,
                        float*, int>("librocblas.so", "rocblas_sgemm");
-  return [=] { gemm(handle, plain, plain, order, order, order, &one, a, order, a, order, &zero, c, order); };
+  return [=] { gemm(handle, plain, plain, rows, rows, rows, &one, a, rows, a, rows, &zero, c, rows); };
 }
 
 std::function<void()> rocfft_transform(void* stream, void* values) {
@@ -60,8 +60,8 @@ int main(int, char** arguments) {
   using namespace oneapi::mkl;
   bool is_product = arguments[1] == std::string("gemm");
   sycl::queue queue{sycl::property::queue::in_order{}};
-  float *a = sycl::malloc_device<float>(2 * order * order, queue), *c = a + order * order;
-  queue.memset(a, 0, order * order * sizeof(float)).wait();
+  float *a = sycl::malloc_device<float>(2 * rows * rows, queue), *c = a + rows * rows;
+  queue.memset(a, 0, rows * rows * sizeof(float)).wait();
   dft::descriptor<dft::precision::SINGLE, dft::domain::COMPLEX> descriptor(length);
 
   std::function<void()> once, finish = [&] { queue.wait(); };
@@ -72,8 +72,8 @@ int main(int, char** arguments) {
     finish = [=] { call("libamdhip64.so", "hipStreamSynchronize", stream); };
   } else if (is_product) {
     once = [&] {
-      blas::column_major::gemm(queue, transpose::N, transpose::N, order, order, order, 1.0f, a, order, a,
-                               order, 0.0f, c, order);
+      blas::column_major::gemm(queue, transpose::N, transpose::N, rows, rows, rows, 1.0f, a, rows, a, rows,
+                               0.0f, c, rows);
     };
   } else {
     descriptor.commit(queue);

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compares a call of oneMKL's interface with the same call of ROCm's library: its packets, and the host's instructions.
 
-Usage: math_calls.py URHIP PROGRAM...
+Usage: math_calls.py URHIP PROGRAM LAUNCHER...
 
 libsycl and its loader are left out of the instructions, as the virtual GPU is.
 """
@@ -17,31 +17,34 @@ from count import CALLGRIND, HIP, LEFT_OUT, instructions
 CALLS = 200
 
 
-def packets(urhip: str, program: list[str], folder: Path) -> float:
+def packets(urhip: str, launcher: list[str], program: list[str], folder: Path) -> float:
     def total(calls: int) -> int:
         stats = folder / "stats.json"
-        subprocess.check_call([urhip, "run", "--virtual", "--stats", stats, "--", *program, str(calls)])
+        subprocess.check_call(
+            [urhip, "run", "--virtual", "--stats", stats, "--", *launcher, *program, str(calls)]
+        )
         counts = json.loads(stats.read_text())
         return int(counts["dispatches"] + counts["barriers"])
 
     return (total(2 * CALLS) - total(CALLS)) / CALLS
 
 
-def host_instructions(urhip: str, program: list[str], folder: Path) -> float:
+def host_instructions(urhip: str, launcher: list[str], program: list[str], folder: Path) -> float:
     profile = folder / "profile"
-    valgrind = [*CALLGRIND, "--trace-children=yes", f"--callgrind-out-file={profile}"]
-    subprocess.check_call([urhip, "run", "--virtual", "--", *valgrind, *program, str(CALLS)])
+    valgrind = [*CALLGRIND, f"--callgrind-out-file={profile}"]
+    subprocess.check_call([urhip, "run", "--virtual", "--", *launcher, *valgrind, *program, str(CALLS)])
     return instructions(profile, (*LEFT_OUT, "libsycl", "libur_loader"), (HIP, "libur_adapter_hip")) / CALLS
 
 
 def main() -> None:
-    urhip, *program = sys.argv[1:]
+    urhip, program, *launcher = sys.argv[1:]
     print("case\tunit\turhip\tROCm\tratio")
     with tempfile.TemporaryDirectory() as folder:
         for routine in ("gemm", "fft"):
             for unit, measure in (("packets", packets), ("instructions", host_instructions)):
                 ours, theirs = (
-                    measure(urhip, [*program, routine, way], Path(folder)) for way in ("onemkl", "rocm")
+                    measure(urhip, launcher, [program, routine, way], Path(folder))
+                    for way in ("onemkl", "rocm")
                 )
                 print(f"{routine}\t{unit}\t{ours:g}\t{theirs:g}\t{ours / theirs:.2f}", flush=True)
 

@@ -27,7 +27,9 @@ CASES: dict[str, Callable[[str], Any]] = {
 def main() -> int:
     worst = 0.0
     for name, case in CASES.items():
-        with config_context(target_offload="gpu", allow_fallback_to_host=False, allow_sklearn_after_onedal=False):
+        with config_context(
+            target_offload="gpu", allow_fallback_to_host=False, allow_sklearn_after_onedal=False
+        ):
             result = case("sklearnex")
         difference = numpy.abs(result - case("sklearn")).max()
         print(f"{name}: differs by {difference:.1e}", flush=True)
