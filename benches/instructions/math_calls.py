@@ -15,6 +15,8 @@ from pathlib import Path
 from count import CALLGRIND, HIP, LEFT_OUT, instructions
 
 CALLS = 200
+# Callgrind's name for the stubs through which libsycl calls its loader.
+STUBS = "???"
 
 
 def packets(urhip: str, launcher: list[str], program: list[str], folder: Path) -> float:
@@ -33,7 +35,8 @@ def host_instructions(urhip: str, launcher: list[str], program: list[str], folde
     profile = folder / "profile"
     valgrind = [*CALLGRIND, f"--callgrind-out-file={profile}"]
     subprocess.check_call([urhip, "run", "--virtual", "--", *launcher, *valgrind, *program, str(CALLS)])
-    return instructions(profile, (*LEFT_OUT, "libsycl", "libur_loader"), (HIP, "libur_adapter_hip")) / CALLS
+    left_out = (*LEFT_OUT, "libsycl", STUBS, "libur_loader")
+    return instructions(profile, left_out, (HIP, "libur_adapter_hip")) / CALLS
 
 
 def main() -> None:
