@@ -58,7 +58,11 @@ const VERSION_3: Actions = Actions {
 /// that before it unrolls loops, and then cannot pack their arithmetic.
 ///
 /// Private arrays are never moved to local memory: the code that indexes them there reads the dispatch packet.
-pub const OPTIMIZE_ONLY: [&str; 3] = ["-emit-llvm", "-mllvm", "-disable-promote-alloca-to-vector"];
+///
+/// Loops are not vectorised. A GPU gains at most a factor of two in some arithmetic, and a loop with a variable stride
+/// pays a long division for its count.
+pub const OPTIMIZE_ONLY: [&str; 4] =
+    ["-emit-llvm", "-fno-vectorize", "-mllvm", "-disable-promote-alloca-to-vector"];
 pub const GENERATE_ONLY: [&str; 4] =
     ["-Xclang", "-disable-llvm-passes", "-mllvm", "-disable-promote-alloca-to-lds"];
 
