@@ -134,10 +134,11 @@ fn whatever_follows_pending_launches_finds_them_done_once() {
 fn arguments_may_change_while_earlier_replays_are_in_flight() {
     batched(|gpu| {
         let (sequence, gate) = (Sequence::new(gpu, IN_ORDER), gpu.gate());
-        let _timers = sequence.teach();
+        // Under HIP 6.1 a fill of the host's memory would wait for the gate.
+        let (on_device, _timers) = (gpu.allocate(Kind::Device, 4), sequence.teach());
         sequence.queue.run(&gate.hold()).submit();
         for round in 0..20_u32 {
-            sequence.queue.fill_words(sequence.cells.cell(1), round, 1).submit();
+            sequence.queue.fill_words(on_device.cell(0), round, 1).submit();
             sequence.launch(LENGTH - 1);
             round.set(&sequence.kernels[LENGTH - 1], 2).unwrap();
             sequence.queue.run(&sequence.kernels[LENGTH - 1]).submit();

@@ -92,37 +92,37 @@ impl Native for &'static Gpu {
     }
 
     /// If the driver has taken one launch with a key, it takes any.
+    #[inline(always)]
     fn key(self, launch: Short, is_patched: bool) -> Option<u64> {
-        match launch {
-            Short::Kernel(_, values, _) if values.words().len() > MAX_WORDS => None,
-            Short::Kernel(launch, ..) if is_patched => Some(launch.hash_shape()),
-            Short::Kernel(launch, values, _) => Some(launch.hash_with(values.words())),
-            Short::Builtin(_, launch, values) => self.key(Short::Kernel(launch, values, None), is_patched),
-            Short::Transfer(operation) => Some(operation.transfer_words(self)?.into_iter().fold(0, hip::mix)),
-        }
+        let (launch, values) = match launch {
+            Short::Kernel(launch, values, _) | Short::Builtin(_, launch, values) => (launch, values),
+            Short::Transfer(operation) => {
+                return Some(operation.transfer_words(self)?.into_iter().fold(0, hip::mix));
+            }
+        };
+        let words = values.words();
+        (words.len() <= MAX_WORDS)
+            .then(|| if is_patched { launch.hash_shape() } else { launch.hash_with(words) })
     }
 
     fn is_transfer(launch: Short) -> bool {
         !matches!(launch, Short::Kernel(..))
     }
 
+    #[inline(always)]
     fn keep(launch: Short, list: &mut Vec<PendingLaunch>, index: usize) {
-        let pending = match (launch, list.get_mut(index)) {
-            // The memory of the values is used again.
-            (
-                Short::Kernel(launch, values, stopwatch),
-                Some((Operation::Launch(kept, kept_values), kept_stopwatch)),
-            ) => {
-                (*kept, *kept_stopwatch) = (*launch, stopwatch.cloned());
-                return kept_values.assign(values);
+        let pending = match launch {
+            Short::Kernel(kernel, values, _) | Short::Builtin(_, kernel, values) => {
+                let stopwatch =
+                    if let Short::Kernel(.., stopwatch) = launch { stopwatch.cloned() } else { None };
+                // The memory of the values is used again.
+                if let Some((Operation::Launch(kept, kept_values), kept_stopwatch)) = list.get_mut(index) {
+                    (*kept, *kept_stopwatch) = (*kernel, stopwatch);
+                    return kept_values.assign(values);
+                }
+                (Operation::Launch(*kernel, values.into()), stopwatch)
             }
-            (Short::Kernel(launch, values, stopwatch), _) => {
-                (Operation::Launch(*launch, values.into()), stopwatch.cloned())
-            }
-            (Short::Builtin(_, launch, values), _) => {
-                return Self::keep(Short::Kernel(launch, values, None), list, index);
-            }
-            (Short::Transfer(operation), _) => (operation.clone(), None),
+            Short::Transfer(operation) => (operation.clone(), None),
         };
         match list.get_mut(index) {
             Some(place) => *place = pending,

@@ -87,6 +87,7 @@ impl Detector {
     }
 
     /// Adds a step, and tells whether that completes every pattern that begins so.
+    #[inline(always)]
     pub fn push(&mut self, key: u64) -> bool {
         self.sequence.push(key);
         let ends_here = |index: usize| self.patterns[index].keys.len() == self.length();

@@ -16,6 +16,7 @@ use crate::core::order::slot::SharedSlot;
 use crate::error::Result;
 use crate::hip::{host_nanoseconds, mix};
 use crate::log::{self, Level};
+use crate::rare::out_of_line;
 
 /// A batch under its lock, which its streams and its timer share. The lock comes after a stream's.
 pub struct SharedBatch<S: Destination>(Arc<Mutex<S::Gpu, Batch<S>>>);
@@ -181,7 +182,8 @@ impl<S: Destination> Batch<S> {
             Action::Launch(key) => key,
             Action::Wait(awaited) => awaited as u64,
         };
-        let key = mix(mix(1, detail), self.sequence.number(stream.id) as u64);
+        let number = self.sequence.number(stream.id);
+        let key = mix(mix(1, detail), number as u64);
         let is_all_pending = self.sequence.steps.is_empty() || !self.queue.is_empty();
         let is_kept = self.meter.is_on() && is_all_pending && self.detector.expects(key) && self.set_timer();
         if !is_kept {
@@ -191,7 +193,7 @@ impl<S: Destination> Batch<S> {
         let start = stream.latest();
         count();
         if is_kept {
-            self.queue.push(&self.sequence, stream, start, clock, deferred);
+            self.queue.push(&self.sequence, number, stream, start, clock, deferred);
             keep(&mut self.queue, &self.sequence);
         } else {
             // Only a launch that the driver took can become part of a pattern, so a bad one is never left pending.
@@ -200,7 +202,7 @@ impl<S: Destination> Batch<S> {
         if S::Gpu::HAS_TIMER && self.sequence.steps.is_empty() {
             self.began = host_nanoseconds();
         }
-        self.sequence.push(stream.latest(), action);
+        self.sequence.push(number, stream.latest(), action);
         self.is_whole = self.detector.push(key);
         Ok(())
     }
@@ -227,14 +229,20 @@ impl<S: Destination> Batch<S> {
     }
 
     /// Sets the timer at a sequence's first step, and again while a long one grows. Tells whether there is one.
+    #[inline(always)]
     fn set_timer(&mut self) -> bool {
-        if S::Gpu::HAS_TIMER && self.sequence.steps.len().is_multiple_of(self.batching.policy.longest) {
-            let this = self.this.clone();
-            let send = move || this.upgrade().map(SharedBatch).iter().for_each(SharedBatch::send_overdue);
-            self.timer = self.timer.take().or_else(|| Timer::start(send));
-            return self.timer.as_mut().map(Timer::set).is_some();
-        }
-        true
+        let is_due =
+            S::Gpu::HAS_TIMER && self.sequence.steps.len().is_multiple_of(self.batching.policy.longest);
+        !is_due
+            || out_of_line(move || {
+                self.timer = self.timer.take().or_else(|| {
+                    let this = self.this.clone();
+                    Timer::start(move || {
+                        this.upgrade().map(SharedBatch).iter().for_each(SharedBatch::send_overdue)
+                    })
+                });
+                self.timer.as_mut().map(Timer::set).is_some()
+            })
     }
 
     /// Sends what is pending, and leaves no more of this sequence pending.

@@ -127,7 +127,8 @@ mod tests {
         let mut sequence = Sequence::default();
         for (submitted, step) in (1..).zip(steps.split(' ')) {
             let action = step[1..].parse().map_or(Action::Launch(0), Action::Wait);
-            sequence.push(Position { stream: step.as_bytes()[0].into(), sequence: submitted }, action);
+            let stream = step.as_bytes()[0].into();
+            sequence.push(sequence.number(stream), Position { stream, sequence: submitted }, action);
         }
         sequence
     }

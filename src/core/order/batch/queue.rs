@@ -81,15 +81,16 @@ impl<S: Destination> Queue<S> {
 
     /// Takes the step that the sequence is about to be given. Its stream was at `start` before it, and
     /// `deferred` is the point there if that needs a record.
+    #[inline(always)]
     pub fn push(
         &mut self,
         sequence: &Sequence,
+        number: usize,
         stream: &Arc<S>,
         start: Position,
         clock: &Clock,
         deferred: Option<&SharedSlot<S>>,
     ) {
-        let number = sequence.number(stream.id);
         if number == self.members.len() {
             self.members.push(Member {
                 stream: stream.clone(),
@@ -104,6 +105,7 @@ impl<S: Destination> Queue<S> {
         stream.set_deferred_record(false);
         // Most programs let go of an event when they have the next. Its stream can then use the slot again.
         if let Some(index) = self.points.len().checked_sub(2)
+            && self.points[index].is_some()
             && sequence.steps[index].awaited_by == 0
             && !is_referenced(&self.points[index])
         {
@@ -117,6 +119,7 @@ impl<S: Destination> Queue<S> {
         self.keep_point(awaited, point);
     }
 
+    #[inline(always)]
     pub fn keep_launch(&mut self, sequence: &Sequence, stream: &S, launch: <S::Gpu as Native>::Launch<'_>) {
         let continues =
             || sequence.steps.last().is_some_and(|last| last.stream == sequence.number(stream.id));

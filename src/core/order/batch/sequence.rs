@@ -78,10 +78,10 @@ impl Sequence {
         usize::from(self.steps[later].covers[self.steps[launch].stream]) > launch
     }
 
-    /// Adds a step, after which its stream is at `position`.
-    #[inline]
-    pub fn push(&mut self, position: Position, action: Action) {
-        let (index, stream) = (self.steps.len(), self.number(position.stream));
+    /// Adds a step on the stream with this number, which is then at `position`.
+    #[inline(always)]
+    pub fn push(&mut self, stream: usize, position: Position, action: Action) {
+        let index = self.steps.len();
         let previous = self.streams.get_mut(stream).map(|(_, last)| std::mem::replace(last, index));
         let mut covers = Launches::default();
         match previous {
