@@ -26,8 +26,10 @@ FORWARD(LocalInvocationId)
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <sys/mman.h>
 
 // An image's descriptor lost two words in 2026. The linker's --wrap has the compiler's start-up code call us.
+// The descriptors are converted where they lie, since the adapter changes them there.
 namespace older_compiler {
 
 struct OldImage {
@@ -47,28 +49,24 @@ struct Images {
   std::array<void*, 2> host_entries;
 };
 
-static Images converted; // A binary of one source file registers once.
-
 } // namespace older_compiler
 
 extern "C" void __real___sycl_register_lib(older_compiler::Images*);
-extern "C" void __real___sycl_unregister_lib(older_compiler::Images*);
 
-extern "C" [[gnu::visibility("hidden")]] void __wrap___sycl_register_lib(older_compiler::Images* old) {
+extern "C" [[gnu::visibility("hidden")]] void __wrap___sycl_register_lib(older_compiler::Images* list) {
   using namespace older_compiler;
-  const auto* from = static_cast<const OldImage*>(old->images);
-  auto* to = new NewImage[old->count];
-  for (int image = 0; image < old->count; ++image) {
-    to[image] = {from[image].head, from[image].tail};
+  auto* const start = static_cast<char*>(list->images);
+  const std::size_t into_page = reinterpret_cast<std::uintptr_t>(start) % 4096;
+  mprotect(start - into_page, into_page + list->count * sizeof(OldImage), PROT_READ | PROT_WRITE);
+  for (int index = 0; index < list->count; ++index) {
+    OldImage old;
+    std::memcpy(&old, start + index * sizeof old, sizeof old);
+    NewImage image{old.head, old.tail};
     const std::uint16_t version = 3;
-    std::memcpy(&to[image], &version, sizeof version);
+    std::memcpy(&image, &version, sizeof version);
+    std::memcpy(start + index * sizeof image, &image, sizeof image);
   }
-  converted = {old->version, old->count, to, old->host_entries};
-  __real___sycl_register_lib(&converted);
-}
-
-extern "C" [[gnu::visibility("hidden")]] void __wrap___sycl_unregister_lib(older_compiler::Images*) {
-  __real___sycl_unregister_lib(&older_compiler::converted);
+  __real___sycl_register_lib(list);
 }
 
 #endif

@@ -24,7 +24,6 @@ pub fn compile(release: &str, source: &Path, arguments: &[&str]) -> PathBuf {
     let (headers, libsycl) = (format!("-I{prefix}/include"), format!("{prefix}/lib/libsycl.so"));
     let loader = format!("-Wl,-rpath-link,{prefix}/lib");
     let mut flags = [arguments, &["-nolibsycl", &headers, &libsycl, &loader]].concat();
-    flags
-        .extend((release >= "2026").then_some("-Wl,--wrap=__sycl_register_lib,--wrap=__sycl_unregister_lib"));
+    flags.extend((release >= "2026").then_some("-Wl,--wrap=__sycl_register_lib"));
     compile::sycl(source, &flags)
 }

@@ -94,6 +94,13 @@ fn told(run: Run, turns: &[(&Path, &str)]) -> String {
     first.stdout
 }
 
+/// libsycl's words depend on its release.
+#[track_caller]
+fn assert_finds_no_kernel(said: &str) {
+    let refusals = ["refused: No kernel named", "has no image for the selected device"];
+    assert!(refusals.iter().any(|words| said.contains(words)), "{said}");
+}
+
 fn on(architecture: &str) -> Run {
     Run::new().architecture(architecture)
 }
@@ -129,7 +136,7 @@ fn where_a_library_cannot_be_seen_in_time_urhip_run_is_advised_and_sees_it() {
     let (run, turns) =
         (on("gfx1100").env("UR_LOG_HIP", "level:warning"), [(&*host, "keep"), (&late, "old queue")]);
     let installed = open(run.clone(), Start::Installed, &opener, &turns);
-    assert_contains(&installed.stdout, "refused: No kernel named");
+    assert_finds_no_kernel(&installed.stdout);
     assert_contains(&installed.stderr, "start the program with `urhip run`");
     assert_eq!(open(run, Start::UnderUrhipRun, &opener, &turns).stdout, "amd 3\nspirv 2\n");
 }
@@ -207,7 +214,7 @@ fn the_cpu_device_sees_each_image_once() {
 #[test]
 fn with_spirv_turned_off_libsycl_is_left_as_it_is() {
     let said = told(Run::new().env("URHIP_SPIRV", "0"), &[(&with_spirv_alone(), "plain")]);
-    assert_contains(&said, "refused: No kernel named");
+    assert_finds_no_kernel(&said);
 }
 
 /// The plug-in shows where its import of `gemm` leads, so no header of oneMKL's need be compiled.
