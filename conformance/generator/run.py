@@ -74,11 +74,14 @@ def main() -> int:
     parser.add_argument("--count", type=positive, default=100, help="how many kernels (default: 100)")
     parser.add_argument("--batch", type=positive, default=100, help="kernels in each program (default: 100)")
     parser.add_argument("--levels", nargs="+", choices="0123", default=["0", "2"], help="of optimisation")
-    parser.add_argument("--arch", nargs="+", default=["gfx90a", "gfx1100"], help="of the virtual GPU")
+    parser.add_argument("--arch", nargs="+", help="of the virtual GPU (default: all)")
     parser.add_argument("--once", action="store_true", help="give each batch one level and GPU, in turn")
     parser.add_argument("--folder", type=Path, required=True, help="keeps the sources and the programs")
     parser.add_argument("--urhip", required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if not options.arch:
+        listed = subprocess.run([options.urhip, "architectures"], capture_output=True, text=True, check=True)
+        options.arch = [line.split()[0] for line in listed.stdout.splitlines()]
     options.folder.mkdir(parents=True, exist_ok=True)
     # No kernel is run twice, so the user's cache need not fill with them.
     os.environ["URHIP_KERNEL_CACHE_MB"] = "0"

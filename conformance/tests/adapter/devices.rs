@@ -73,6 +73,7 @@ mod on_virtual_gpu {
     fn atomics_on_host_and_shared_memory_are_advertised_only_if_pcie_carries_them() {
         for (setting, is_advertised) in [("1", true), ("0", false)] {
             let listing = Run::new()
+                .architecture("gfx90a")
                 .env("URHIP_VIRTUAL_PCIE_ATOMICS", setting)
                 .program(paths::installed("oneapi/bin/sycl-ls"), &["--verbose"])
                 .succeeded()

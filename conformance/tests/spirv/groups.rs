@@ -119,7 +119,9 @@ fn check(gpu: &Gpu, (header, scope): (&str, &str), sizes: &[u32], group_of: impl
 }
 
 fn on_both_kinds_of_wave(run: Run, body: impl Fn(&Gpu)) {
-    for architecture in ["gfx90a", "gfx1100"] {
+    // The architecture under test stands for its kind of wave.
+    let tested = compile::architecture();
+    for architecture in if tested.starts_with("gfx9") { [&tested, "gfx1100"] } else { ["gfx90a", &tested] } {
         run.clone().architecture(architecture).isolated(|| body(&Gpu::open()));
     }
 }

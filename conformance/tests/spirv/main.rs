@@ -30,6 +30,12 @@ mod support {
     pub use urhip_conformance::sys::*;
     pub use urhip_conformance::*;
 
+    /// Every architecture of the virtual GPU.
+    pub fn architectures() -> Vec<String> {
+        let listed = compile::succeed(Command::new(paths::product("urhip")).arg("architectures"));
+        listed.lines().filter_map(|line| Some(line.split_once(' ')?.0.to_owned())).collect()
+    }
+
     /// A module whose kernel `k` writes the `%result` of `body` to its work-item's cell. `%id` is the global id.
     pub fn module(header: &str, declarations: &str, body: &str) -> Vec<u8> {
         assemble(&format!(

@@ -81,6 +81,7 @@ fn without_pcie_atomics_printf_is_dropped_with_one_warning_and_an_assertion_stil
     for level in ["-O0", "-O2"] {
         let run = |has_atomics| {
             let outcome = Run::new()
+                .architecture("gfx90a")
                 .env("URHIP_VIRTUAL_PCIE_ATOMICS", has_atomics)
                 .program(program("spirv/results", level), &["print"]);
             assert!(!outcome.status.success(), "{}", outcome.stdout);

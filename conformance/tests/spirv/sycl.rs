@@ -69,8 +69,8 @@ at_each_level!(unoptimised: "-O0", optimised: "-O2");
 
 #[test]
 fn the_scenarios_of_matrices_pass_on_each_kind_of_matrix_core() {
-    for architecture in ["gfx90a", "gfx942", "gfx1100", "gfx1201"] {
-        assert_every_scenario_passes_in(Run::new().architecture(architecture), "spirv/matrices", "-O2");
+    for architecture in architectures() {
+        assert_every_scenario_passes_in(Run::new().architecture(&architecture), "spirv/matrices", "-O2");
     }
 }
 

@@ -36,13 +36,13 @@ fn rocm_library(target: &Target, name: &str) -> Vec<u8> {
     let overrides = files.iter().flat_map(|file| ["--override".as_ref(), file.as_os_str()]);
     let linked = llvm::filter(Command::new("llvm-link-19").arg(&files[0]).args(overrides), &[]);
     let library = llvm::filter(Command::new("opt-19").arg("-passes=sccp,simplifycfg"), &linked);
-    // gfx12 has no global wave sync, so these cannot be compiled for it.
-    match target.family == Family::Gfx12 && name == "ockl" {
-        true => {
-            llvm::filter(Command::new("llvm-extract-19").args(["--delete", "--rfunc=__ockl_gws_"]), &library)
-        }
-        false => library,
+    if target.family != Family::Gfx12 {
+        return library;
     }
+    // It has no global wave sync, and the code generator stops at any use of that.
+    let text = String::from_utf8(llvm::filter(&mut Command::new("llvm-dis-19"), &library)).unwrap();
+    let kept = text.split_inclusive('\n').filter(|line| !line.contains("@llvm.amdgcn.ds.gws."));
+    llvm::filter(&mut Command::new("llvm-as-19"), String::from_iter(kept).as_bytes())
 }
 
 /// Compiles every function of a library, called or not, with icpx's own code generator.

@@ -155,7 +155,7 @@ fn an_atomic_add_gets_a_warning_only_without_pcie_atomics() {
 #[test]
 fn without_pcie_atomics_hip_refuses_a_kernel_that_calls_the_host() {
     const HOST_NATIVE_ATOMICS: u32 = 15;
-    let output = output_of(&[("PCIE_ATOMICS", "0")], || {
+    let output = output_of(&[("ARCH", "gfx90a"), ("PCIE_ATOMICS", "0")], || {
         assert_eq!(make!(hipDeviceGetAttribute(HOST_NATIVE_ATOMICS, 0)), 0);
         let (greet, number) = (Module::load().function("greet"), 0_usize);
         let arguments = [&raw const number];
