@@ -12,6 +12,7 @@ pub struct Observer {
     pub ended: extern "C" fn(u64),
     pub allocation: extern "C" fn(u64, u64, u32),
     pub free: extern "C" fn(u64),
+    local_accessors: Option<unsafe extern "C" fn(u32, *const [u32; 2], usize)>,
 }
 
 impl Observer {
@@ -26,8 +27,18 @@ impl Observer {
                 ended: *library.get(c"urhip_observe_ended")?,
                 allocation: *library.get(c"urhip_observe_allocation")?,
                 free: *library.get(c"urhip_observe_free")?,
+                local_accessors: library.get(c"urhip_observe_local_accessors").ok().as_deref().copied(),
             })
         }
+    }
+
+    pub fn follows_local_accessors(&self) -> bool {
+        self.local_accessors.is_some()
+    }
+
+    pub fn local_accessors(&self, bytes: u32, ranges: &[[u32; 2]]) {
+        // SAFETY: the observer reads so many ranges during the call.
+        self.local_accessors.inspect(|tell| unsafe { tell(bytes, ranges.as_ptr(), ranges.len()) });
     }
 
     /// Returns the number that the observer gives the command.

@@ -51,7 +51,7 @@ pub struct Options {
     program: Vec<OsString>,
 }
 
-/// Without `--check`, returns only if the program could not be started.
+/// Without `--check` or `--profile`, returns only if the program could not be started.
 pub fn run(options: &Options) -> ExitCode {
     let mut program = Command::new(&options.program[0]);
     program.args(&options.program[1..]);
@@ -63,7 +63,7 @@ pub fn run(options: &Options) -> ExitCode {
         Err(error) => return fail(error),
         Ok(None) => program.exec(),
         Ok(Some(checked)) => match check::supervise(&mut program) {
-            Ok(status) => return checked.finish(status).unwrap_or_else(fail),
+            Ok(ending) => return checked.finish(ending).unwrap_or_else(fail),
             Err(error) => error,
         },
     };

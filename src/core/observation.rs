@@ -204,6 +204,25 @@ impl Drop for Replay<'_> {
     }
 }
 
+/// Where a launch's local accessors lie, for an observer that looks for overruns.
+pub struct LocalAccessors {
+    /// They take the last so many bytes of the launch's local memory.
+    pub bytes: u32,
+    /// The start and the end of each, within those.
+    pub ranges: Vec<[u32; 2]>,
+}
+
+impl LocalAccessors {
+    pub fn are_observed() -> bool {
+        OBSERVER.get().is_some_and(Observer::follows_local_accessors)
+    }
+
+    /// They are those of the command that this thread is submitting.
+    pub fn note(&self) {
+        OBSERVER.get().inspect(|observer| observer.local_accessors(self.bytes, &self.ranges));
+    }
+}
+
 pub fn note_allocation(span: Span, kind: MemoryKind) {
     let kind = match kind {
         MemoryKind::Device => 0,

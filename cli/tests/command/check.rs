@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use urhip_conformance::{compile, paths};
@@ -16,24 +17,30 @@ const OWN_STATUS: i32 = 3;
 /// A planted mistake: its check, a word of each side's name, the marks of lines in its report, and its count.
 type Mistake = (&'static str, &'static [&'static str], &'static [&'static str], u64);
 
-const PLANTED: [Mistake; 19] = [
+const PLANTED: [Mistake; 25] = [
     ("order", &["Produce", "SameQueue"], &["produce", "consume", "allocation"], 3),
     ("order", &["OtherQueue", "fill"], &["consume", "fill"], 1),
     ("order", &["Produce", "NeverSeen"], &["produce", "consume"], 1),
     ("order", &["Downloaded", "copy"], &["consume", "download"], 1),
     ("order", &["Produce", "InGraph"], &["produce", "consume"], 2),
     ("order", &["fill", "Count"], &["reset"], 2),
+    ("order", &["Reader", "Produce"], &["consume", "produce"], 1),
     ("race", &["Reverse"], &["local write", "local read"], 1),
     ("race", &["Histogram"], &["histogram update", "histogram read"], 1),
-    ("race", &["Sum"], &["sum"], 1),
+    ("race", &["::Sum"], &["sum"], 1),
     ("race", &["Bytes"], &["bytes"], 1),
     ("race", &["Message"], &["message write", "message read"], 1),
+    ("race", &["LongWork"], &["first read", "last write"], 1),
+    ("race", &["TreeSum"], &["volatile add", "volatile call"], 1),
+    ("race", &["LastWins"], &["last wins"], 1),
+    ("race", &["LostUpdate"], &["lost update"], 1),
     ("uninit", &["Unwritten"], &["consume", "allocation"], 1),
     ("uninit", &["Accumulate"], &["accumulate"], 1),
     ("uninit", &["Half"], &["unwritten"], 1),
     ("barrier", &["SomeWaves"], &["barrier"], 1),
     ("barrier", &["SomeLanes"], &["barrier"], 1),
     ("bounds", &["Neighbour"], &["past local"], 1),
+    ("bounds", &["NextAccessor"], &["next accessor"], 2),
     ("bounds", &["Overrun"], &["consume"], 1),
     ("leak", &[], &["leak"], 2),
 ];
@@ -42,22 +49,26 @@ fn source(name: &str) -> PathBuf {
     paths::root().join("conformance/sycl/check").join(name)
 }
 
-fn native_program() -> PathBuf {
+pub fn native_program() -> PathBuf {
     compile::sycl(&source("programs.cpp"), &["-g"])
 }
 
-fn spirv_program() -> PathBuf {
+pub fn spirv_program() -> PathBuf {
     compile::sycl(&source("programs.cpp"), &["--targets=spirv", "-g"])
 }
 
-/// The line of `planted.hpp` that a comment marks.
+/// The line of a header that a comment marks.
+pub fn marked_in(header: &str, mark: &str) -> String {
+    let (text, comment) = (fs::read_to_string(source(header)).unwrap(), format!("// line: {mark}"));
+    format!("{header}:{}", 1 + text.lines().position(|line| line.ends_with(&comment)).expect(mark))
+}
+
 fn marked_line(mark: &str) -> String {
-    let (text, comment) = (fs::read_to_string(source("planted.hpp")).unwrap(), format!("// line: {mark}"));
-    format!("planted.hpp:{}", 1 + text.lines().position(|line| line.ends_with(&comment)).expect(mark))
+    marked_in("planted.hpp", mark)
 }
 
 /// Every source line in a part of the JSON report, as `FILE:LINE` without the folder.
-fn lines_in(value: &Value) -> Vec<String> {
+pub fn lines_in(value: &Value) -> Vec<String> {
     match value {
         Value::Object(members) if members.contains_key("file") => {
             vec![format!("{}:{}", value["file"].as_str().unwrap().rsplit('/').next().unwrap(), value["line"])]
@@ -173,7 +184,7 @@ fn a_report_names_both_sides_the_memory_and_the_cure() {
         "  memory: offset ",
         " of the device allocation of 2048 bytes at 0x",
         "  cure:   make the second depend on the first's event",
-        "urhip check: 6 mistakes found\n  order, 3 times: kernel planted::Produce at ",
+        "urhip check: 7 mistakes found\n  order, 3 times: kernel planted::Produce at ",
     ];
     let after = |rest: &'_ str, phrase: &str| rest.split_once(phrase).map(|(_, rest)| rest.to_owned());
     let rest = phrases.iter().try_fold(run.ended.stderr.clone(), |rest, phrase| after(&rest, phrase));
@@ -221,6 +232,22 @@ fn an_atomic_that_the_bus_would_drop_is_reported_with_its_line_in_place_of_the_w
         &run("--check=race", "URHIP_VIRTUAL_PCIE_ATOMICS=0").ended.stderr,
         "warning: a card may drop",
     );
+}
+
+#[test]
+fn the_host_is_reported_for_touching_memory_before_it_has_waited_and_for_nothing_else() {
+    let sandbox = Sandbox::new();
+    for options in [&["--check"][..], &["--check=host", "--seed", "1"]] {
+        let run = CheckedRun::new(&sandbox, options, &native_program(), &["host-wrong"]);
+        let printed = &run.ended.stderr;
+        assert_eq!((run.checks_found(), run.ended.status.code()), (vec!["host"; 3], Some(66)), "{printed}");
+        let expected = [("early read", 2), ("early read of a copy", 1), ("early write", 1)];
+        for (finding, (mark, count)) in run.findings().iter().zip(expected) {
+            assert!(lines_in(finding).contains(&marked_in("host.hpp", mark)), "{mark}: {printed}");
+            assert_eq!(finding["count"], count, "{mark}: {printed}");
+        }
+        CheckedRun::new(&sandbox, options, &native_program(), &["host-correct"]).assert_clean(OWN_STATUS);
+    }
 }
 
 #[test]
@@ -302,6 +329,62 @@ fn a_fault_has_a_short_name_and_a_line_without_any_check() {
     assert_eq!(ended.status.code(), Some(134), "{ended:?}");
     assert_contains(&ended.stderr, "  kernel:    planted::Consume<");
     assert_contains(&ended.stderr, &format!("{}\n  address:", marked_line("consume")));
+}
+
+#[test]
+fn under_a_debugger_a_fault_stops_with_a_stack_and_device_memory_can_be_read() {
+    let (sandbox, commands) = (Sandbox::new(), ["run", "backtrace", "print *device_cell", "continue"]);
+    let mut run = sandbox.urhip(&["run", "--virtual", "--", "gdb", "-nx", "-batch", "-return-child-result"]);
+    // Reading the symbols of oneAPI and LLVM would take most of the time.
+    run.args(["-iex", "set auto-solib-add off"])
+        .args(commands.into_iter().flat_map(|command| ["-ex", command]));
+    let ended = run.arg("--args").arg(native_program()).arg("debugged").ends();
+    assert_eq!(ended.status.code(), Some(134), "{ended:?}");
+    for part in ["received signal SIGTRAP", "\n#0 ", " = 271828"] {
+        assert_contains(&ended.stdout, part);
+    }
+}
+
+#[test]
+fn an_interrupted_run_names_the_kernel_that_was_running_and_its_line() {
+    let sandbox = Sandbox::new();
+    let (folders, mut run) =
+        (sandbox.make_folder("tmp"), sandbox.urhip(&["run", "--virtual", "--check", "--"]));
+    run.arg(native_program()).arg("spin").env("TMPDIR", &folders);
+    let run = run.stderr(Stdio::piped()).spawn().unwrap();
+    let entries =
+        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().filter_map(|it| Some(it.ok()?.path()));
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !entries(folders.clone())
+        .flat_map(entries)
+        .any(|file| file.extension().is_some_and(|it| it == "running"))
+        && Instant::now() < deadline
+    {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    // SAFETY: the process is our child, and has not been reaped.
+    unsafe { libc::kill(run.id() as i32, libc::SIGTERM) };
+    let printed = String::from_utf8(run.wait_with_output().unwrap().stderr).unwrap();
+    assert_contains(&printed, "a kernel was still running\n  run by kernel planted::");
+    assert!(printed.contains("Spin") && printed.contains(&marked_line("spin")), "{printed}");
+}
+
+#[test]
+fn leaks_are_summed_up_by_their_line_and_those_of_a_program_that_was_cut_short_do_not_fail_it() {
+    let run = CheckedRun::new(&Sandbox::new(), &["--check"], &native_program(), &["leak-and-exit"]);
+    assert_eq!((run.checks_found(), run.ended.status.code()), (vec![], Some(5)), "{}", run.ended.stderr);
+    assert_contains(&run.ended.stderr, "since the program was cut short: 2 allocations of 2468 bytes in all");
+    assert_eq!(lines_in(&run.report["excused"]), [marked_line("leak")]);
+}
+
+#[test]
+fn the_summary_names_the_kernels_whose_order_rests_on_atomics() {
+    let run = CheckedRun::new(&Sandbox::new(), &["--check=race"], &native_program(), &["correct"]);
+    run.assert_clean(OWN_STATUS);
+    assert_contains(&run.ended.stderr, "not everything could be checked\n  race, in kernel planted::");
+    let kernels =
+        Vec::from_iter(run.report["unchecked"].as_array().unwrap().iter().map(|it| it["kernel"].to_string()));
+    assert!(kernels.iter().all(|name| name.contains("Locked") || name.contains("Message")), "{kernels:?}");
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod flags;
 mod install;
 mod outputs;
 mod packages;
+mod profile;
 mod rocm;
 mod run;
 mod selftest;

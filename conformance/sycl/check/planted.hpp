@@ -180,6 +180,91 @@ inline void message_without_a_flag(sycl::queue& queue, bool correct) {
   });
 }
 
+inline void one_of_many_readers(sycl::queue& queue, bool correct) {
+  Array value(queue, 1), copies(queue);
+  std::vector<sycl::event> readers;
+  for (int reader = 0; reader < 40; ++reader)
+    readers.push_back(queue.parallel_for(1, Consume<struct Reader>{copies.data + reader, value.data}));
+  if (!correct)
+    readers.pop_back();
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  queue.parallel_for(1, readers, Produce{value.data});
+}
+
+// Every wave has its first turn, and reads, before the first wave comes to write.
+inline void write_after_long_work(sycl::queue& queue, bool correct) {
+  Array value(queue, 1), out(queue);
+  sycl::nd_range<1> one_group(GROUP, GROUP);
+  queue.parallel_for<struct LongWork>(
+      one_group, [=, value = value.data, out = out.data](sycl::nd_item<1> item) {
+        unsigned own = item.get_local_id(0), sum = *value + own; // line: first read
+        for (int round = 0; round < 10000 + correct; ++round)
+          sum = (sum * 1664525 + round) ^ (sum >> 7);
+        out[own] = sum;
+        if (correct)
+          group_barrier(item.get_group());
+        if (own == 0)
+          *value = sum; // line: last write
+      });
+}
+
+inline void add_upper_half(volatile int* cells, int own, int half) {
+  if (own < half)
+    cells[own] = cells[own] + cells[own + half]; // line: volatile add
+}
+
+inline void volatile_in_place_of_a_barrier(sycl::queue& queue, bool correct) {
+  with_local<struct TreeSum>(queue, GROUP, [=](sycl::nd_item<1> item, int own, const Local& local) {
+    local[own] = own;
+    group_barrier(item.get_group());
+    for (int half = item.get_local_range(0) / 2; half > 0; half /= 2) {
+      add_upper_half(&local[0], own, half); // line: volatile call
+      if (correct)
+        group_barrier(item.get_group());
+    }
+    return own == 0 ? local[0] : 0;
+  });
+}
+
+// A work-group of 32 is one wave on every GPU.
+inline void lanes_share_a_cell(sycl::queue& queue, bool correct) {
+  Array cells(queue);
+  sycl::nd_range<1> one_wave(32, 32);
+  queue.parallel_for<struct LastWins>(one_wave, [=, cells = cells.data](sycl::nd_item<1> item) {
+    int own = item.get_local_id(0);
+    cells[correct ? own : own / 2] = own; // line: last wins
+  });
+  queue.parallel_for<struct LostUpdate>(one_wave, [=, cells = cells.data](sycl::nd_item<1>) {
+    if (correct)
+      Atomic<int>(cells[100]) += 1;
+    else
+      cells[100] += 1; // line: lost update
+  });
+}
+
+// Each is ordered without a work-group barrier, and so never reported.
+inline void lock_and_sub_group_exchange(sycl::queue& queue, bool) {
+  Array cells(queue);
+  queue.parallel_for<struct Locked>(GROUPS, [=, cells = cells.data](sycl::nd_item<1> item) {
+    sycl::atomic_ref<int, sycl::memory_order::acq_rel, sycl::memory_scope::device> lock(cells[0]);
+    if (item.get_local_id(0) % 64 == 0) {
+      while (lock.exchange(1)) {
+      }
+      cells[1] += 1;
+      lock.store(0);
+    }
+  });
+  with_local<struct Exchange>(queue, GROUP, [=](sycl::nd_item<1> item, int own, const Local& local) {
+    local[own] = own;
+    group_barrier(item.get_sub_group());
+    int neighbours = local[own ^ 1];
+    group_barrier(item.get_sub_group());
+    local[own ^ 2] = neighbours;
+    group_barrier(item.get_sub_group());
+    return local[own];
+  });
+}
+
 inline void last_element_never_copied(sycl::queue& queue, bool correct) {
   Array a(queue, COUNT, false), b(queue, COUNT, false), c(queue, COUNT, false);
   std::vector<int> host(COUNT);
@@ -228,6 +313,35 @@ inline void read_past_local_memory(sycl::queue& queue, bool correct) {
   });
 }
 
+// Once by itself, and once in a graph.
+inline void overrun_into_the_next_accessor(sycl::queue& queue, bool correct) {
+  Array out(queue);
+  auto launch = [&, out = out.data](sycl::handler& group) {
+    Local first(GROUP, group), second(GROUP, group), third(GROUP, group);
+    group.parallel_for<struct NextAccessor>(GROUPS, [=](sycl::nd_item<1> item) {
+      int own = item.get_local_id(0);
+      first[own] = second[own] = third[own] = own;
+      group_barrier(item.get_group());
+      second[own + !correct] = 0; // line: next accessor
+      group_barrier(item.get_group());
+      out[item.get_global_id(0)] = first[own] + second[own] + third[own];
+    });
+  };
+  queue.submit(launch).wait();
+  sycl::ext::oneapi::experimental::command_graph graph(queue);
+  graph.add(launch);
+  queue.ext_oneapi_graph(graph.finalize()).wait();
+}
+
+// It never ends.
+inline void spin(sycl::queue& queue) {
+  Array flag(queue, 1);
+  queue.single_task<struct Spin>([flag = flag.data] {
+    while (!Atomic<int>(*flag).load()) { // line: spin
+    }
+  });
+}
+
 inline void overrun(sycl::queue& queue, bool correct) {
   Array a(queue), b(queue, COUNT - !correct);
   queue.parallel_for(COUNT, Consume<struct Overrun>{b.data, a.data});
@@ -241,7 +355,6 @@ inline void leak(sycl::queue& queue, bool correct) {
   }
 }
 
-// All but the overrun, which stops the program unless bounds are checked.
 // This is a mistake only on a machine without PCIe atomics.
 inline void count_in_shared_memory(sycl::queue& queue) {
   int* count = sycl::malloc_shared<int>(1, queue);
@@ -253,12 +366,30 @@ inline void count_in_shared_memory(sycl::queue& queue) {
   sycl::free(count, queue);
 }
 
+// All but the overrun, which stops the program unless bounds are checked.
 inline void run_all(sycl::queue& queue, bool correct) {
-  for (auto program :
-       {missing_event, missing_wait_between_queues, ended_but_never_seen, download_too_early,
-        missing_edge_in_graph, counter_reset_too_late, missing_barrier, histogram_read_too_early,
-        work_groups_share_a_sum, bytes_overlap, message_without_a_flag, last_element_never_copied,
-        buffer_never_written, local_memory_half_written, read_past_local_memory, leak})
+  for (auto program : {missing_event,
+                       missing_wait_between_queues,
+                       ended_but_never_seen,
+                       download_too_early,
+                       missing_edge_in_graph,
+                       counter_reset_too_late,
+                       missing_barrier,
+                       histogram_read_too_early,
+                       work_groups_share_a_sum,
+                       bytes_overlap,
+                       message_without_a_flag,
+                       last_element_never_copied,
+                       buffer_never_written,
+                       local_memory_half_written,
+                       read_past_local_memory,
+                       leak,
+                       one_of_many_readers,
+                       write_after_long_work,
+                       volatile_in_place_of_a_barrier,
+                       lanes_share_a_cell,
+                       lock_and_sub_group_exchange,
+                       overrun_into_the_next_accessor})
     program(queue, correct);
   barrier_for_some<struct SomeWaves>(queue, correct ? GROUP : 128);
   barrier_for_some<struct SomeLanes>(queue, correct ? GROUP : GROUP - 1);

@@ -1,6 +1,9 @@
-// Usage: programs wrong | correct | overrun | all-but-overrun | shared-atomic | graphs SEED COUNT
+// Usage: programs wrong | correct | overrun | all-but-overrun | shared-atomic | graphs SEED COUNT |
+//                 host-wrong | host-correct | slow | spin | leak-and-exit | debugged
 #include "graphs.hpp"
+#include "host.hpp"
 #include "planted.hpp"
+#include "slow.hpp"
 
 #include <cstdio>
 #include <filesystem>
@@ -29,6 +32,9 @@ void run_graphs(sycl::queue& queue, int seed, int count) {
   }
 }
 
+// For a debugger to read.
+int* volatile device_cell;
+
 int main(int, char** arguments) {
   sycl::queue queue{sycl::gpu_selector_v};
   std::string what = arguments[1];
@@ -40,6 +46,23 @@ int main(int, char** arguments) {
     planted::overrun(queue, what == "correct");
   if (what == "shared-atomic")
     planted::count_in_shared_memory(queue);
+  if (what == "host-wrong" || what == "host-correct")
+    std::printf("%d\n", host::make_mistakes(queue, what == "host-correct"));
+  if (what == "host-correct" && !host::share_correctly(queue))
+    return 1;
+  if (what == "slow")
+    slow::run_all(queue);
+  if (what == "spin")
+    planted::spin(queue);
+  if (what == "leak-and-exit") {
+    planted::leak(queue, false);
+    std::exit(5);
+  }
+  if (what == "debugged") {
+    device_cell = sycl::malloc_device<int>(1, queue);
+    queue.fill(device_cell, 271828, 1).wait();
+    planted::overrun(queue, false);
+  }
   std::puts("ended");
   return 3;
 }

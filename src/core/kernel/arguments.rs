@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use crate::core::device::DeviceRef;
 use crate::core::memory::{Mem, Storage, Use, Uses};
+use crate::core::observation::LocalAccessors;
 use crate::error::{Result, ensure, error};
 use crate::hip::{ValueSlice, ValueSpace, Values};
 use crate::rare::rarely;
@@ -164,6 +165,7 @@ impl Arguments {
         memory: &mut Option<MemoryArguments>,
         mut local: LocalMemory,
     ) -> Result<usize> {
+        let unresolved = local;
         for (index, binding) in self.bindings.iter().enumerate() {
             match binding {
                 Binding::Value => {}
@@ -180,7 +182,34 @@ impl Arguments {
                 }
             }
         }
+        if LocalAccessors::are_observed() && (unresolved.bytes + 1..=u32::MAX as usize).contains(&local.bytes)
+        {
+            let accessors = self.spread_out(values, unresolved, local.limit.saturating_sub(local.bytes));
+            local.bytes = unresolved.bytes + accessors.bytes as usize;
+            memory.get_or_insert_default().local_accessors = Some(Arc::new(accessors));
+        }
         Ok(local.bytes)
+    }
+
+    /// Lays the local arguments out again with a gap before each, so that an overrun of one does not land in the next.
+    /// A gap is as long as the array before it, if the `spare` bytes allow.
+    #[cold]
+    fn spread_out(&self, values: &mut ValueSlice, mut local: LocalMemory, spare: usize) -> LocalAccessors {
+        let arrays = self.bindings.iter().enumerate().filter_map(|(index, binding)| match binding {
+            Binding::Local(size) => Some((index, *size)),
+            _ => None,
+        });
+        // Such a gap changes no array's alignment, nor its banks.
+        let longest_gap = spare / arrays.clone().count() / MAX_LOCAL_ALIGNMENT * MAX_LOCAL_ALIGNMENT;
+        let (first, mut previous, mut ranges) = (local.bytes, 1usize, Vec::new());
+        for (index, size) in arrays {
+            local.bytes += previous.next_multiple_of(MAX_LOCAL_ALIGNMENT).min(longest_gap);
+            let offset = local.add(size);
+            set_word(values, index, offset);
+            ranges.push([offset, local.bytes].map(|offset| (offset - first) as u32));
+            previous = size;
+        }
+        LocalAccessors { bytes: (local.bytes - first) as u32, ranges }
     }
 }
 
@@ -190,6 +219,8 @@ pub struct LocalMemory {
     /// Where it starts, which is not always aligned.
     pub start: usize,
     pub bytes: usize,
+    /// The most bytes that gaps between the arguments may bring it to.
+    pub limit: usize,
 }
 
 impl LocalMemory {
@@ -212,6 +243,8 @@ pub struct LaunchArguments<'a> {
 #[derive(Default)]
 pub struct MemoryArguments {
     pub uses: Uses,
+    /// Only with an observer.
+    pub local_accessors: Option<Arc<LocalAccessors>>,
     /// For each use, its argument's index and its offset in the memory object.
     places: SmallVec<[(usize, usize); 8]>,
 }

@@ -73,7 +73,9 @@ impl Variant {
 
     #[inline(always)]
     fn local_memory(&self, options: LaunchOptions) -> LocalMemory {
-        LocalMemory { start: self.local_start, bytes: options.scratch_bytes }
+        // With more local memory, fewer groups of a cooperative launch would fit.
+        let limit = if options.cooperative { 0 } else { self.local_bytes };
+        LocalMemory { start: self.local_start, bytes: options.scratch_bytes, limit }
     }
 
     #[inline(always)]
@@ -113,6 +115,7 @@ fn submit_in_full(
     prefetch: Option<&Prefetch>,
 ) -> Result<Option<Completion>> {
     memory.iter().try_for_each(|memory| memory.place(values, queue.device))?;
+    memory.iter().flat_map(|memory| &memory.local_accessors).for_each(|accessors| accessors.note());
     let residency = Residency::acquire(queue, memory.map_or(&[], |memory| &memory.uses), request.after)?;
     let (request, values) = (Residency::apply(&residency, request), &*values);
     let issue = |stream: &Stream| match prefetch {
@@ -307,7 +310,8 @@ impl Kernel {
         self.choose_form(variant, device, &mut launch, (own.values, memory.as_ref()))?;
         memory.iter().try_for_each(|memory| memory.place(own.values, device))?;
         let operation = Operation::Launch(launch, (&*own.values).into());
-        Ok(Work { operation, uses: memory.map(|memory| memory.uses).unwrap_or_default() })
+        let MemoryArguments { uses, local_accessors, .. } = memory.unwrap_or_default();
+        Ok(Work { operation, uses, local_accessors })
     }
 
     #[inline(always)]

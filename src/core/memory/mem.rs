@@ -58,6 +58,7 @@ impl CopySide {
         let operation = Operation::Copy(Copy::new(self.side, from.side, extent)?);
         let uses = [(from.storage, false), (self.storage, true)].into_iter();
         Ok(Work {
+            local_accessors: None,
             operation,
             uses: uses.filter_map(|(storage, writes)| Some(Use { storage: storage?, writes })).collect(),
         })
@@ -203,6 +204,7 @@ impl Mem {
         let span = self.base(device, &Rectangle::flat(offset, size)?)?.skip(offset)?;
         let uses = smallvec![Use { storage: self.storage.clone(), writes: true }];
         Ok(Work {
+            local_accessors: None,
             operation: Operation::Fill(Fill::new(span, self.kind()?, size, [size, 1], pattern)?),
             uses,
         })

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::Storage;
 use super::residency::WriteClaim;
 use crate::core::completion::Completion;
+use crate::core::observation::LocalAccessors;
 use crate::core::operation::Operation;
 use crate::core::submit::{Request, Submitter};
 use crate::core::{Point, Points};
@@ -30,17 +31,20 @@ pub type Uses = SmallVec<[Use; 8]>;
 pub struct Work {
     pub operation: Operation,
     pub uses: Uses,
+    /// Of a launch, and only with an observer.
+    pub local_accessors: Option<Arc<LocalAccessors>>,
 }
 
 impl From<Operation> for Work {
     fn from(operation: Operation) -> Self {
-        Self { operation, uses: SmallVec::new() }
+        Self { operation, uses: SmallVec::new(), local_accessors: None }
     }
 }
 
 impl Work {
     pub fn submit_to(&self, queue: &Submitter, request: Request) -> Result<Option<Completion>> {
         let residency = Residency::acquire(queue, &self.uses, request.after)?;
+        self.local_accessors.iter().for_each(|accessors| accessors.note());
         queue.submit_operation(Residency::apply(&residency, request), &self.operation)
     }
 }

@@ -8,16 +8,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
+use urhip_interpreter::pieces::{BLOCK_BYTES, Piece};
 
 use crate::finding::Memory;
-use crate::history::{Conflict, Entry, History, Kind, Relation, Stamp};
-use crate::pieces::{BLOCK_BYTES, Piece};
+use crate::history::{Entry, History, Kind, Stamp, Viewpoint};
+use crate::page::{BLOCKS_PER_PAGE, Clashes, Page};
+use crate::read_log::ReadLogs;
 use crate::stack::Stack;
 use crate::task::Task;
 use crate::written::Written;
 
-/// The histories of so many blocks are made together, and share a lock.
-const BLOCKS_PER_PAGE: usize = 64;
 const PAGE_BYTES: u64 = BLOCK_BYTES * BLOCKS_PER_PAGE as u64;
 /// An access of so many pieces is taken to be scattered.
 const SCATTERED: usize = 20;
@@ -36,8 +36,6 @@ pub enum MemoryKind {
     Code,
 }
 
-type Page = Mutex<[History; BLOCKS_PER_PAGE]>;
-
 pub struct Allocation {
     pub range: Range<u64>,
     pub kind: MemoryKind,
@@ -46,9 +44,10 @@ pub struct Allocation {
     /// Commands with a lower number were submitted for whatever had these addresses before.
     first_command: u64,
     written: Written,
+    pub read_logs: ReadLogs,
     /// Whether another process has it too.
     is_exported: AtomicBool,
-    pages: Box<[OnceLock<Box<Page>>]>,
+    pages: Box<[OnceLock<Box<Mutex<Page>>>]>,
 }
 
 impl Allocation {
@@ -56,6 +55,10 @@ impl Allocation {
         let size = range.end - range.start + range.start % BLOCK_BYTES;
         Self {
             written: Written::new(if kind == MemoryKind::Device { size } else { 0 }),
+            // The host may write other kinds of memory, and does not replay the logs.
+            read_logs: ReadLogs::new(
+                size.try_into().ok().filter(|_| kind == MemoryKind::Device).unwrap_or(0),
+            ),
             pages: (0..size.div_ceil(PAGE_BYTES)).map(|_| OnceLock::new()).collect(),
             is_exported: false.into(),
             range,
@@ -91,8 +94,8 @@ impl Allocation {
         &self,
         pieces: &[Piece],
         (stamp, kind): (Stamp, Kind),
-        mut relation: impl FnMut(Stamp) -> Relation,
-        conflicts: &mut Vec<Conflict>,
+        viewpoint: &mut impl Viewpoint,
+        clashes: &mut Clashes,
     ) {
         if pieces.len() >= SCATTERED {
             self.prefetch(pieces);
@@ -100,10 +103,21 @@ impl Allocation {
         for pieces in pieces.chunk_by(|a, b| self.place(a).0 == self.place(b).0) {
             let mut page = self.pages[self.place(&pieces[0]).0].get_or_init(new_page).lock();
             for piece in pieces {
-                let history = &mut page[self.place(piece).1];
-                history.record(piece.block, Entry::new(piece, stamp, kind), &mut relation, conflicts);
+                page.record(
+                    (self.place(piece).1, piece.block),
+                    Entry::new(piece, stamp, kind),
+                    viewpoint,
+                    clashes,
+                );
             }
         }
+    }
+
+    /// The first entry for a byte of `piece` that is the `wanted` one.
+    pub fn find(&self, piece: &Piece, mut wanted: impl FnMut(&Entry) -> bool) -> Option<Entry> {
+        let (page, index) = self.place(piece);
+        let page = self.pages.get(page)?.get()?.lock();
+        page.entries(index).find(|entry| entry.mask & piece.mask != 0 && wanted(entry)).copied()
     }
 
     /// The index of a piece's page, and that of its history in the page.
@@ -123,10 +137,11 @@ impl Allocation {
         }
         for (page, index) in histories() {
             prefetch(ptr::from_ref(page), 1);
-            prefetch(page.data_ptr().cast::<History>().wrapping_add(index), size_of::<History>());
+            let first = page.data_ptr().wrapping_byte_add(std::mem::offset_of!(Page, histories));
+            prefetch(first.cast::<History>().wrapping_add(index), size_of::<History>());
         }
         for (page, index) in histories() {
-            let entries = page.try_lock().map(|page| ptr::from_ref(page[index].entries()));
+            let entries = page.try_lock().map(|page| ptr::from_ref(page.histories[index].entries()));
             entries.into_iter().for_each(|entries| prefetch(entries, entries.len() * size_of::<Entry>()));
         }
     }
@@ -165,19 +180,8 @@ fn prefetch<T: ?Sized>(start: *const T, bytes: usize) {
 }
 
 #[cold]
-fn new_page() -> Box<Page> {
-    Box::new(Mutex::new(std::array::from_fn(|_| History::default())))
-}
-
-/// For a report about this offset of a work-group's local memory, which has `size` bytes.
-pub fn describe_local(offset: u64, size: u32) -> Memory {
-    Memory {
-        description: format!("offset {offset} of the work-group's {size} bytes of local memory"),
-        address: None,
-        size: Some(size.into()),
-        offset: Some(offset),
-        allocated_at: None,
-    }
+fn new_page() -> Box<Mutex<Page>> {
+    Box::new(Mutex::new(Page::new()))
 }
 
 /// By the address of the first block.
@@ -218,13 +222,13 @@ impl Allocations {
 /// The allocations that one thread has met during one task.
 pub struct RecentAllocations {
     all: &'static Allocations,
-    command: u64,
+    task: Arc<Task>,
     recent: Vec<(Range<u64>, Option<Arc<Allocation>>)>,
 }
 
 impl RecentAllocations {
-    pub fn new(all: &'static Allocations, task: &Task) -> Self {
-        Self { all, command: task.command.as_ref().map_or(u64::MAX, |it| it.number), recent: Vec::new() }
+    pub fn new(all: &'static Allocations, task: &Arc<Task>) -> Self {
+        Self { all, task: Arc::clone(task), recent: Vec::new() }
     }
 
     /// As [`Allocations::around`].
@@ -239,8 +243,16 @@ impl RecentAllocations {
     #[cold]
     fn look_up(&mut self, address: u64) -> usize {
         let (range, allocation) = self.all.around(address);
+        let command = self.task.command.as_ref().map_or(u64::MAX, |it| it.number);
+        let allocation = allocation.filter(|it| it.first_command <= command);
+        if allocation.as_ref().is_some_and(|it| matches!(it.kind, MemoryKind::Shared | MemoryKind::Host)) {
+            let mut used = self.task.host_visible.lock();
+            if let Err(place) = used.binary_search(&range.start) {
+                used.insert(place, range.start);
+            }
+        }
         self.recent.truncate(RECENT - 1);
-        self.recent.insert(0, (range, allocation.filter(|it| it.first_command <= self.command)));
+        self.recent.insert(0, (range, allocation));
         0
     }
 

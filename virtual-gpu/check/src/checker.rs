@@ -6,24 +6,22 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use urhip_interpreter::{Access, Fault, FaultKind, Observer};
+use urhip_interpreter::{Access, FaultKind};
 
 use crate::allocations::{Allocation, Allocations, MemoryKind, RecentAllocations};
+use crate::checks::host::{self, Host};
 use crate::checks::leak::Leaks;
-use crate::checks::order::Order;
-use crate::checks::{Shared, bounds, uninit};
+use crate::checks::{Shared, Watched, bounds, conflicts, uninit};
 use crate::commands::{Command, CommandKind, Commands, Submission};
 use crate::ended::Ended;
-use crate::finding::Check;
-use crate::history::{Kind, Relation, Stamp};
-use crate::pieces::cut_range;
+use crate::finding::{Check, Unchecked};
+use crate::history::Kind;
+use crate::launch::CheckedLaunch;
+use crate::local::LocalAccessors;
+use crate::profile::Profiler;
 use crate::reporter::Reporter;
 use crate::stack::Stack;
-use crate::task::{Launch, Site, Task, Tasks};
-use crate::work_group::LaunchObserver;
-
-/// A copy is recorded in parts of so many pieces.
-const PIECES_AT_ONCE: usize = 256;
+use crate::task::{Launch, Task, Tasks};
 
 /// The checks of one process.
 pub struct Checker {
@@ -32,17 +30,24 @@ pub struct Checker {
     /// Locked after `commands`, where both are.
     ended: Mutex<Ended>,
     leaks: Leaks,
+    host: Host,
+    profiler: Option<Profiler>,
 }
-
-/// A launch that is being checked.
-pub struct CheckedLaunch(LaunchObserver);
 
 impl Checker {
     /// Joins the session in `folder`. `explain` takes a GPU's number, a bad address and a size.
     pub fn open(folder: &Path, explain: fn(usize, u64, u64) -> String) -> io::Result<Self> {
         let (allocations, tasks) = (Allocations::default(), Tasks::default());
         let shared = Shared { reporter: Reporter::join(folder)?, allocations, tasks, explain };
-        Ok(Self { shared, commands: Mutex::default(), ended: Mutex::default(), leaks: Leaks::default() })
+        let profiler = shared.reporter.session.profiles.then(Profiler::default);
+        Ok(Self {
+            shared,
+            commands: Mutex::default(),
+            ended: Mutex::default(),
+            leaks: Leaks::default(),
+            host: Host::default(),
+            profiler,
+        })
     }
 
     /// The program is submitting a command on this thread. Returns the command's number.
@@ -56,7 +61,10 @@ impl Checker {
 
         let mut commands = self.commands.lock();
         self.ended.lock().take(&seen_by_libsycl).for_each(|number| commands.note_ended(number));
-        commands.submit(submission, stack)
+        let number = commands.submit(submission, stack);
+        drop(commands);
+        self.host.forget_ended();
+        number
     }
 
     /// The command with this number, unless the host had seen it end before the latest submission.
@@ -64,17 +72,25 @@ impl Checker {
         self.commands.lock().get(number)
     }
 
+    /// The command with this number is about to launch a kernel with these.
+    pub fn note_local_accessors(&self, number: u64, accessors: LocalAccessors) {
+        self.command(number).inspect(|command| _ = command.local_accessors.set(accessors));
+    }
+
     /// The host has seen the command with this number end.
     pub fn note_ended(&self, number: u64) {
-        if self.command(number).is_some() {
+        if let Some(command) = self.command(number) {
             let stack = Stack::capture();
             self.ended.lock().note(number, stack);
+            self.host.note_ended(command);
         }
     }
 
     /// These addresses are new memory.
     pub fn map(&self, range: Range<u64>, kind: MemoryKind) {
-        self.shared.allocations.insert(Allocation::new(range, kind, Stack::capture(), 0));
+        if !self.shared.reporter.session.checks.is_empty() {
+            self.shared.allocations.insert(Allocation::new(range, kind, Stack::capture(), 0));
+        }
     }
 
     pub fn unmap(&self, range: Range<u64>) {
@@ -87,24 +103,75 @@ impl Checker {
     }
 
     /// The program has allocated memory on this thread. It may be a block that commands still use under an earlier name.
-    pub fn allocated(&self, range: Range<u64>, kind: MemoryKind) {
+    ///
+    /// `map_twice` gives the GPU its own mapping of the memory's pages, and returns whether it could.
+    pub fn allocated(&self, range: Range<u64>, kind: MemoryKind, map_twice: impl FnOnce() -> bool) {
         let first_command = self.commands.lock().next_number();
         let allocation = Allocation::new(range, kind, Stack::capture(), first_command);
-        self.leaks.allocated(self.shared.allocations.insert(allocation));
+        let allocation = self.shared.allocations.insert(allocation);
+        if kind != MemoryKind::Device && self.shared.reporter.wants(Check::Host) {
+            match host::obstacle().or_else(|| (!map_twice()).then_some(host::NO_MAPPING)) {
+                None => self.host.allocated(Arc::clone(&allocation)),
+                Some(reason) => self.shared.reporter.note(reason, || Unchecked {
+                    check: Check::Host,
+                    kernel: None,
+                    reason: reason.into(),
+                }),
+            }
+        }
+        self.leaks.allocated(allocation);
     }
 
     pub fn freed(&self, address: u64) {
+        self.host.freed(address);
         self.leaks.freed(address);
     }
 
-    /// The process is ending, and will free nothing more.
-    pub fn report_leaks(&self) {
-        if self.shared.reporter.wants(Check::Leak) {
-            self.leaks.report(&self.shared);
+    /// Whether there is shared or host memory that the check `host` watches.
+    pub fn watches_host_memory(&self) -> bool {
+        self.host.has_allocations()
+    }
+
+    /// Whether some of it is closed to the host now.
+    #[inline]
+    pub fn guards_host_memory(&self) -> bool {
+        self.host.has_guards()
+    }
+
+    /// `command` has been given to the GPU, with what may be these addresses among its arguments.
+    pub fn note_arguments(&self, command: &Arc<Command>, addresses: &[u64]) {
+        self.host.submitted(command, addresses);
+    }
+
+    /// Something else may have opened pages that were closed to the host.
+    pub fn close_host_memory_again(&self) {
+        if self.guards_host_memory() {
+            self.host.close_again();
         }
     }
 
-    fn task(&self, command: Option<Arc<Command>>, launch: Option<Launch>) -> Arc<Task> {
+    /// The host is about to touch `bytes`, with the instruction at `pc` if that has faulted. Returns whether they are
+    /// watched memory, which is then open to it.
+    pub fn host_touches(&self, bytes: Range<u64>, writes: bool, pc: Option<usize>) -> bool {
+        self.host.touch(&self.shared, (bytes, writes), || {
+            let next_command = self.commands.lock().next_number();
+            (next_command, pc.map_or_else(Stack::capture, Stack::capture_from))
+        })
+    }
+
+    /// The process is exiting with `status`, and will free nothing more.
+    pub fn report_leaks(&self, status: i32) {
+        if self.shared.reporter.wants(Check::Leak) {
+            self.leaks.report(&self.shared, status);
+        }
+    }
+
+    /// The process is ending, in whatever way.
+    pub fn save_profile(&self) {
+        self.profiler.iter().for_each(|profiler| profiler.finish(&self.shared.reporter.session));
+    }
+
+    fn task(&self, command: Option<Arc<Command>>, launch: Option<Arc<Launch>>) -> Arc<Task> {
         self.shared.reporter.start();
         let oldest_pending = self.commands.lock().oldest_pending();
         self.shared.tasks.add(command, launch, oldest_pending)
@@ -112,8 +179,10 @@ impl Checker {
 
     /// The GPU numbered `gpu` is about to run a kernel.
     pub fn launch(&'static self, gpu: usize, command: Option<Arc<Command>>, launch: Launch) -> CheckedLaunch {
-        let task = self.task(command, Some(launch));
-        CheckedLaunch(LaunchObserver { shared: &self.shared, task, gpu, race: Arc::default() })
+        let (waves_per_group, launch) = (launch.waves_per_group(), Arc::new(launch));
+        let task = self.task(command, Some(Arc::clone(&launch)));
+        let watched = Watched { shared: &self.shared, task, launch, gpu, waves_per_group };
+        CheckedLaunch::new(watched, &self.host, self.profiler.as_ref())
     }
 
     /// Rows of `size` bytes have been copied, each to its first address from its second.
@@ -125,30 +194,15 @@ impl Checker {
     ) {
         let (shared, task) = (&self.shared, self.task(command, None));
         let mut allocations = RecentAllocations::new(&shared.allocations, &task);
-        let (mut order, mut conflicts, mut pieces) = (Order::default(), Vec::new(), Vec::new());
-        let stamp = Stamp { task: task.number, ..Stamp::default() };
-        let wants_order = shared.reporter.wants(Check::Order) && task.command.is_some();
-        for (to, from) in rows {
+        let rows = rows.inspect(|&(to, from)| {
             if shared.reporter.wants(Check::Uninit) {
                 uninit::copy(&mut allocations, to, from, size);
             }
-            for (address, kind) in [(from, Kind::Read), (to, Kind::Write)].into_iter().filter(|_| wants_order)
-            {
-                let mut rest = cut_range(address, size).peekable();
-                while rest.peek().is_some() {
-                    pieces.clear();
-                    pieces.extend(rest.by_ref().take(PIECES_AT_ONCE));
-                    let mut relation = |earlier: Stamp| match earlier.task == task.number {
-                        true => Relation::Alongside,
-                        false => order.relation(shared, &task, earlier.task),
-                    };
-                    allocations.for_each(&pieces, |allocation, pieces| {
-                        allocation.record(pieces, (stamp, kind), &mut relation, &mut conflicts);
-                    });
-                    conflicts.drain(..).for_each(|conflict| order.judge(shared, &task, &conflict));
-                }
-            }
-        }
+        });
+        let is_recorded = shared.reporter.wants_commands() && task.command.is_some();
+        let ranges = rows.flat_map(|(to, from)| [(from, size, Kind::Read), (to, size, Kind::Write)]);
+        conflicts::record_copy(shared, &task, ranges.filter(|_| is_recorded));
+        self.host.task_ended(shared, &task);
     }
 
     /// Reports a copy engine's bad address. Returns whether it has, and so whether the program is to go on.
@@ -165,26 +219,5 @@ impl Checker {
             bounds::report(&self.shared, (&self.task(command, None), None), gpu, &fault);
         }
         is_wanted
-    }
-}
-
-impl CheckedLaunch {
-    pub fn observer(&self) -> &dyn Observer {
-        &self.0
-    }
-
-    /// Reports the fault that has stopped the launch, and returns `true`, if `bounds` is wanted.
-    pub fn report_stop(&self, fault: &Fault) -> bool {
-        let LaunchObserver { shared, task, gpu, .. } = &self.0;
-        let Some(launch) = task.launch.as_ref().filter(|_| shared.reporter.wants(Check::Bounds)) else {
-            return false;
-        };
-        // An invalid dispatch has no work-items.
-        let site = (!matches!(fault.kind, FaultKind::InvalidDispatch(_))).then(|| {
-            let (wave, lane) = launch.wave_and_lane(fault.group, fault.item);
-            Site { wave, lane, offset: fault.pc.wrapping_sub(launch.code.load_address) as u32 }
-        });
-        bounds::report(shared, (task, site), *gpu, &fault.kind);
-        true
     }
 }

@@ -4,12 +4,13 @@
 //! clock covers it. A clock names only commands that the host has not yet seen end, so it stays short.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::local::LocalAccessors;
 use crate::stack::Stack;
 
 /// In place of a chain: all commands of the queue.
@@ -55,6 +56,7 @@ pub struct Command {
     pub(crate) kind: CommandKind,
     pub(crate) queue: u64,
     pub(crate) stack: Stack,
+    pub(crate) local_accessors: OnceLock<LocalAccessors>,
     /// The number of its chain's first command.
     chain: u64,
     /// The command itself and all that it follows. Sorted, with one prefix for each chain.
@@ -70,6 +72,10 @@ impl Command {
             place.is_ok_and(|place| self.clock[place].last >= earlier.number)
         };
         earlier.was_seen_ended_before(self.number) || covers(WHOLE_QUEUE) || covers(earlier.chain)
+    }
+
+    pub(crate) fn was_seen_ended(&self) -> bool {
+        self.was_seen_ended_before(u64::MAX - 1)
     }
 
     pub(crate) fn was_seen_ended_before(&self, number: u64) -> bool {
@@ -140,7 +146,17 @@ impl Commands {
             clock.extend(self.queues.keys().map(|&queue| Prefix { queue, chain: WHOLE_QUEUE, last: number }));
         }
         let (clock, seen_ended_before) = (self.shortest(clock), u64::MAX.into());
-        let command = Arc::new(Command { number, kind, queue, stack, chain, clock, seen_ended_before });
+        let local_accessors = OnceLock::new();
+        let command = Arc::new(Command {
+            number,
+            kind,
+            queue,
+            stack,
+            local_accessors,
+            chain,
+            clock,
+            seen_ended_before,
+        });
         self.pending.insert(number, Pending { command, previous, is_last_of_chain: true });
         number
     }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::source::SourceLine;
+use crate::source::{Place, SourceLine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,11 +17,20 @@ pub enum Check {
     Bounds,
     Leak,
     Atomic,
+    Host,
 }
 
 impl Check {
-    pub const ALL: [Self; 7] =
-        [Self::Order, Self::Race, Self::Uninit, Self::Barrier, Self::Bounds, Self::Leak, Self::Atomic];
+    pub const ALL: [Self; 8] = [
+        Self::Order,
+        Self::Race,
+        Self::Uninit,
+        Self::Barrier,
+        Self::Bounds,
+        Self::Leak,
+        Self::Atomic,
+        Self::Host,
+    ];
 
     /// Reads names between commas or spaces, in any case. `all` stands for every check.
     pub fn parse_list(list: &str) -> Result<Vec<Self>, String> {
@@ -68,12 +77,12 @@ pub struct Finding {
     pub cure: String,
 }
 
-/// A kernel or a copy that takes part in a mistake.
+/// A kernel, a copy or the host, as it takes part in a mistake.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Side {
     /// Such as `read`, `write` or `barrier`.
     pub action: String,
-    /// `kernel`, `copy` or `fill`.
+    /// `kernel`, `copy`, `fill` or `host`.
     pub command: String,
     pub kernel: Option<String>,
     /// The kernel's mangled name.
@@ -85,7 +94,8 @@ pub struct Side {
     pub work_group: Option<[u32; 3]>,
     /// The instruction's address in its code object.
     pub code_offset: Option<u64>,
-    pub source: Option<SourceLine>,
+    #[serde(flatten)]
+    pub place: Place,
     pub submitted_at: Option<SourceLine>,
 }
 
@@ -100,6 +110,21 @@ pub struct Memory {
     pub allocated_at: Option<SourceLine>,
 }
 
+/// Something that a check could not see, and so a place where it may have missed a mistake.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Unchecked {
+    pub check: Check,
+    pub kernel: Option<String>,
+    pub reason: String,
+}
+
+impl fmt::Display for Unchecked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kernel = self.kernel.as_ref().map(|name| format!(", in kernel {}", printable(name)));
+        write!(f, "{}{}: {}", self.check, kernel.unwrap_or_default(), self.reason)
+    }
+}
+
 impl Finding {
     /// What a suppression's pattern is tried on.
     pub(crate) fn names(&self) -> Vec<String> {
@@ -107,7 +132,7 @@ impl Finding {
         for side in &self.sides {
             names.push(side.kernel.clone().unwrap_or_else(|| side.command.clone()));
             names.extend(side.symbol.as_deref().map(urhip_names::full_name));
-            names.extend(side.source.as_ref().map(|source| source.file.clone()));
+            names.extend(side.place.source.as_ref().map(|source| source.file.clone()));
         }
         if self.sides.is_empty() {
             let line = self.memory.as_ref().and_then(|memory| memory.allocated_at.as_ref());
@@ -118,37 +143,50 @@ impl Finding {
 
     /// The finding in one line.
     pub(crate) fn headline(&self) -> String {
-        let side = |side: &Side| match (&side.source, &side.submitted_at) {
+        let side = |side: &Side| match (&side.place.source, &side.submitted_at) {
             (Some(line), _) | (_, Some(line)) => format!("{} at {line}", side.actor()),
             _ => side.actor(),
         };
         printable(&match &self.memory {
-            Some(memory) if self.sides.is_empty() => memory.to_string(),
+            Some(memory) if self.sides.is_empty() => match &memory.allocated_at {
+                Some(line) => format!("{}, made at {line}", self.message),
+                None => self.message.clone(),
+            },
             _ => Vec::from_iter(self.sides.iter().map(side)).join(", and "),
         })
     }
 }
 
 impl Side {
+    pub(crate) const HOST: &str = "host";
+
     fn actor(&self) -> String {
+        if self.command == Self::HOST {
+            return "the host".into();
+        }
         self.kernel.as_ref().map_or_else(|| format!("a {}", self.command), |name| format!("kernel {name}"))
     }
 
-    fn lines(&self) -> Vec<String> {
+    pub(crate) fn lines(&self) -> Vec<String> {
         let mut first = format!("{} by {}", self.action, self.actor());
         first.extend(self.queue.map(|queue| format!(" on queue {queue}")));
         first.extend(self.submitted_at.as_ref().map(|line| format!(", submitted at {line}")));
+        let callers = self.place.callers.iter().map(|line| format!("called from {line}"));
         let (Some(item), Some(group), Some(offset)) = (self.work_item, self.work_group, self.code_offset)
         else {
-            return vec![first];
+            first.extend(self.place.source.as_ref().map(|line| format!(", at {line}")));
+            return [first].into_iter().chain(callers).collect();
         };
-        let place = match &self.source {
+        let place = match &self.place.source {
             Some(line) => line.to_string(),
             // The program has debug information, but icpx's built-in functions have none.
             None if self.submitted_at.is_some() => format!("{offset:#x} in its code object"),
             None => format!("{offset:#x} in its code object (-g gives the line)"),
         };
-        vec![first, format!("work-item {item:?} of work-group {group:?}, at {place}")]
+        [first, format!("work-item {item:?} of work-group {group:?}, at {place}")]
+            .into_iter()
+            .chain(callers)
+            .collect()
     }
 }
 
@@ -165,7 +203,11 @@ impl fmt::Display for Finding {
         let mut field = |label: &str, text: &str| writeln!(f, "  {label:8}{}", printable(text));
         let labels: &[_] = if self.sides.len() == 1 { &["where:"] } else { &["first:", "second:"] };
         for (label, side) in labels.iter().zip(&self.sides) {
-            [*label, ""].into_iter().zip(side.lines()).try_for_each(|(label, line)| field(label, &line))?;
+            [*label]
+                .into_iter()
+                .chain(std::iter::repeat(""))
+                .zip(side.lines())
+                .try_for_each(|(label, line)| field(label, &line))?;
         }
         self.memory.iter().try_for_each(|memory| field("memory:", &memory.to_string()))?;
         field("cure:", &self.cure)

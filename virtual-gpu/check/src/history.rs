@@ -1,18 +1,14 @@
-//! The accesses to each byte that a later one may conflict with. The checks `order` and `race` share them.
+//! The accesses to each byte that a later one may conflict with. The checks `order`, `race` and `host` share them.
 //!
 //! An access replaces those that it makes needless. So a byte usually has one write and one read, which are an entry
 //! each for all the bytes of a block that the same instruction of the same wave touched.
 
 use smallvec::SmallVec;
-use urhip_interpreter::Operation;
+use urhip_interpreter::pieces::{LaneMap, Piece};
 
-use crate::pieces::{LaneMap, Piece};
 use crate::task::Site;
 
-/// A byte remembers so many commands that read it in no order. Each access looks at them all.
-const MAX_UNORDERED_READERS: usize = 32;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Read,
     Write,
@@ -21,15 +17,6 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub fn of(operation: Operation) -> Self {
-        match operation {
-            Operation::Load => Self::Read,
-            Operation::Store => Self::Write,
-            Operation::CoherentLoad => Self::AtomicRead,
-            Operation::Update { .. } | Operation::Overwrite => Self::AtomicWrite,
-        }
-    }
-
     pub fn writes(self) -> bool {
         matches!(self, Self::Write | Self::AtomicWrite)
     }
@@ -39,7 +26,7 @@ impl Kind {
     }
 
     #[inline(always)]
-    fn conflicts_with(self, other: Self) -> bool {
+    pub fn conflicts_with(self, other: Self) -> bool {
         (self.writes() || other.writes()) && !(self.is_atomic() && other.is_atomic())
     }
 
@@ -50,6 +37,10 @@ impl Kind {
             Self::AtomicRead => "atomic read",
             Self::AtomicWrite => "atomic update",
         }
+    }
+
+    pub fn verb(self) -> &'static str {
+        if self.writes() { "writes" } else { "reads" }
     }
 }
 
@@ -69,7 +60,8 @@ pub struct Stamp {
 #[derive(Clone, Copy)]
 #[repr(C, packed(4))]
 pub struct Entry {
-    mask: u64,
+    /// A bit for each byte of the block.
+    pub mask: u64,
     pub stamp: Stamp,
     pub kind: Kind,
     lanes: LaneMap,
@@ -93,16 +85,30 @@ pub enum Relation {
     Before,
     /// Of the same wave, with no barrier or atomic between them.
     Alongside,
+    /// Of another wave of the same launch, and taken to come first because the present wave has read an atomic since.
+    AssumedBefore,
     /// Of another wave of the same launch, with nothing to order them.
     UnorderedWave,
     UnorderedCommand,
 }
 
-/// Two accesses to the same bytes of a block, one of which writes, with nothing to order them.
+/// What the maker of the present access knows of the others.
+pub trait Viewpoint {
+    fn relation(&mut self, earlier: Stamp) -> Relation;
+
+    /// The work-group of a wave of the present launch.
+    fn group(&self, wave: u32) -> u32;
+
+    /// Whether the task with this number comes before all that may still run.
+    fn is_settled(&self, task: u32) -> bool;
+}
+
+/// Two accesses to the same bytes of a block, one of which writes, that are not known to be ordered.
 pub struct Conflict {
     pub block: u64,
     pub earlier: Entry,
     pub later: Entry,
+    pub relation: Relation,
 }
 
 impl Conflict {
@@ -133,48 +139,107 @@ impl History {
         self.0.clear();
     }
 
-    /// Adds an access to the block at the address `block`, and what it conflicts with to `conflicts`.
+    /// Adds an access to the block at the address `block`, and what it conflicts with to `conflicts`. Returns how many
+    /// accesses of its kind to these bytes belong to commands that are in no order with it.
     #[inline(always)]
     pub fn record(
         &mut self,
         block: u64,
         new: Entry,
-        mut relation: impl FnMut(Stamp) -> Relation,
+        viewpoint: &mut impl Viewpoint,
         conflicts: &mut Vec<Conflict>,
-    ) {
-        let (mut kept, mut readers, mut emptied, mut last_emptied) = (new.mask, 0, 0, 0);
+    ) -> usize {
+        let (mut kept, mut commands, mut waves, mut emptied, mut last_emptied) = (new.mask, 0, 0, 0, 0);
         for (index, old) in self.0.iter_mut().enumerate().filter(|(_, old)| old.mask & new.mask != 0) {
-            let relation = relation(old.stamp);
-            let is_unordered = matches!(relation, Relation::UnorderedWave | Relation::UnorderedCommand);
-            if is_unordered && old.kind.conflicts_with(new.kind) {
-                conflicts.push(Conflict { block, earlier: *old, later: new });
+            let relation = viewpoint.relation(old.stamp);
+            if !matches!(relation, Relation::Before | Relation::Alongside)
+                && old.kind.conflicts_with(new.kind)
+            {
+                conflicts.push(Conflict { block, earlier: *old, later: new, relation });
             }
-            if new.kind == Kind::Write || old.kind == new.kind && relation == Relation::Before {
+            let is_replaced = match (new.kind, relation) {
+                // Two waves may store the same value. Each still conflicts with all else that the other does.
+                (Kind::Write, Relation::UnorderedWave) => false,
+                (Kind::Write, _) if old.stamp.task == new.stamp.task => old.kind == Kind::Write,
+                (Kind::Write, _) => true,
+                _ => old.kind == new.kind && relation == Relation::Before,
+            };
+            if is_replaced {
                 old.mask &= !new.mask;
                 if old.mask == 0 {
                     (emptied, last_emptied) = (emptied + 1, index);
                 }
-            } else if old.kind == new.kind && relation == Relation::UnorderedCommand {
-                readers += 1;
             } else if old.kind == new.kind {
-                // Of the waves that read a byte in no order, the first stands for all.
-                kept &= !old.mask;
+                match relation {
+                    Relation::Alongside => kept &= !old.mask,
+                    Relation::UnorderedCommand => commands += 1,
+                    _ => waves += 1,
+                }
             }
         }
-        let new = Some(Entry { mask: kept, ..new }).filter(|_| kept != 0 && readers < MAX_UNORDERED_READERS);
-        if let Some(new) = new.filter(|_| emptied == 1) {
+        let mut new = Entry { mask: kept, ..new };
+        if waves > 1 && kept != 0 && self.thin_out(&mut new, viewpoint) {
+            emptied = usize::MAX;
+        }
+        if new.mask != 0 && emptied == 1 {
             self.0[last_emptied] = new;
-            return;
+            return commands;
         }
         if emptied > 0 {
             self.0.retain(|old| old.mask != 0);
         }
-        if let Some(new) = new {
+        if new.mask != 0 {
             if self.0.len() == self.0.capacity() {
                 self.grow();
             }
             self.0.push(new);
         }
+        commands
+    }
+
+    /// Leaves at most three waves of a launch that have made the same kind of access to a byte in no order. Returns
+    /// whether that has emptied an old entry.
+    ///
+    /// A later access follows those of its own wave, those of its work-group up to some time, and all up to an earlier
+    /// time. So an entry is needless if two others are no older, and are not both of one other work-group: whatever
+    /// does not follow the entry does not follow one of those two either.
+    #[inline(never)]
+    fn thin_out(&mut self, new: &mut Entry, viewpoint: &impl Viewpoint) -> bool {
+        let is_peer = |it: &&mut Entry| {
+            it.mask & new.mask != 0 && it.kind == new.kind && it.stamp.task == new.stamp.task
+        };
+        let peers = self.0.iter_mut().filter(is_peer).map(|it| (viewpoint.group(it.stamp.wave), it));
+        let mut peers = SmallVec::<[(u32, &mut Entry); 8]>::from_iter(peers);
+        // The bytes of the last entry that the other two stand for.
+        let covered = |[(a_group, a), (b_group, b), (group, entry)]: [(u32, &Entry); 3]| {
+            let stand_for_it = a.stamp.wave != b.stamp.wave
+                && a.stamp.time.min(b.stamp.time) >= entry.stamp.time
+                && (a_group != b_group || a_group == group);
+            if stand_for_it { a.mask & b.mask } else { 0 }
+        };
+        let (group, mut has_emptied) = (viewpoint.group(new.stamp.wave), false);
+        for (index, a) in peers.iter().enumerate() {
+            for b in &peers[..index] {
+                new.mask &= !covered([(a.0, &*a.1), (b.0, &*b.1), (group, &*new)]);
+            }
+        }
+        for index in (0..peers.len()).filter(|_| new.mask != 0) {
+            for other in (0..peers.len()).filter(|other| *other != index) {
+                let [other, old] = [other, index].map(|index| (peers[index].0, &*peers[index].1));
+                let needless = covered([(group, &*new), other, old]);
+                peers[index].1.mask &= !needless;
+            }
+            has_emptied |= peers[index].1.mask == 0;
+        }
+        has_emptied
+    }
+
+    /// Takes out the entries that `is_taken` picks.
+    pub fn take(&mut self, mut is_taken: impl FnMut(&Entry) -> bool) -> Vec<Entry> {
+        let (taken, left): (Vec<_>, Vec<_>) = self.0.iter().copied().partition(|entry| is_taken(entry));
+        self.0.clear();
+        self.0.extend(left);
+        taken
     }
 
     /// A block of scattered words has 16 entries for its reads and one or 16 for its writes. Doubling would waste half.

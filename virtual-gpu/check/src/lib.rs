@@ -1,4 +1,4 @@
-//! The checks of `urhip run --virtual --check`.
+//! The checks of `urhip run --virtual --check`, and the counts of `--profile`.
 //!
 //! The command starts a [`Session`], which is a folder that holds its settings and collects what is found. In each
 //! process of the program, the virtual GPU opens a [`Checker`] on that folder. It tells the checker of allocations,
@@ -11,6 +11,8 @@ mod source;
 
 mod stack;
 
+mod code;
+
 // What is found, and who is told.
 mod finding;
 
@@ -18,9 +20,13 @@ mod suppressions;
 
 mod session;
 
+mod summary;
+
 mod reporter;
 
 // What runs, and in which order.
+mod local;
+
 mod commands;
 
 mod ended;
@@ -28,27 +34,42 @@ mod ended;
 mod task;
 
 // What is known of each byte.
-mod pieces;
-
 mod history;
+
+mod page;
+
+mod read_log;
 
 mod written;
 
 mod allocations;
 
-// The checks, and what feeds them.
+// What watches launches, and what feeds it.
 mod checks;
 
-mod work_group;
+mod profile;
+
+mod running;
+
+mod launch;
 
 mod checker;
 
+#[cfg(test)]
+mod oracle;
+
 pub use allocations::MemoryKind;
-pub use checker::{CheckedLaunch, Checker};
+pub use checker::Checker;
 pub use checks::atomic::cure as atomic_cure;
+pub use code::Code;
 pub use commands::{Command, CommandKind, Submission};
 pub use finding::{Check, Finding, printable};
-pub use session::{SESSION_VARIABLE, Session, Summary};
-pub use source::SourceLine;
+pub use launch::CheckedLaunch;
+pub use local::LocalAccessors;
+pub use profile::Profile;
+pub use session::{SESSION_VARIABLE, Session};
+pub use source::{Place, SourceLine};
+pub use stack::is_traced;
+pub use summary::Summary;
 pub use suppressions::Suppressions;
-pub use task::{Code, Launch};
+pub use task::Launch;

@@ -1,18 +1,18 @@
 //! Prints each distinct mistake once, and counts the rest.
 
-use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Once;
 
 use parking_lot::Mutex;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::finding::{Check, Finding};
+use crate::finding::{Check, Finding, Unchecked};
 use crate::session::{Log, Record, Session};
 
 pub struct Reporter {
-    session: Session,
+    pub session: Session,
     log: Log,
     started: Once,
     seen: Mutex<Seen>,
@@ -20,13 +20,21 @@ pub struct Reporter {
 
 #[derive(Default)]
 struct Seen {
+    /// The mistake that each cause stands for.
+    causes: FxHashMap<u64, u64>,
     /// Whether each mistake is suppressed.
-    mistakes: HashMap<u64, bool>,
-    occasions: HashSet<(u64, Occasion)>,
+    mistakes: FxHashMap<u64, bool>,
+    occasions: FxHashSet<(u64, Occasion)>,
+    notes: FxHashSet<u64>,
 }
 
-/// What a mistake is counted by: a launch, a pair of commands or an allocation.
+/// What a mistake is counted by: a launch or a pair of commands.
 pub type Occasion = [u64; 2];
+
+/// The same in every process.
+fn digest(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
 
 impl Reporter {
     pub fn join(folder: &Path) -> io::Result<Self> {
@@ -38,28 +46,72 @@ impl Reporter {
         self.session.checks.contains(&check)
     }
 
+    /// Whether a check needs to know what each command has touched.
+    pub fn wants_commands(&self) -> bool {
+        self.wants(Check::Order) || self.wants(Check::Host)
+    }
+
     /// Notes that this process runs work.
     pub fn start(&self) {
         self.started.call_once(|| self.append(&Record::Started));
     }
 
-    /// Findings of one check with an equal `identity` are one mistake.
-    pub fn report(&self, identity: impl Hash, occasion: Occasion, finding: Finding) {
-        let mistake = BuildHasherDefault::<DefaultHasher>::default().hash_one((finding.check, identity));
-        let Seen { mistakes, occasions } = &mut *self.seen.lock();
-        match mistakes.get(&mistake) {
-            Some(false) if occasions.insert((mistake, occasion)) => self.append(&Record::FoundAgain(mistake)),
-            Some(_) => {}
-            None if self.session.suppressions.silence(&finding) => {
-                mistakes.insert(mistake, true);
-                self.append(&Record::Suppressed(mistake));
+    /// `describe` gives a finding with its identity. Those of one check with equal identities are one mistake.
+    ///
+    /// Names and lines are slow to look up, so it is called once for each `cause`: what is at hand of the mistake.
+    pub fn report<Identity: Hash>(
+        &self,
+        cause: impl Hash,
+        occasion: Occasion,
+        describe: impl FnOnce() -> (Identity, Finding),
+    ) {
+        let cause = digest(cause);
+        let known = self.seen.lock().causes.get(&cause).copied();
+        let (mistake, finding) = known.map(|mistake| (mistake, None)).unwrap_or_else(|| {
+            let (identity, finding) = describe();
+            (digest((finding.check, identity)), Some(finding))
+        });
+        let Seen { causes, mistakes, occasions, .. } = &mut *self.seen.lock();
+        causes.insert(cause, mistake);
+        match (mistakes.get(&mistake), finding) {
+            (Some(false), _) if occasions.insert((mistake, occasion)) => {
+                self.append(&Record::FoundAgain(mistake))
             }
-            None => {
-                mistakes.insert(mistake, false);
+            (None, Some(finding)) => {
                 occasions.insert((mistake, occasion));
-                _ = io::stderr().write_all(finding.to_string().as_bytes());
-                self.append(&Record::Found(mistake, Box::new(finding)));
+                mistakes.insert(mistake, self.announce(mistake, finding, 1));
             }
+            _ => {}
+        }
+    }
+
+    /// Reports so many allocations of one `origin`. With an `excuse`, only the summary has them.
+    pub fn report_leak(&self, origin: impl Hash, finding: Finding, count: u64, excuse: Option<&str>) {
+        match excuse.filter(|_| !self.session.suppressions.silence(&finding)) {
+            Some(excuse) => self.append(&Record::Excused(Box::new(finding), count, excuse.into())),
+            None => _ = self.announce(digest((Check::Leak, origin)), finding, count),
+        }
+    }
+
+    /// Returns whether the mistake is suppressed.
+    fn announce(&self, mistake: u64, finding: Finding, count: u64) -> bool {
+        let is_suppressed = self.session.suppressions.silence(&finding);
+        if is_suppressed {
+            self.append(&Record::Suppressed(mistake));
+        } else {
+            // The tests make thousands of mistakes.
+            if !cfg!(test) {
+                _ = io::stderr().write_all(finding.to_string().as_bytes());
+            }
+            self.append(&Record::Found(mistake, Box::new(finding), count));
+        }
+        is_suppressed
+    }
+
+    /// Has the summary say what was not checked, once for each `cause`.
+    pub fn note(&self, cause: impl Hash, describe: impl FnOnce() -> Unchecked) {
+        if self.seen.lock().notes.insert(digest(cause)) {
+            self.append(&Record::Unchecked(describe()));
         }
     }
 

@@ -1,16 +1,15 @@
-//! One checked run: a folder with its settings, and a log to which each of its processes appends.
+//! One checked or profiled run: a folder with its settings, and with what each of its processes has found.
 //!
 //! The log is written as mistakes are found, so it is whole however a process ends.
 
-use std::collections::{HashMap, HashSet};
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::finding::{Check, Finding};
+use crate::finding::{Check, Finding, Unchecked};
 use crate::suppressions::Suppressions;
 
 /// The environment variable that names the folder.
@@ -18,49 +17,47 @@ pub const SESSION_VARIABLE: &str = "URHIP_VIRTUAL_SESSION";
 
 const SETTINGS_FILE: &str = "settings.json";
 const LOG_FILE: &str = "log.jsonl";
-/// The form of the JSON report.
-const REPORT_VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub struct Session {
     folder: PathBuf,
     pub(crate) checks: Vec<Check>,
     pub(crate) suppressions: Suppressions,
+    pub(crate) profiles: bool,
 }
 
-/// A line of the log. A number stands for one distinct mistake, in every process.
+/// A line of the log. Its first number stands for one distinct mistake, in every process.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Record {
     /// A process has run its first kernel or copy.
     Started,
-    Found(u64, Box<Finding>),
+    /// With how many times it was made.
+    Found(u64, Box<Finding>, u64),
     FoundAgain(u64),
     Suppressed(u64),
+    /// Leaks that do not fail the run, with their count and the reason.
+    Excused(Box<Finding>, u64, String),
+    Unchecked(Unchecked),
 }
 
-/// All that a run found. It serialises to the JSON of `--report`.
-#[derive(Serialize)]
-pub struct Summary {
-    version: u32,
-    checks: Vec<Check>,
-    /// How many ran work on the virtual GPU.
-    processes: usize,
-    /// How many distinct mistakes were silenced.
-    suppressed: usize,
-    findings: Vec<Counted>,
-}
+/// A kind of file that a process keeps up to date, by replacing it. Its name ends in this.
+#[derive(Clone, Copy)]
+pub(crate) struct Snapshot(&'static str);
 
-#[derive(Serialize)]
-struct Counted {
-    #[serde(flatten)]
-    finding: Finding,
-    count: u64,
+impl Snapshot {
+    pub const PROFILE: Self = Self("profile");
+    pub const RUNNING_KERNEL: Self = Self("running");
 }
 
 impl Session {
     /// `folder` is empty, and its path is absolute.
-    pub fn create(folder: &Path, checks: Vec<Check>, suppressions: Suppressions) -> io::Result<Self> {
-        let session = Self { folder: folder.to_owned(), checks, suppressions };
+    pub fn create(
+        folder: &Path,
+        checks: Vec<Check>,
+        suppressions: Suppressions,
+        profiles: bool,
+    ) -> io::Result<Self> {
+        let session = Self { folder: folder.to_owned(), checks, suppressions, profiles };
         fs::write(folder.join(SETTINGS_FILE), serde_json::to_vec(&session)?)?;
         File::create(folder.join(LOG_FILE))?;
         Ok(session)
@@ -71,32 +68,35 @@ impl Session {
         Ok((session, Log(File::options().append(true).open(folder.join(LOG_FILE))?)))
     }
 
-    pub fn summary(&self) -> io::Result<Summary> {
-        let (mut processes, mut suppressed) = (0, HashSet::new());
-        let (mut findings, mut places) = (Vec::new(), HashMap::new());
-        for line in BufReader::new(File::open(self.folder.join(LOG_FILE))?).lines() {
-            let mistake = match serde_json::from_str(&line?)? {
-                Record::Started => {
-                    processes += 1;
-                    continue;
-                }
-                Record::Suppressed(mistake) => {
-                    suppressed.insert(mistake);
-                    continue;
-                }
-                Record::Found(mistake, finding) => {
-                    places.entry(mistake).or_insert_with(|| {
-                        findings.push(Counted { finding: *finding, count: 0 });
-                        findings.len() - 1
-                    });
-                    mistake
-                }
-                Record::FoundAgain(mistake) => mistake,
-            };
-            places.get(&mistake).into_iter().for_each(|place| findings[*place].count += 1);
-        }
-        let checks = self.checks.clone();
-        Ok(Summary { version: REPORT_VERSION, checks, processes, suppressed: suppressed.len(), findings })
+    pub(crate) fn records(&self) -> io::Result<impl Iterator<Item = io::Result<Record>>> {
+        let lines = BufReader::new(File::open(self.folder.join(LOG_FILE))?).lines();
+        Ok(lines.map(|line| Ok(serde_json::from_str(&line?)?)))
+    }
+
+    fn path_of(&self, kind: Snapshot, number: u32) -> PathBuf {
+        self.folder.join(format!("{}-{number}.{}", std::process::id(), kind.0))
+    }
+
+    /// Replaces this process's snapshot with this number. A reader finds the old one or the new one.
+    pub(crate) fn save(&self, kind: Snapshot, number: u32, value: &impl Serialize) -> io::Result<()> {
+        let path = self.path_of(kind, number);
+        let draft = path.with_added_extension("draft");
+        fs::write(&draft, serde_json::to_vec(value)?)?;
+        fs::rename(draft, path)
+    }
+
+    pub(crate) fn discard(&self, kind: Snapshot, number: u32) {
+        _ = fs::remove_file(self.path_of(kind, number));
+    }
+
+    /// Those of all processes.
+    pub(crate) fn snapshots<T: DeserializeOwned>(&self, kind: Snapshot) -> io::Result<Vec<T>> {
+        let mut paths = Vec::from_iter(fs::read_dir(&self.folder)?.filter_map(|it| Some(it.ok()?.path())));
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == kind.0));
+        paths.sort();
+        // A process that has outlived the program may discard one meanwhile.
+        let texts = paths.iter().filter_map(|path| fs::read(path).ok());
+        texts.map(|text| Ok(serde_json::from_slice(&text)?)).collect()
     }
 }
 
@@ -106,30 +106,5 @@ impl Log {
     /// One write, so that the lines of several processes do not mix.
     pub fn append(&self, record: &Record) -> io::Result<()> {
         (&self.0).write_all((serde_json::to_string(record)? + "\n").as_bytes())
-    }
-}
-
-impl Summary {
-    pub fn is_clean(&self) -> bool {
-        self.findings.is_empty()
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let checks = Vec::from_iter(self.checks.iter().map(Check::to_string)).join(", ");
-        match self.findings.len() {
-            0 if self.processes == 0 => write!(f, "urhip check: no kernel or copy ran on the virtual GPU"),
-            0 => write!(f, "urhip check: no mistakes found ({checks})"),
-            1 => write!(f, "urhip check: 1 mistake found"),
-            count => write!(f, "urhip check: {count} mistakes found"),
-        }?;
-        if self.suppressed > 0 {
-            write!(f, ", {} suppressed", self.suppressed)?;
-        }
-        self.findings.iter().try_for_each(|Counted { finding, count }| {
-            let times = if *count == 1 { "once".to_owned() } else { format!("{count} times") };
-            write!(f, "\n  {}, {times}: {}", finding.check, finding.headline())
-        })
     }
 }

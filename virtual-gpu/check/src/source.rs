@@ -23,6 +23,12 @@ impl SourceLine {
     pub(crate) fn is_in_standard_header(&self) -> bool {
         STANDARD_HEADERS.iter().any(|folder| self.file.contains(folder))
     }
+
+    /// Whether it is in one of the standard headers in which atomic operations end.
+    pub(crate) fn is_atomic(&self) -> bool {
+        let file = self.file.rsplit('/').next().unwrap_or_default();
+        self.is_in_standard_header() && (file.contains("atomic") || file == "spirv.hpp")
+    }
 }
 
 impl fmt::Display for SourceLine {
@@ -57,7 +63,27 @@ impl DebugInfo {
     }
 }
 
-/// The innermost of `lines` that the program's author wrote.
-pub fn own_line(lines: &[SourceLine]) -> Option<SourceLine> {
-    lines.iter().find(|line| line.line != 0 && !line.is_in_standard_header()).cloned()
+/// Where an instruction is in the source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Place {
+    /// The innermost line of the program's own, or else that of a standard header.
+    pub source: Option<SourceLine>,
+    /// The program's own lines whose calls were inlined around it, innermost first.
+    pub callers: Vec<SourceLine>,
+}
+
+impl Place {
+    /// Whether the program's author wrote it.
+    pub(crate) fn is_own(&self) -> bool {
+        self.source.as_ref().is_some_and(|line| !line.is_in_standard_header())
+    }
+
+    /// `lines` are as [`DebugInfo::lines`] gives them.
+    pub(crate) fn among(mut lines: Vec<SourceLine>) -> Self {
+        lines.retain(|line| line.line != 0);
+        let mut own = Vec::from_iter(lines.iter().filter(|line| !line.is_in_standard_header()).cloned());
+        own.dedup();
+        let mut own = own.into_iter();
+        Self { source: own.next().or_else(|| lines.into_iter().next()), callers: own.collect() }
+    }
 }

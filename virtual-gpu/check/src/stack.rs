@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_void};
+use std::hash::BuildHasher;
 
 use parking_lot::Mutex;
 
-use crate::source::{DebugInfo, SourceLine, own_line};
+use crate::source::{DebugInfo, Place, SourceLine};
 
 /// Enough to get through the adapter, the loader and libsycl, and some way into an unoptimised program.
 const MAX_FRAMES: usize = 48;
@@ -34,11 +35,35 @@ impl Stack {
         Self(frames[..count as usize].iter().map(|frame| frame.addr()).collect())
     }
 
+    /// In a signal's handler: the calls that led to the instruction at `pc`, and that instruction.
+    pub fn capture_from(pc: usize) -> Self {
+        let frames = Self::capture().0;
+        let outer = frames.iter().skip_while(|frame| **frame != pc).skip(1).copied();
+        // The others are return addresses, which lie just past their instructions.
+        Self([pc + 1].into_iter().chain(outer).collect())
+    }
+
+    /// Whether HIP, the adapter or the virtual GPU has made these calls of its own accord.
+    pub fn is_runtimes(&self) -> bool {
+        let mut files = self.0.iter().filter_map(|address| locate(address.wrapping_sub(1)));
+        self.calls().next().is_none() || files.any(|(path, _)| is_one_of(&["libamdhip64", "libur_"], &path))
+    }
+
+    /// A number that equal stacks share.
+    pub fn digest(&self) -> u64 {
+        rustc_hash::FxBuildHasher.hash_one(&self.0)
+    }
+
     /// The calls that the program and its own libraries made, each as a file and an address in it.
     pub fn calls(&self) -> impl Iterator<Item = (String, u64)> {
         // The byte before a return address belongs to the call.
         let calls = self.0.iter().filter_map(|address| locate(address.wrapping_sub(1)));
         calls.filter(|(path, _)| !is_one_of(&RUNTIME_LIBRARIES, path))
+    }
+
+    /// Whether the innermost of [`Self::calls`] is in a library whose name begins with one of these.
+    pub fn is_in(&self, libraries: &[&str]) -> bool {
+        self.calls().next().is_some_and(|(path, _)| is_one_of(libraries, &path))
     }
 
     /// Whether both come from the same place where the program calls libsycl.
@@ -58,16 +83,36 @@ impl Stack {
         is_in(&["libsycl"], runtime.last()?).then_some(program)
     }
 
-    /// The innermost call that the program's author wrote.
-    pub fn line(&self) -> Option<SourceLine> {
+    /// For each of [`Self::calls`], its line and those of the inlined calls around it.
+    fn lines(&self) -> impl Iterator<Item = Vec<SourceLine>> {
         static FILES: Mutex<BTreeMap<String, Option<DebugInfo>>> = Mutex::new(BTreeMap::new());
-        self.calls().find_map(|(path, address)| {
+        self.calls().map(|(path, address)| {
             let mut files = FILES.lock();
             let info =
                 files.entry(path).or_insert_with_key(|path| DebugInfo::read(&std::fs::read(path).ok()?));
-            own_line(&info.as_ref()?.lines(address))
+            info.as_ref().map_or_else(Vec::new, |info| info.lines(address))
         })
     }
+
+    /// The innermost call that the program's author wrote, with those that it was inlined in.
+    pub fn place(&self) -> Place {
+        self.lines().map(Place::among).find(Place::is_own).unwrap_or_default()
+    }
+
+    pub fn line(&self) -> Option<SourceLine> {
+        self.place().source
+    }
+
+    /// Whether the innermost frame is in an atomic operation, as far as debug information shows.
+    pub fn is_atomic(&self) -> bool {
+        self.lines().next().is_some_and(|lines| lines.iter().any(SourceLine::is_atomic))
+    }
+}
+
+/// Whether a debugger, or another tracer, is attached to the process.
+pub fn is_traced() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    status.lines().filter_map(|line| line.strip_prefix("TracerPid:")).any(|tracer| tracer.trim() != "0")
 }
 
 fn is_one_of(libraries: &[&str], path: &str) -> bool {

@@ -1,48 +1,19 @@
 //! A task is what the GPU runs at one go: a kernel's launch, or a copy engine's transfer. A command has any number.
 
-use std::sync::{Arc, OnceLock};
+use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use parking_lot::RwLock;
-use rustc_hash::FxHashMap;
-use urhip_interpreter::Program;
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::code::Code;
 use crate::commands::{Command, CommandKind};
 use crate::finding::Side;
-use crate::source::{DebugInfo, SourceLine, own_line};
+use crate::local::LocalLayout;
 
 /// How the names begin of the kernels that HIP copies and fills with.
 const HIP_KERNELS: &str = "__amd_rocclr_";
-/// How the symbol of a SYCL kernel begins: it is the name of a type.
-const SYCL_KERNELS: &str = "_ZTS";
-/// The SYCL headers in which atomic operations end.
-const ATOMIC_HEADERS: [&str; 2] = ["atomic", "spirv"];
-/// A compare-and-swap loop has its swap within so many instructions of its first load.
-const SWAP_DISTANCE: usize = 32;
-
-/// A loaded code object.
-pub struct Code {
-    pub program: Program,
-    pub load_address: u64,
-    elf: Arc<[u8]>,
-    debug_info: OnceLock<Option<DebugInfo>>,
-}
-
-impl Code {
-    pub fn new(program: Program, load_address: u64, elf: Arc<[u8]>) -> Self {
-        Self { program, load_address, elf, debug_info: OnceLock::new() }
-    }
-
-    fn lines(&self, offset: u64) -> Vec<SourceLine> {
-        let info = self.debug_info.get_or_init(|| DebugInfo::read(&self.elf));
-        info.as_ref().map_or_else(Vec::new, |info| info.lines(offset))
-    }
-
-    /// The line of the instruction at this offset: the program's own, or else that of a standard header.
-    pub fn line(&self, offset: u64) -> Option<SourceLine> {
-        let lines = self.lines(offset);
-        own_line(&lines).or_else(|| lines.into_iter().find(|line| line.line != 0))
-    }
-}
 
 pub struct Launch {
     pub symbol: Arc<str>,
@@ -52,14 +23,11 @@ pub struct Launch {
     pub group_size: [u32; 3],
     pub wave_size: u32,
     pub local_bytes: u32,
-}
-
-/// Whether the source asked for an atomic. Machine code may not show it: an atomic store is an ordinary one there.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Atomicity {
-    Atomic,
-    Plain,
-    Unknown,
+    /// The architecture's name.
+    pub processor: &'static str,
+    pub cache_line_bytes: u32,
+    /// Vector and scalar ones, rounded up as the kernel's descriptor counts them.
+    pub registers: [u32; 2],
 }
 
 impl Launch {
@@ -105,27 +73,9 @@ impl Launch {
         (self.first_wave(number).wrapping_add(position / self.wave_size), position % self.wave_size)
     }
 
-    /// Of the ordinary load or store at this offset.
-    pub(crate) fn atomicity(&self, offset: u32, is_load: bool) -> Atomicity {
-        let lines = self.code.lines(offset.into());
-        let is_atomic = |line: &SourceLine| {
-            let file = line.file.rsplit('/').next().unwrap_or_default();
-            line.is_in_standard_header() && ATOMIC_HEADERS.iter().any(|word| file.contains(word))
-        };
-        match lines.first() {
-            _ if lines.iter().any(is_atomic) => Atomicity::Atomic,
-            // Other languages have atomic built-ins, which leave no header's line.
-            Some(line) if line.line != 0 && self.symbol.starts_with(SYCL_KERNELS) => Atomicity::Plain,
-            _ if is_load && self.precedes_swap(offset) => Atomicity::Atomic,
-            _ => Atomicity::Unknown,
-        }
-    }
-
-    /// The compiler begins a compare-and-swap loop with an ordinary load.
-    fn precedes_swap(&self, offset: u32) -> bool {
-        let names = self.code.program.names_from(self.code.load_address + u64::from(offset));
-        let mut nearby = names.take(SWAP_DISTANCE).take_while(|name| name != "s_endpgm");
-        nearby.any(|name| name.contains("cmpswap") || name.contains("cmpst"))
+    /// The symbol of a SYCL kernel is the name of a type, or that of a free function with a mark in it.
+    pub(crate) fn is_sycl(&self) -> bool {
+        self.symbol.starts_with("_ZTS") || self.symbol.contains("__sycl_kernel_")
     }
 }
 
@@ -143,15 +93,48 @@ pub struct Task {
     pub number: u32,
     /// None for work that the adapter did not submit for the program.
     pub command: Option<Arc<Command>>,
-    pub launch: Option<Launch>,
+    pub launch: Option<Arc<Launch>>,
+    pub local: LocalLayout,
     /// Whether it runs the program's own code, and is not a copy or a fill.
     pub is_kernel: bool,
+    /// When it started, no command with a lower number could still run.
+    oldest_pending: u64,
+    pub has_ended: AtomicBool,
+    /// The addresses of the shared and host allocations that it has used.
+    pub host_visible: Mutex<Vec<u64>>,
+    /// Whether the host has been reported for touching its memory.
+    pub has_met_host: AtomicBool,
 }
 
 impl Task {
     /// The launch, if it is of one of the program's kernels.
     pub fn kernel(&self) -> Option<&Launch> {
-        self.launch.as_ref().filter(|_| self.is_kernel)
+        self.launch.as_deref().filter(|_| self.is_kernel)
+    }
+
+    /// Whether both belong to commands, and this one's is the other's or comes after it.
+    pub fn follows(&self, other: &Self) -> bool {
+        self.command.as_ref().zip(other.command.as_ref()).is_some_and(|(own, other)| own.follows(other))
+    }
+
+    /// Whether it is another task, and cannot conflict with this one. Two threads may reach the GPU in another order
+    /// than their commands were numbered in.
+    pub fn is_ordered_with(&self, other: &Self) -> bool {
+        let is_unknown = self.command.is_none() || other.command.is_none();
+        self.number != other.number && (is_unknown || self.follows(other) || other.follows(self))
+    }
+
+    /// Whether `other` comes before this task and all that may still run.
+    pub fn knows_settled(&self, other: &Self) -> bool {
+        match &other.command {
+            Some(command) => command.was_seen_ended_before(self.oldest_pending),
+            None => other.has_ended.load(Relaxed),
+        }
+    }
+
+    /// What is the same for all launches of one loaded kernel.
+    pub fn code_identity(&self) -> Option<(u64, u64)> {
+        self.kernel().map(|launch| (launch.code.number, FxBuildHasher.hash_one(&launch.symbol)))
     }
 
     /// `kernel`, `copy` or `fill`.
@@ -177,7 +160,7 @@ impl Task {
             side.kernel = Some(urhip_names::short_name(&launch.symbol));
             side.symbol = Some(launch.symbol.to_string());
             (side.work_item, side.work_group) = Some(launch.work_item(wave, lane)).unzip();
-            (side.code_offset, side.source) = (Some(offset.into()), launch.code.line(offset.into()));
+            (side.code_offset, side.place) = (Some(offset.into()), launch.code.place(offset.into()));
         }
         side
     }
@@ -200,15 +183,29 @@ impl Tasks {
     pub fn add(
         &self,
         command: Option<Arc<Command>>,
-        launch: Option<Launch>,
+        launch: Option<Arc<Launch>>,
         oldest_pending: u64,
     ) -> Arc<Task> {
         let is_transfer = |it: &Arc<Command>| matches!(it.kind, CommandKind::Copy | CommandKind::Fill);
         let is_kernel = launch.as_ref().is_some_and(|launch| !launch.symbol.starts_with(HIP_KERNELS))
             && !command.as_ref().is_some_and(is_transfer);
+        let accessors = command.as_ref().and_then(|command| command.local_accessors.get());
+        let local =
+            LocalLayout::new(launch.as_ref().map_or(0, |it| it.local_bytes), accessors.filter(|_| is_kernel));
         let table = &mut *self.0.write();
         table.last_number = table.last_number.wrapping_add(1);
-        let task = Arc::new(Task { number: table.last_number, command, launch, is_kernel });
+        let (has_ended, host_visible, has_met_host) = Default::default();
+        let task = Arc::new(Task {
+            number: table.last_number,
+            command,
+            launch,
+            local,
+            is_kernel,
+            oldest_pending,
+            has_ended,
+            host_visible,
+            has_met_host,
+        });
         if task.command.is_some() {
             table.by_number.insert(task.number, Arc::clone(&task));
         }

@@ -3,13 +3,15 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::pieces::{BLOCK_BYTES, low_bits};
+use urhip_interpreter::pieces::{BLOCK_BYTES, low_bits};
 
 const BLOCKS_PER_PAGE: usize = 512;
 
 /// Offsets count from a multiple of the block size. What lies outside the memory counts as written.
 pub struct Written {
     size: u64,
+    /// All blocks before this offset are written.
+    first_gap: AtomicU64,
     /// Made on first write, so that memory which the program never touches costs nothing.
     pages: Box<[OnceLock<Box<[AtomicU64; BLOCKS_PER_PAGE]>>]>,
 }
@@ -17,14 +19,26 @@ pub struct Written {
 impl Written {
     pub fn new(size: u64) -> Self {
         let pages = size.div_ceil(BLOCK_BYTES * BLOCKS_PER_PAGE as u64);
-        Self { size, pages: (0..pages).map(|_| OnceLock::new()).collect() }
+        Self { size, first_gap: 0.into(), pages: (0..pages).map(|_| OnceLock::new()).collect() }
     }
 
     pub fn clear(&mut self) {
+        self.first_gap = 0.into();
         let used = (self.size.div_ceil(BLOCK_BYTES) as usize).min(BLOCKS_PER_PAGE);
         for page in self.pages.iter_mut().filter_map(OnceLock::get_mut) {
             page[..used].fill_with(AtomicU64::default);
         }
+    }
+
+    #[inline(always)]
+    pub fn is_complete(&self) -> bool {
+        let known = self.first_gap.load(Relaxed);
+        let mut rest = (known..self.size).step_by(BLOCK_BYTES as usize);
+        let first_gap = rest.find(|offset| self.missing_in_block(*offset) != 0).unwrap_or(self.size);
+        if first_gap != known {
+            _ = self.first_gap.compare_exchange(known, first_gap, Relaxed, Relaxed);
+        }
+        first_gap == self.size
     }
 
     /// The bits of the block at `offset`, if its page has been made.
@@ -58,6 +72,9 @@ impl Written {
         let Some(page) = self.pages.get(block / BLOCKS_PER_PAGE) else { return };
         let word = &page.get_or_init(|| Box::new([const { AtomicU64::new(0) }; _]))[block % BLOCKS_PER_PAGE];
         let wanted = mask & !missing;
+        if wanted != mask {
+            self.first_gap.fetch_min(offset, Relaxed);
+        }
         if mask == u64::MAX {
             word.store(wanted, Relaxed);
         } else if word.load(Relaxed) & mask != wanted {

@@ -15,6 +15,7 @@ mod fault;
 mod lanes;
 mod memory;
 mod observer;
+pub mod pieces;
 mod real;
 mod target;
 mod wave;
@@ -36,7 +37,7 @@ pub use clock::{CLOCK_HZ, clock};
 pub use fault::{Access, Fault, FaultKind};
 pub use lanes::lanes_of;
 pub use memory::{Atomics, DroppedAtomic, Memory, Region};
-pub use observer::{Arrival, GroupObserver, Instruction, MemoryAccess, Observer, Operation};
+pub use observer::{Arrival, GroupObserver, Instruction, MemoryAccess, Observer, Operation, Stretch, Values};
 pub use program::{Description, Program, describe};
 pub use schedule::{Dispatch, POISON, run};
 pub use target::{

@@ -26,6 +26,8 @@ pub(crate) struct Block {
     pub addresses: Vec<u64>,
     /// How many instructions it has, with the hints and waits that need no handler.
     pub length: u64,
+    /// For each handler: how many instructions the block has up to and with its own, and how many are vector ones.
+    pub counts: Vec<[u32; 2]>,
     /// The address after the block.
     pub end: u64,
 }
@@ -57,13 +59,20 @@ impl Program {
     }
 
     fn decode_block(&self, index: usize, address: u64) -> Box<Block> {
-        let mut block = Block { handlers: Vec::new(), addresses: Vec::new(), length: 0, end: address };
-        let mut code = &self.code[index..];
+        let mut block = Block {
+            handlers: Vec::new(),
+            addresses: Vec::new(),
+            length: 0,
+            counts: Vec::new(),
+            end: address,
+        };
+        let (mut code, mut vector_instructions) = (&self.code[index..], 0);
         while !code.is_empty() && block.handlers.len() < MAX_BLOCK_LENGTH {
             let (instruction, address) = (decode(self.target, code), block.end);
             let (words, rest) = code.split_at(instruction.words.min(code.len()));
             (code, block.end) = (rest, address.wrapping_add(4 * instruction.words as u64));
             block.length += 1;
+            vector_instructions += u32::from(!instruction.name.starts_with("s_"));
             let action = ops::action(self.target, &instruction, block.end)
                 .filter(|_| words.len() == instruction.words);
             let (handlers, is_last) = match action {
@@ -85,6 +94,7 @@ impl Program {
             };
             block.handlers.extend(handlers);
             block.addresses.resize(block.handlers.len(), address);
+            block.counts.resize(block.handlers.len(), [block.length as u32, vector_instructions]);
             if is_last {
                 break;
             }

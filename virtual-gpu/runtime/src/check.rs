@@ -1,4 +1,4 @@
-//! Shows the runtime's memory and work to the checks, if `urhip run --check` has started the process.
+//! Shows the runtime's memory and work to the checks, if `urhip run --check` or `--profile` has started the process.
 //!
 //! HIP writes a command's packets and starts its copies on the thread that submits it. So work belongs to the command
 //! that the adapter says this thread is submitting.
@@ -9,11 +9,13 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use urhip_check::{Checker, Command, SESSION_VARIABLE};
+use urhip_check::{Checker, Command, LocalAccessors, SESSION_VARIABLE};
 
 static CHECKER: OnceLock<Checker> = OnceLock::new();
 /// The commands of packets that have not run yet, by queue and index.
 static PACKETS: Mutex<BTreeMap<(u64, u64), Arc<Command>>> = Mutex::new(BTreeMap::new());
+/// By its number, the packets of each command that is being submitted, while the check `host` has memory to watch.
+static CLAIMED: Mutex<BTreeMap<u64, Vec<(u64, u64)>>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
     /// A plain number, since static destructors submit commands after this thread's own destructors have run.
@@ -38,8 +40,18 @@ pub fn checker() -> Option<&'static Checker> {
 }
 
 /// The work that this thread gives to the GPU from now on belongs to the command with this number, or with 0 to none.
-pub fn set_current_command(number: u64) {
-    SUBMITTING.set(number);
+///
+/// Returns the number of the command before it, with the queue and the index of each packet that this one has claimed.
+pub fn set_current_command(number: u64) -> (u64, Vec<(u64, u64)>) {
+    let previous = SUBMITTING.replace(number);
+    (previous, CLAIMED.lock().remove(&previous).unwrap_or_default())
+}
+
+/// Of the command that this thread is submitting.
+pub fn note_local_accessors(accessors: LocalAccessors) {
+    if let Some(checker) = checker() {
+        checker.note_local_accessors(SUBMITTING.get(), accessors);
+    }
 }
 
 pub fn current_command() -> Option<Arc<Command>> {
@@ -50,6 +62,10 @@ pub fn current_command() -> Option<Arc<Command>> {
 #[inline]
 pub fn claim_packets(queue: u64, first: u64, count: u64) {
     if let Some(command) = current_command() {
+        if checker().is_some_and(Checker::watches_host_memory) {
+            let packets = (first..).take(count as usize).map(|index| (queue, index));
+            CLAIMED.lock().entry(command.number).or_default().extend(packets);
+        }
         PACKETS
             .lock()
             .extend((first..).take(count as usize).map(|index| ((queue, index), Arc::clone(&command))));

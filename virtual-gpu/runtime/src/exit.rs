@@ -27,9 +27,12 @@ static AT_LOAD: extern "C" fn() = {
     unsafe extern "C" {
         fn on_exit(handler: extern "C" fn(i32, *mut c_void), argument: *mut c_void) -> i32;
     }
-    extern "C" fn at_exit(_status: i32, _: *mut c_void) {
+    extern "C" fn at_exit(status: i32, _: *mut c_void) {
         if let Some(checker) = System::of_this_process().and(checker()) {
-            _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| checker.report_leaks()));
+            _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                checker.report_leaks(status);
+                checker.save_profile();
+            }));
         }
     }
     extern "C" fn at_load() {

@@ -8,6 +8,7 @@ use urhip_check::{atomic_cure, printable};
 use urhip_interpreter::{DroppedAtomic, Fault, FaultKind};
 
 use crate::agent::{Agent, GpuSet};
+use crate::check;
 use crate::loader::Kernel;
 use crate::system::System;
 use crate::warning::warn;
@@ -30,12 +31,27 @@ pub fn stop(system: &System, report: &str) -> ! {
     unsafe { libc::fflush(stdout) };
     warn(report);
     system.write_stats();
+    check::checker().inspect(|checker| checker.save_profile());
     let trace = std::env::var_os(urhip_settings::TRACE_VARIABLE).unwrap_or_default();
     if let Ok(Some(_)) = urhip_settings::file(&trace) {
         std::thread::sleep(TIME_FOR_TRACE);
     }
+    stop_in_debugger();
     // SAFETY: always safe. Exit handlers are skipped because they would wait for the stopped queue.
     unsafe { libc::_exit(EXIT_STATUS) }
+}
+
+/// Gives a debugger the chance to show the program's threads and memory.
+fn stop_in_debugger() {
+    extern "C" fn ignore(_: i32) {}
+    if urhip_check::is_traced() {
+        warn("stopping for the debugger: `thread apply all backtrace` shows where the host is");
+        // SAFETY: the handler does nothing. It is for a tracer that passes the signal on, as strace does.
+        unsafe {
+            libc::signal(libc::SIGTRAP, ignore as extern "C" fn(i32) as libc::sighandler_t);
+            libc::raise(libc::SIGTRAP);
+        }
+    }
 }
 
 /// Keeps a program from exiting with its own status while a fault is being reported.
@@ -54,8 +70,12 @@ pub fn in_kernel(system: &System, gpu: usize, kernel: &Kernel, group_size: [u16;
          code:      {pc:#x}, which is {offset:#x} in its code object",
         name_of(kernel),
     );
-    if let Some(line) = kernel.code.line(offset) {
+    let place = kernel.code.place(offset);
+    if let Some(line) = place.source {
         report += &format!("\n  source:    {}", printable(&line.to_string()));
+    }
+    for line in place.callers {
+        report += &format!("\n             called from {}", printable(&line.to_string()));
     }
     if let FaultKind::BadAddress { address, size, .. } = *kind {
         let gpus = GpuSet::of([Agent::Gpu(gpu)]);

@@ -1,11 +1,10 @@
 //! `atomic`: an atomic instruction that a card may drop, because of the memory that it is used on.
 
 use rustc_hash::FxHashSet;
-use urhip_interpreter::DroppedAtomic;
+use urhip_interpreter::{DroppedAtomic, GroupObserver, Instruction};
 
-use super::Shared;
+use super::Watched;
 use crate::finding::{Check, Finding};
-use crate::task::{Site, Task};
 
 /// What to do about such an atomic.
 pub fn cure(atomic: &DroppedAtomic) -> &'static str {
@@ -16,24 +15,33 @@ pub fn cure(atomic: &DroppedAtomic) -> &'static str {
     }
 }
 
-#[derive(Default)]
 pub struct Atomic {
-    /// The offsets of instructions.
-    reported: FxHashSet<u32>,
+    watched: Watched,
+    /// The addresses of instructions, and of their callers.
+    reported: FxHashSet<(u64, Option<u64>)>,
 }
 
 impl Atomic {
-    pub fn report(&mut self, shared: &Shared, (task, site): (&Task, Site), atomic: &DroppedAtomic) {
-        if !self.reported.insert(site.offset) {
-            return;
+    pub fn new(watched: &Watched) -> Option<Self> {
+        watched
+            .wants(Check::Atomic)
+            .then(|| Self { watched: watched.clone(), reported: FxHashSet::default() })
+    }
+}
+
+impl GroupObserver for Atomic {
+    fn dropped_atomic(&mut self, atomic: &DroppedAtomic, at: Instruction, lane: usize) -> bool {
+        if self.reported.insert((at.pc, at.call)) {
+            let Watched { shared, task, .. } = &self.watched;
+            let site = self.watched.site(self.watched.nearest_with_line(at), lane);
+            shared.report_in((Check::Atomic, task), [site.offset; 2], atomic.operation, || Finding {
+                check: Check::Atomic,
+                message: atomic.to_string(),
+                sides: vec![task.side("atomic update", Some(site))],
+                memory: shared.describe(task, atomic.address),
+                cure: cure(atomic).into(),
+            });
         }
-        let finding = Finding {
-            check: Check::Atomic,
-            message: atomic.to_string(),
-            sides: vec![task.side("atomic update", Some(site))],
-            memory: shared.describe(task, atomic.address),
-            cure: cure(atomic).into(),
-        };
-        shared.report_in(task, atomic.operation, finding);
+        true
     }
 }

@@ -2,10 +2,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Shared, atomicity, memory_identity};
+use super::Shared;
+use super::verdict::{UNCLEAR, Verdict, verdict};
 use crate::finding::{Check, Finding, Side};
 use crate::history::{Conflict, Entry, Kind, Relation};
-use crate::task::{Atomicity, Task};
+use crate::task::Task;
+
+pub const FORGOTTEN: &str =
+    "too many commands in no order had used the same memory to remember them all: wait for some of them";
 
 /// What one thread has learnt of the tasks that came before its own.
 #[derive(Default)]
@@ -27,70 +31,66 @@ impl Order {
 
     #[cold]
     fn learn(&mut self, shared: &Shared, task: &Task, earlier: u32) -> Relation {
-        let other = shared.tasks.get(earlier).filter(|_| shared.reporter.wants(Check::Order));
-        // Two threads may reach the GPU in another order than they were numbered in.
-        let relation = match (&task.command, other.as_ref().and_then(|other| other.command.as_ref())) {
-            (Some(own), Some(other)) if !own.follows(other) && !other.follows(own) => {
-                Relation::UnorderedCommand
-            }
-            _ => Relation::Before,
-        };
+        let is_ordered = shared.tasks.get(earlier).is_none_or(|other| task.is_ordered_with(&other));
+        let relation = if is_ordered { Relation::Before } else { Relation::UnorderedCommand };
         self.relations.insert(earlier, relation);
         relation
     }
 
     /// Judges a conflict between `task` and another.
     pub fn judge(&mut self, shared: &Shared, task: &Task, conflict: &Conflict) {
-        let Conflict { earlier, later, block } = conflict;
-        if !self.judged.insert([earlier.stamp.task, earlier.stamp.offset, later.stamp.offset]) {
+        let Conflict { earlier, later, block, .. } = conflict;
+        if !shared.reporter.wants(Check::Order)
+            || !self.judged.insert([earlier.stamp.task, earlier.stamp.offset, later.stamp.offset])
+        {
             return;
         }
         let Some(other) = shared.tasks.get(earlier.stamp.task) else { return };
         let mut accesses = [(&*other, earlier), (task, later)];
-        if are_atomics(accesses) {
-            return;
+        match verdict(accesses) {
+            Verdict::Atomics => return,
+            // A store that an atomic update meets more likely sets a counter to zero.
+            Verdict::Unclear if [earlier.kind, later.kind].contains(&Kind::AtomicRead) => {
+                return shared.give_up(Check::Order, task, UNCLEAR);
+            }
+            _ => {}
         }
         let number = |task: &Task| task.command.as_ref().map_or(0, |command| command.number);
         accesses.sort_by_key(|(task, _)| number(task));
 
-        let byte = conflict.first_byte();
-        let sides = accesses.map(|(task, entry)| task.side(entry.kind.noun(), Some(entry.site(byte))));
-        let memory = shared.describe(task, block + u64::from(byte));
-        let [first, second] = accesses.map(|(task, entry)| (task.noun(), verb(entry.kind)));
-        let article = if first.0 == second.0 { "another" } else { "a" };
-        let message = format!(
-            "a {} {} what {article} {} {}, and nothing orders them",
-            second.0, second.1, first.0, first.1
+        let (byte, stack) =
+            (conflict.first_byte(), |task: &'_ Task| task.command.as_ref().map(|it| it.stack.digest()));
+        let memory = shared.memory_identity(block + u64::from(byte));
+        let cause = (
+            Check::Order,
+            accesses.map(|(task, _)| (task.noun(), task.code_identity(), stack(task))),
+            memory,
         );
-        let cure = match sides[0].queue == sides[1].queue {
-            true => "make the second depend on the first's event, or make the queue in-order",
-            false => {
-                "make the second depend on the first's event, or wait for the first before submitting it"
-            }
-        };
-
-        // A copy has no name, so without its line only its memory tells it from others.
-        let is_anonymous = |side: &Side| side.kernel.is_none() && side.submitted_at.is_none();
-        let anonymous = sides.iter().any(is_anonymous).then(|| memory_identity(memory.as_ref()));
-        let mut commands = sides.clone().map(|side| (side.command, side.kernel, side.submitted_at));
-        commands.sort();
-        let finding =
-            Finding { check: Check::Order, message, sides: sides.into(), memory, cure: cure.into() };
-        shared.reporter.report((commands, anonymous), accesses.map(|(task, _)| number(task)), finding);
+        shared.reporter.report(cause, accesses.map(|(task, _)| number(task)), || {
+            let finding = describe(shared, accesses, *block, byte);
+            // A copy has no name, so without its line only its memory tells it from others.
+            let is_anonymous = |side: &Side| side.kernel.is_none() && side.submitted_at.is_none();
+            let anonymous = finding.sides.iter().any(is_anonymous).then_some(memory);
+            let commands = finding.sides.iter().cloned().map(|it| (it.command, it.kernel, it.submitted_at));
+            let mut commands = Vec::from_iter(commands);
+            commands.sort();
+            ((commands, anonymous), finding)
+        });
     }
 }
 
-fn verb(kind: Kind) -> &'static str {
-    if kind.writes() { "writes" } else { "reads" }
-}
-
-/// Kernels that run side by side may share atomics. A store that an atomic load meets is taken for an atomic one unless
-/// its line says otherwise. One that an update meets is not: it more likely sets a counter to zero.
-fn are_atomics(accesses: [(&Task, &Entry); 2]) -> bool {
-    let has_atomic_load = accesses.iter().any(|(_, entry)| entry.kind == Kind::AtomicRead);
-    accesses.iter().all(|(task, entry)| match atomicity(task, entry) {
-        Atomicity::Atomic => true,
-        Atomicity::Unknown => has_atomic_load,
-        Atomicity::Plain => false,
-    })
+fn describe(shared: &Shared, accesses: [(&Task, &Entry); 2], block: u64, byte: u32) -> Finding {
+    let sides = accesses.map(|(task, entry)| task.side(entry.kind.noun(), Some(entry.site(byte))));
+    let memory = shared.describe(accesses[1].0, block + u64::from(byte));
+    let [first, second] = accesses.map(|(task, entry)| (task.noun(), entry.kind.verb()));
+    let article = if first.0 == second.0 { "another" } else { "a" };
+    let message = format!(
+        "a {} {} what {article} {} {}, and nothing orders them",
+        second.0, second.1, first.0, first.1
+    );
+    let cure = match sides[0].queue == sides[1].queue {
+        true => "make the second depend on the first's event, or make the queue in-order",
+        false => "make the second depend on the first's event, or wait for the first before submitting it",
+    };
+    Finding { check: Check::Order, message, sides: sides.into(), memory, cure: cure.into() }
 }

@@ -3,14 +3,12 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
-use urhip_interpreter::{LOCAL_APERTURE, MemoryAccess, Operation};
+use urhip_interpreter::pieces::{Piece, cut_range, each_lane, low_bits};
+use urhip_interpreter::{Arrival, GroupObserver, LOCAL_APERTURE, MemoryAccess, Operation, Values};
 
-use super::{Shared, local_offset, memory_identity};
+use super::{Watched, by_space, first_address, lies_within, local_offset};
 use crate::allocations::RecentAllocations;
 use crate::finding::{Check, Finding};
-use crate::history::Kind;
-use crate::pieces::{Piece, cut_range, each_lane, low_bits};
-use crate::task::{Launch, Site, Task};
 use crate::written::Written;
 
 /// What a wave of a copy's kernel has loaded and not yet stored.
@@ -22,7 +20,11 @@ struct Loaded {
 
 /// The state of one work-group at a time.
 pub struct Uninit {
-    pub local: Written,
+    watched: Watched,
+    allocations: RecentAllocations,
+    local: Written,
+    /// Whether all of local memory had been written at the last barrier.
+    is_local_written: bool,
     /// For each wave, oldest first.
     loaded: Vec<VecDeque<Loaded>>,
     /// The offsets of instructions.
@@ -31,7 +33,7 @@ pub struct Uninit {
 
 /// Notes an access to pieces of the memory that starts at `base`. Returns whether it reads a byte that is not written.
 #[inline(always)]
-pub fn note(written: &Written, base: u64, operation: Operation, pieces: &[Piece]) -> bool {
+fn note(written: &Written, base: u64, operation: Operation, pieces: &[Piece]) -> bool {
     match operation {
         Operation::Store | Operation::Overwrite => {
             pieces.iter().for_each(|piece| written.store(piece.block - base, piece.mask, 0));
@@ -64,28 +66,80 @@ fn store_at(allocations: &mut RecentAllocations, block: u64, mask: u64, missing:
     }
 }
 
-impl Uninit {
-    pub fn new(launch: &Launch) -> Self {
-        let loaded = (0..launch.waves_per_group()).map(|_| VecDeque::new()).collect();
-        Self { local: Written::new(launch.local_bytes.into()), loaded, reported: FxHashSet::default() }
+impl GroupObserver for Uninit {
+    fn start(&mut self, _: u64) {
+        self.local.clear();
+        // What lies between the arrays is for `bounds` to report.
+        for gap in self.watched.task.local.gaps() {
+            let pieces = cut_range(gap.start.into(), gap.len() as u64);
+            pieces.for_each(|piece| self.local.store(piece.block, piece.mask, 0));
+        }
+        self.is_local_written = false;
+        self.loaded.iter_mut().for_each(VecDeque::clear);
     }
 
-    pub fn start(&mut self) {
-        self.local.clear();
-        self.loaded.iter_mut().for_each(VecDeque::clear);
+    #[inline(always)]
+    fn access(&mut self, access: &MemoryAccess<'_>, _: Values<'_>) {
+        if self.is_local_written && lies_within(access, LOCAL_APERTURE..LOCAL_APERTURE + (1 << 32)) {
+            return;
+        }
+        let (operation, mut reads_missing) = (access.operation, false);
+        if operation == Operation::Load
+            && self.watched.task.is_kernel
+            && first_address(access) < LOCAL_APERTURE
+        {
+            let (range, allocation) = self.allocations.around(first_address(access));
+            let is_written = allocation.and_then(|it| it.written()).is_none_or(Written::is_complete);
+            if is_written && lies_within(access, range.start..range.end.min(LOCAL_APERTURE)) {
+                return;
+            }
+        }
+        for pieces in by_space(access.pieces()) {
+            if local_offset(pieces[0].block).is_some() {
+                reads_missing |= note(&self.local, LOCAL_APERTURE, operation, pieces);
+            } else if pieces[0].block < LOCAL_APERTURE {
+                self.allocations.for_each(pieces, |allocation, pieces| {
+                    if let Some(written) = allocation.written() {
+                        reads_missing |= note(written, allocation.base(), operation, pieces);
+                    }
+                });
+            }
+        }
+        if !self.watched.task.is_kernel {
+            self.carry(access, reads_missing);
+        } else if reads_missing {
+            self.judge(access);
+        }
+    }
+
+    fn barrier(&mut self, _: &[Arrival]) {
+        self.is_local_written = self.is_local_written || self.local.is_complete();
+    }
+}
+
+impl Uninit {
+    pub fn new(watched: &Watched) -> Option<Self> {
+        watched.wants(Check::Uninit).then(|| Self {
+            watched: watched.clone(),
+            allocations: RecentAllocations::new(&watched.shared.allocations, &watched.task),
+            local: Written::new(watched.launch.local_bytes.into()),
+            is_local_written: false,
+            loaded: (0..watched.waves_per_group).map(|_| VecDeque::new()).collect(),
+            reported: FxHashSet::default(),
+        })
     }
 
     /// Judges a kernel's access that reads some byte which is not written.
     ///
     /// A lane must find nothing else. The compiler widens loads over padding and over neighbours that it does not use.
     #[cold]
-    pub fn judge(
-        &mut self,
-        shared: &Shared,
-        (task, site): (&Task, Site),
-        access: &MemoryAccess<'_>,
-        allocations: &mut RecentAllocations,
-    ) {
+    fn judge(&mut self, access: &MemoryAccess<'_>) {
+        let (Watched { shared, task, .. }, allocations) = (&self.watched, &mut self.allocations);
+        let (at, action) = match access.operation {
+            Operation::Load | Operation::CoherentLoad => (access.at, "read"),
+            _ => (self.watched.nearest_with_line(access.at), "atomic update"),
+        };
+        let site = self.watched.site(at, 0);
         if self.reported.contains(&site.offset) {
             return;
         }
@@ -105,24 +159,20 @@ impl Uninit {
             ),
             false => ("device", "fill it, copy to it or write it in a kernel first: new memory is not zero"),
         };
-        let sides = vec![task.side(Kind::of(access.operation).noun(), Some(Site { lane, ..site }))];
-        let memory = shared.describe(task, address);
-        let identity = memory_identity(memory.as_ref());
-        let message = format!("a kernel reads {space} memory that nothing has written");
-        shared.report_in(
-            task,
-            identity,
-            Finding { check: Check::Uninit, message, sides, memory, cure: cure.into() },
-        );
+        shared.report_in((Check::Uninit, task), [site.offset; 2], shared.memory_identity(address), || {
+            Finding {
+                check: Check::Uninit,
+                message: format!("a kernel reads {space} memory that nothing has written"),
+                sides: vec![task.side(action, Some(self.watched.site(at, lane as usize)))],
+                memory: shared.describe(task, address),
+                cure: cure.into(),
+            }
+        });
     }
 
     /// Follows an access of a kernel that does a copy, after [`note`]. Such a kernel stores what it loads, in order.
-    pub fn carry(
-        &mut self,
-        access: &MemoryAccess<'_>,
-        reads_missing: bool,
-        allocations: &mut RecentAllocations,
-    ) {
+    fn carry(&mut self, access: &MemoryAccess<'_>, reads_missing: bool) {
+        let allocations = &mut self.allocations;
         let (loaded, size) = (&mut self.loaded[access.at.wave as usize], access.size);
         let lanes = || each_lane(access.addresses, access.lanes);
         if access.operation == Operation::Store {

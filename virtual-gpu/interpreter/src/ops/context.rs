@@ -6,6 +6,7 @@ use crate::fault::{Access, FaultKind, Outcome};
 use crate::lanes::{HALF_LANES, HalfRow, PerLane, Row};
 use crate::memory::Memory;
 use crate::observer::GroupObserver;
+use crate::pieces::Piece;
 use crate::target::{LOCAL_APERTURE, PRIVATE_APERTURE};
 use crate::wave::Wave;
 use crate::wave_sync::WaveSync;
@@ -24,8 +25,13 @@ pub struct Context<'a> {
     pub compute_unit: u32,
     /// How many instructions this thread has executed.
     pub instructions: u64,
-    /// The current work-group's. The next two fields are kept only while there is one.
+    /// The current work-group's. The next five fields are kept only while there is one.
     pub observer: Option<Box<dyn GroupObserver>>,
+    pub counts_instructions: bool,
+    /// The current work-group's number.
+    pub group: u64,
+    /// Room for those of the current access.
+    pub pieces: Vec<Piece>,
     /// The address of the current instruction.
     pub pc: u64,
     /// Whether the observer has been shown an access of the current instruction.
@@ -65,6 +71,9 @@ impl<'a> Context<'a> {
             compute_unit: 0,
             instructions: 0,
             observer: None,
+            counts_instructions: false,
+            group: 0,
+            pieces: Vec::new(),
             pc: 0,
             has_accessed: false,
             private_bytes,

@@ -25,14 +25,18 @@ impl Context<'_> {
     pub fn observe(&mut self, wave: &mut Wave, operation: Operation, size: u32, stored: Option<Stored>) {
         let Some(mut observer) = self.observer.take() else { return };
         let (at, lanes) = (self.instruction(wave), self.lanes);
-        let access = |addresses| MemoryAccess { at, operation, size, lanes, addresses, is_scalar: false };
         if let Some(stored) = stored {
-            let addresses = self.addresses;
-            let mut changes =
-                |lane: usize| self.would_change(wave, lane, addresses[lane], size as usize, stored);
-            observer.access(&access(&addresses), &mut changes);
+            let (addresses, mut room) = (self.addresses, std::mem::take(&mut self.pieces));
+            let mut values =
+                |lane: usize| self.old_and_new(wave, lane, addresses[lane], size as usize, stored);
+            observer.access(
+                &MemoryAccess::new(at, (operation, size), (lanes, &addresses), &mut room),
+                &mut values,
+            );
+            self.pieces = room;
         } else {
-            observer.access(&access(&self.addresses), &mut |_| true);
+            let access = MemoryAccess::new(at, (operation, size), (lanes, &self.addresses), &mut self.pieces);
+            observer.access(&access, &mut |_| None);
         }
         (self.observer, self.has_accessed) = (Some(observer), true);
     }
@@ -51,9 +55,10 @@ impl Context<'_> {
             (self.instruction(wave), lane.is_none(), lane.unwrap_or(wave.first_active_lane()));
         let Some(observer) = &mut self.observer else { return };
         self.addresses[lane] = address;
-        let access =
-            MemoryAccess { at, operation, size, lanes: 1 << lane, addresses: &self.addresses, is_scalar };
-        observer.access(&access, &mut |_| true);
+        let mut access =
+            MemoryAccess::new(at, (operation, size), (1 << lane, &self.addresses), &mut self.pieces);
+        access.is_scalar = is_scalar;
+        observer.access(&access, &mut |_| None);
         self.has_accessed = true;
     }
 
@@ -80,22 +85,29 @@ impl Context<'_> {
         }
     }
 
-    fn instruction(&self, wave: &Wave) -> Instruction {
-        Instruction { pc: self.pc, call: wave.call, wave: wave.index }
+    /// Shows a transfer of so many `dwords` between registers and private memory.
+    #[cold]
+    pub fn observe_spill(&mut self, wave: &Wave, dwords: u16) {
+        let (at, bytes) = (self.instruction(wave), 4 * u32::from(dwords) * wave.exec().count_ones());
+        self.observer.iter_mut().for_each(|observer| observer.spilled(at, bytes));
     }
 
-    fn would_change(
+    pub fn instruction(&self, wave: &Wave) -> Instruction {
+        Instruction { pc: self.pc, call: wave.call, group: self.group, wave: wave.index }
+    }
+
+    fn old_and_new(
         &mut self,
         wave: &mut Wave,
         lane: usize,
         address: u64,
         size: usize,
         from: Stored,
-    ) -> bool {
-        let new: [_; 4] =
+    ) -> Option<[[u8; 16]; 2]> {
+        let dwords: [_; 4] =
             std::array::from_fn(|dword| wave.row(from.register + dword as u16)[lane].to_le_bytes());
-        let mut old = [0; 16];
-        self.read(wave, lane, address, &mut old[..size]).is_err()
-            || old[..size] != new.as_flattened()[from.first_byte..][..size]
+        let (mut old, mut new) = ([0; 16], [0; 16]);
+        new[..size].copy_from_slice(&dwords.as_flattened()[from.first_byte..][..size]);
+        self.read(wave, lane, address, &mut old[..size]).ok().map(|()| [old, new])
     }
 }

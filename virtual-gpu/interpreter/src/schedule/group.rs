@@ -6,8 +6,9 @@ use std::collections::VecDeque;
 use super::launch::{Launch, Placement, scramble};
 use crate::fault::{Fault, FaultKind, LaneFault};
 use crate::lanes::join;
-use crate::observer::{Arrival, GroupObserver, Instruction};
+use crate::observer::{Arrival, GroupObserver, Instruction, Stretch};
 use crate::ops::{Context, prefetch};
+use crate::program::Block;
 use crate::wave::{Barrier, State, Wave};
 
 /// How many instructions a wave executes before the next has a turn.
@@ -67,6 +68,8 @@ impl Group {
         context.compute_unit = (self.number % u64::from(launch.dispatch.compute_units.max(1))) as u32;
         std::mem::swap(&mut self.local, &mut context.local);
         context.observer = self.observer.take();
+        context.counts_instructions = context.observer.as_ref().is_some_and(|it| it.counts_instructions());
+        context.group = self.number;
         let progress = self.run_rounds(launch, context);
         std::mem::swap(&mut self.local, &mut context.local);
         if progress != Ok(Progress::Finished) {
@@ -102,11 +105,13 @@ impl Group {
             if self.waves.is_empty() {
                 return Ok(Progress::Finished);
             }
-            if self.waves.iter().any(|wave| arrival(wave).is_none()) {
+            if self.waves.iter().any(|wave| arrival(self.number, wave).is_none()) {
                 break;
             }
             if let Some(observer) = &mut context.observer {
-                observer.barrier(&Vec::from_iter(self.waves.iter().filter_map(|wave| arrival(wave))));
+                observer.barrier(&Vec::from_iter(
+                    self.waves.iter().filter_map(|wave| arrival(self.number, wave)),
+                ));
             }
             for wave in &mut self.waves {
                 match wave.state {
@@ -166,6 +171,7 @@ impl Group {
             }
             wave.pc = block.end;
             context.instructions += block.length;
+            let mut stretch = (0, if IS_OBSERVED { wave.exec() } else { 0 });
             for (index, handler) in block.handlers.iter().enumerate() {
                 // The operands of a long kernel's instructions do not stay in the host's cache.
                 if let Some(later) = block.handlers.get(index + 3) {
@@ -178,12 +184,26 @@ impl Group {
                 if IS_OBSERVED && std::mem::take(&mut context.has_accessed) {
                     context.observer.iter_mut().for_each(|observer| observer.access_ended());
                 }
+                if IS_OBSERVED && context.counts_instructions {
+                    let is_last = index + 1 == block.handlers.len();
+                    if is_last || wave.exec() != stretch.1 {
+                        show_stretch(context, block, stretch, index);
+                        stretch = (index + 1, wave.exec());
+                    }
+                }
                 if let Err(fault) = outcome {
                     return Err(self.locate(*fault, wave, block.addresses[index]));
                 }
             }
             came_from = block.addresses.last().copied().unwrap_or(came_from);
             executed += block.handlers.len();
+        }
+        if IS_OBSERVED && executed > 0 {
+            let at = context.instruction(wave);
+            context
+                .observer
+                .iter_mut()
+                .for_each(|observer| observer.turn_ended(at, wave.first_active_lane()));
         }
         Ok(executed)
     }
@@ -196,10 +216,18 @@ impl Group {
     }
 }
 
+/// Shows that these `lanes` have executed a block's handlers from the `first` to the `last`.
+fn show_stretch(context: &mut Context<'_>, block: &Block, (first, lanes): (usize, u64), last: usize) {
+    let before = first.checked_sub(1).map_or([0; 2], |previous| block.counts[previous]);
+    let [instructions, vector_instructions] = [0, 1].map(|kind| block.counts[last][kind] - before[kind]);
+    let stretch = Stretch { pc: block.addresses[first], instructions, vector_instructions, lanes };
+    context.observer.iter_mut().for_each(|observer| observer.executed(&stretch));
+}
+
 /// Where the wave has signalled the barrier, if it has.
-fn arrival(wave: &Wave) -> Option<Arrival> {
+fn arrival(group: u64, wave: &Wave) -> Option<Arrival> {
     let Barrier::Signalled { pc, lanes } = wave.barrier else { return None };
-    Some(Arrival { at: Instruction { pc, call: wave.call, wave: wave.index }, lanes })
+    Some(Arrival { at: Instruction { pc, call: wave.call, group, wave: wave.index }, lanes })
 }
 
 fn is_waiting(wave: &Wave, executed: usize) -> bool {

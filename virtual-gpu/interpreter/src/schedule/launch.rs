@@ -141,6 +141,15 @@ impl Dispatch<'_> {
         GlobalMemory::new(self.memory).read_dwords(self.kernel_object, &mut descriptor.0).ok()?;
         Some(descriptor.wave_size(self.program.target))
     }
+
+    /// How many vector and scalar registers the kernel's descriptor asks for. It counts them in blocks.
+    pub fn registers(&self) -> Option<[u32; 2]> {
+        let mut descriptor = Descriptor([0; 16]);
+        GlobalMemory::new(self.memory).read_dwords(self.kernel_object, &mut descriptor.0).ok()?;
+        let (target, resources) = (self.program.target, descriptor.0[12]);
+        let block = 8 * target.wave_size / descriptor.wave_size(target);
+        Some([((resources & 63) + 1) * block, ((resources >> 6 & 15) + 1) * 8])
+    }
 }
 
 impl<'a> Launch<'a> {

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 /// From the bottom up. Modules on one line do not use each other.
-const LAYERS: [&[&str]; 7] = [
+const LAYERS: [&[&str]; 8] = [
     &["clock", "fault", "lanes", "memory", "real", "target", "wave_sync"],
+    &["pieces"],
     &["observer", "wave"],
     &["image"],
     &["instruction"],

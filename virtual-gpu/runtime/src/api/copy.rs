@@ -1,5 +1,6 @@
 //! Copies.
 
+use super::host_access::guard_arguments;
 use super::signal::{Handle, signals};
 use super::{List, Out, call, given};
 use crate::agent::{Agent, COPY_ENGINES, GpuSet};
@@ -57,6 +58,7 @@ fn submit(
     require(engine < COPY_ENGINES, Status::INVALID_ARGUMENT)?;
     let dependencies = signals(dependencies)?;
     let command = check::current_command();
+    command.iter().for_each(|command| guard_arguments(command, &[rectangle.to[0], rectangle.from[0]]));
     Transfer { gpu, engine, access, rectangle: Some(rectangle), dependencies, completion, command }
         .submit(system)
 }

@@ -18,6 +18,7 @@ macro_rules! with_each_ordering {
 mod agent;
 mod copy;
 mod executable;
+mod host_access;
 mod image;
 mod memory;
 mod observer;

@@ -1,10 +1,12 @@
 //! The functions of an observer of the adapter, as `docs/reference/observer.md` describes them. They feed the checks.
 
-use urhip_check::{Checker, CommandKind, MemoryKind, Submission};
+use urhip_check::{Checker, CommandKind, LocalAccessors, MemoryKind, Submission};
 
+use super::host_access::{argument_words, catch_faults, guard_arguments};
 use super::{List, guard};
 use crate::check;
 use crate::status::Result;
+use crate::system::System;
 
 const KERNEL: u32 = 1;
 const COPY: u32 = 2;
@@ -51,7 +53,23 @@ extern "C" fn urhip_observe_command(
 
 #[unsafe(no_mangle)]
 extern "C" fn urhip_observe_submitting(command: u64) {
-    check::set_current_command(command);
+    let (previous, packets) = check::set_current_command(command);
+    with_checker(|checker| {
+        if let Some((system, command)) = System::get().zip(checker.command(previous)) {
+            let words = packets.into_iter().filter_map(|packet| argument_words(system, packet)).flatten();
+            guard_arguments(&command, &Vec::from_iter(words));
+        }
+        Ok(())
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn urhip_observe_local_accessors(bytes: u32, ranges: List<[u32; 2]>, count: usize) {
+    guard(|| {
+        let ranges = ranges.get(count)?.iter().map(|&[start, end]| start..end).collect();
+        check::note_local_accessors(LocalAccessors { bytes, ranges });
+        Ok(())
+    });
 }
 
 #[unsafe(no_mangle)]
@@ -70,7 +88,10 @@ extern "C" fn urhip_observe_allocation(address: u64, size: u64, kind: u32) {
         _ => MemoryKind::Host,
     };
     with_checker(|checker| {
-        checker.allocated(address..address.saturating_add(size), kind);
+        checker.allocated(address..address.saturating_add(size), kind, || {
+            catch_faults();
+            System::get().is_some_and(|system| system.memory.map_twice(address).is_ok())
+        });
         Ok(())
     });
 }

@@ -43,6 +43,12 @@ impl Slot {
         self.0[0].store(TYPE_INVALID.into(), Ordering::Release);
     }
 
+    /// The kernel object and the arguments' address, if this is or was a dispatch. They outlast the packet's header.
+    pub fn kernel_and_arguments(&self) -> [u64; 2] {
+        let word = |index: usize| u64::from(self.0[index].load(Ordering::Relaxed));
+        [8, 10].map(|index| word(index) | word(index + 1) << 32)
+    }
+
     /// The packet here, if one has been published. The error is the header of a packet that we do not know.
     pub fn read(&self) -> Result<Option<Packet>, u32> {
         let header = self.0[0].load(Ordering::Acquire);

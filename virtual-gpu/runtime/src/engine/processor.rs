@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use urhip_check::{CheckedLaunch, Command};
-use urhip_interpreter::{Dispatch, DroppedAtomic, FaultKind};
+use urhip_interpreter::{Dispatch, DroppedAtomic, FaultKind, Observer};
 
 use super::packet::{Action, Launch, Packet};
 use super::queue::Queue;
@@ -128,8 +128,8 @@ impl Processor<'_> {
             seed: system.schedule.rng_for(("waves", queue.engine, index)).map_or(0, |mut it| it.u64(1..)),
             observer: None,
         };
-        let checked = checked_launch(queue.gpu, command, &kernel, &dispatch);
-        let observer = checked.as_ref().map(CheckedLaunch::observer);
+        let checked = checked_launch(system, queue.gpu, command, &kernel, &dispatch);
+        let observer = checked.as_ref().map(|checked| checked as &dyn Observer);
         urhip_interpreter::run(&Dispatch { observer, ..dispatch }).map_err(|fault| match fault.kind {
             FaultKind::Cancelled => Destroyed,
             _ if checked.as_ref().is_some_and(|checked| checked.report_stop(&fault)) => {
@@ -155,7 +155,7 @@ unsafe impl urhip_interpreter::Memory for KernelMemory<'_> {
         Some(urhip_interpreter::Region {
             start: region.start,
             end: region.end(),
-            host: region.host,
+            host: region.host_address(region.start),
             writable: region.writable(gpu),
             atomics: self.system.atomics(self.queue.gpu, &region),
             owner: Some(region),
@@ -176,6 +176,7 @@ unsafe impl urhip_interpreter::Memory for KernelMemory<'_> {
 }
 
 fn checked_launch(
+    system: &System,
     gpu: usize,
     command: Option<Arc<Command>>,
     kernel: &Kernel,
@@ -189,6 +190,9 @@ fn checked_launch(
         group_size: dispatch.group_size.map(u32::from),
         wave_size: dispatch.wave_size()?,
         local_bytes: dispatch.group_segment_size,
+        processor: system.settings.target.name,
+        cache_line_bytes: system.settings.target.card.cache_line_bytes,
+        registers: dispatch.registers()?,
     };
     Some(checker.launch(gpu, command, launch))
 }

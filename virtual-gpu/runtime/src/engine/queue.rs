@@ -46,6 +46,11 @@ impl QueueHeader {
         std::ptr::from_ref(self) as u64
     }
 
+    pub fn slot(&self, index: u64) -> &Slot {
+        // SAFETY: the ring has `size` slots, lives as long as the header, and any bits make a `Slot`.
+        unsafe { &*(self.ring as *const Slot).add((index % u64::from(self.size)) as usize) }
+    }
+
     pub fn read_index(&self) -> u64 {
         let index = self.read_index.load(SeqCst);
         // HIP spins on this while the ring is full, and may be on the core that would empty it.

@@ -21,6 +21,7 @@ pub struct Kernel {
     pub code: Arc<Code>,
     /// The private memory that its descriptor asks for.
     pub private_bytes: u32,
+    pub argument_bytes: u32,
 }
 
 #[derive(Clone)]
@@ -165,6 +166,7 @@ impl Loader {
                     name: name.into(),
                     code: Arc::clone(&code),
                     private_bytes: descriptor.private_segment_size,
+                    argument_bytes: descriptor.kernarg_size,
                 };
                 self.kernels.write().insert(address, Arc::new(kernel));
             }

@@ -82,7 +82,7 @@ impl Drop for Charge {
 struct Arena {
     file: File,
     bytes: Mapping,
-    /// A GPU's addresses. The host's are those of `bytes`.
+    /// A GPU's addresses, through which only a debugger can read. The host's are those of `bytes`.
     addresses: Option<Mapping>,
     places: Mutex<FreeRanges>,
 }
@@ -92,7 +92,9 @@ impl Arena {
         let file = memory_file(size)?;
         Ok(Self {
             bytes: Mapping::new(0, size, Contents::ClosedFile(&file))?,
-            addresses: (owner != Agent::Cpu).then(|| Mapping::new(0, size, Contents::Nothing)).transpose()?,
+            addresses: (owner != Agent::Cpu)
+                .then(|| Mapping::new(0, size, Contents::ClosedFile(&file)))
+                .transpose()?,
             places: Mutex::new(FreeRanges { taken: RangeSet::new(), next: GAP, size }),
             file,
         })

@@ -8,6 +8,10 @@ use crate::check::checker;
 
 /// Pinned and registered memory is left out, since HIP stages unrelated copies there. The adapter names the program's.
 pub fn map(region: &Region) {
+    // The host's arena has just opened the pages around the new block.
+    if region.pool.owner == Agent::Cpu {
+        checker().inspect(|checker| checker.close_host_memory_again());
+    }
     let kind = match region.kind {
         Kind::Allocation if region.pool.owner != Agent::Cpu => MemoryKind::Device,
         Kind::Managed => MemoryKind::Shared,

@@ -3,6 +3,7 @@
 //! Host memory is where its address says. Device memory is not: its addresses are reserved but inaccessible,
 //! so that the host faults on them as it does on hardware, and its bytes lie elsewhere.
 
+mod alias;
 mod arena;
 mod checked;
 pub mod ipc;

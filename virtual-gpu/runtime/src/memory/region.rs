@@ -1,8 +1,10 @@
 //! One range of addresses that GPUs can be allowed to touch.
 
 use std::any::Any;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 
+use super::mapping::Mapping;
 use crate::agent::{GpuSet, Pool};
 
 /// How a region came to be.
@@ -33,6 +35,8 @@ pub struct Region {
     pub pool: Pool,
     readers: AtomicU8,
     writers: AtomicU8,
+    /// Another mapping of the same bytes, for the GPU to use while a check has closed the first to the host.
+    pub(super) alias: OnceLock<Mapping>,
     pub(super) backing: Box<dyn Any + Send + Sync>,
 }
 
@@ -58,6 +62,7 @@ impl Region {
             pool,
             readers: 0.into(),
             writers: 0.into(),
+            alias: OnceLock::new(),
             backing: Box::new(backing),
         }
     }
@@ -71,7 +76,7 @@ impl Region {
     }
 
     pub fn host_address(&self, address: u64) -> u64 {
-        self.host + (address - self.start)
+        self.alias.get().map_or(self.host, |alias| alias.start) + (address - self.start)
     }
 
     pub fn allow(&self, gpus: GpuSet) {

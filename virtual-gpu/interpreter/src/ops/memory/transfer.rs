@@ -124,11 +124,14 @@ pub struct Spill {
 impl Spill {
     /// Does nothing, and returns `false`, if `offset` is misaligned or out of bounds.
     #[inline(always)]
-    pub fn try_at(self, offset: u32, wave: &mut Wave, context: &Context<'_>) -> bool {
+    pub fn try_at(self, offset: u32, wave: &mut Wave, context: &mut Context<'_>) -> bool {
         if !offset.is_multiple_of(4)
             || !context.reach_private(wave, u64::from(offset) + 4 * u64::from(self.dwords))
         {
             return false;
+        }
+        if context.counts_instructions {
+            context.observe_spill(wave, self.dwords);
         }
         let exec = wave.exec();
         for dword in 0..self.dwords {

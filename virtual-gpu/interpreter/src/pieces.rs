@@ -1,8 +1,8 @@
 //! Cuts an access into pieces, each within one block of 64 bytes.
 //!
-//! Neighbouring lanes mostly touch neighbouring bytes, so the checks handle a few masks of bytes, not every lane.
+//! Neighbouring lanes mostly touch neighbouring bytes, so an observer handles a few masks of bytes, not every lane.
 
-use urhip_interpreter::lanes_of;
+use crate::lanes::lanes_of;
 
 pub const BLOCK_BYTES: u64 = 64;
 
@@ -90,8 +90,21 @@ impl Run {
 /// The pieces of an access in which each of `lanes` touches `size` bytes, at most 64.
 ///
 /// Lanes that repeat the addresses of those before them may be left out.
-#[inline(always)]
 pub fn cut_lanes(addresses: &[u64; 64], lanes: u64, size: u64, pieces: &mut Vec<Piece>) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
+        #[target_feature(enable = "avx2,bmi2")]
+        fn with_avx2(addresses: &[u64; 64], lanes: u64, size: u64, pieces: &mut Vec<Piece>) {
+            cut_runs(addresses, lanes, size, pieces);
+        }
+        // SAFETY: the host has these features.
+        return unsafe { with_avx2(addresses, lanes, size, pieces) };
+    }
+    cut_runs(addresses, lanes, size, pieces);
+}
+
+#[inline(always)]
+fn cut_runs(addresses: &[u64; 64], lanes: u64, size: u64, pieces: &mut Vec<Piece>) {
     pieces.clear();
     let (mut remaining, mut previous) = (lanes, None);
     while remaining != 0 {
