@@ -68,6 +68,7 @@ const SIGNATURES: &[Signature] = signatures! {
     "llvm." "ctpop bitreverse" Integers (T) -> T;
     "llvm." "abs ctlz cttz" Integers (T, Is(BOOL)) -> T;
     "llvm." "smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat" Integers (T, T) -> T;
+    "llvm." "is.constant" Integers (T) -> Is(BOOL);
     "llvm." "fshl fshr" Integers (T, T, T) -> T;
     "llvm." "fabs ceil floor trunc rint round arithmetic.fence" Floats (T) -> T;
     "llvm." "sqrt sin cos exp exp2 log log2 log10" Floats (T) -> T;

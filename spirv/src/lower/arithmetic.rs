@@ -5,7 +5,7 @@ use spirv::Op;
 use super::builder::Builder;
 use crate::binary::Instruction;
 use crate::error::Result;
-use crate::ir::types::{I32, Type};
+use crate::ir::types::{BOOL, I32, Type};
 use crate::ir::{Binary, Cast, Flags, Opcode, Predicate, Value};
 use crate::support;
 
@@ -169,6 +169,14 @@ impl Builder<'_, '_> {
         if ty.bits() > 32 {
             let upper = self.with_constant(Binary::Shl, &zero, 32);
             zero = self.binary(Binary::Or, &zero, &upper);
+        }
+        // A divisor may turn out to be a constant power of two, which needs no division.
+        if !ty.is_vector() {
+            let (is_constant, ones) =
+                (self.call(&BOOL, "llvm.is.constant", &[divisor]), self.intrinsic("ctpop", divisor, &[]));
+            let is_power = self.equals(&ones, 1);
+            let is_shift = self.binary(Binary::And, &is_constant, &is_power);
+            zero = self.select(&is_shift, &Value::zero(ty), &zero);
         }
         let (zero, either) = (self.splat(&zero, ty), self.binary(Binary::Or, dividend, divisor));
         let change = self.binary(Binary::And, &either, &zero);
