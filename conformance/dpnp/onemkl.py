@@ -57,7 +57,8 @@ def main() -> int:
             outcomes[f"{name} on {device}"] = numpy.allclose(result, case(numpy, matrix), rtol=1e-9)
     # dpnp draws most distributions on its default device, which is the GPU.
     for name in DISTRIBUTIONS:
-        expected = quartiles(numpy, name)
+        # dpnp's Pareto distribution starts at 1, as its own tests require, and NumPy's at 0.
+        expected = quartiles(numpy, name) + (name == "pareto")
         slack = 0.15 * numpy.ptp(expected) + (1 if numpy.all(expected % 1 == 0) else 0)
         outcomes[f"random.{name}"] = numpy.allclose(quartiles(dpnp, name), expected, atol=slack)
     for name, is_right in outcomes.items():
