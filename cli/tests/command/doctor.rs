@@ -143,8 +143,11 @@ fn the_command_that_it_prints_builds_a_program_that_runs() {
 
     let (command, oneapi) = (report["compile_command"].as_str().unwrap(), paths::installed("oneapi"));
     let source = paths::root().join("conformance/releases/client.cpp");
-    let program = compile::cached("as-the-doctor-says", (command, fs::read(&source).unwrap()), |program| {
+    let header = source.with_file_name("barriers.hpp");
+    let contents = [&source, &header].map(|file| fs::read(file).unwrap());
+    let program = compile::cached("as-the-doctor-says", (command, contents), |program| {
         fs::copy(&source, sandbox.path("app.cpp")).unwrap();
+        fs::copy(&header, sandbox.path("barriers.hpp")).unwrap();
         let mut shell = sandbox.command("sh");
         shell.env("PATH", format!("{}/bin:/usr/bin:/bin", oneapi.display()));
         shell.args(["-c", &format!("{command} -o \"$0\"")]).arg(program).succeeds();
