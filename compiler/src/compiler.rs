@@ -56,13 +56,24 @@ pub enum Source {
 impl Task {
     /// `input` is LLVM IR, or else an object file, which is only linked.
     pub fn new(input: impl Into<Vec<u8>>, target: &Target, options: &BuildOptions) -> Self {
-        Self { job: Job::new(target, options), input: input.into() }
+        let (input, mut optimization) = (input.into(), options.optimization);
+        if optimization == 0 && needs_optimizer(&input, target) {
+            optimization = 1;
+        }
+        Self { job: Job::new(target, &BuildOptions { optimization, ..*options }), input }
     }
 
     /// Asks for the same code as LLVM's assembly, with its comments. That is never cached.
     pub fn assembly(self) -> Self {
         Self { job: Job { wants_assembly: true, ..self.job }, ..self }
     }
+}
+
+/// The device library's barrier for a whole grid has a branch with global wave sync, which gfx12 lacks. LLVM crashes
+/// on that branch unless it has been optimised away.
+fn needs_optimizer(ir: &[u8], target: &Target) -> bool {
+    const GRID_BARRIER: &[u8] = b"@__ockl_grid_sync(";
+    target.processor.starts_with("gfx12") && ir.windows(GRID_BARRIER.len()).any(|text| text == GRID_BARRIER)
 }
 
 /// A request that a process has been sent.
