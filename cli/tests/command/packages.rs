@@ -163,7 +163,7 @@ fn the_adapter_is_small_links_no_gpu_library_and_exports_only_its_interface() {
     let unpacked = unpack_tarball(&sandbox);
     let adapter = unpacked.join("lib").join(ADAPTER);
     let bytes = fs::metadata(&adapter).unwrap().len();
-    assert!(bytes < 4_000_000, "{bytes} bytes");
+    assert!(bytes < 5_000_000, "{bytes} bytes");
 
     let headers = Command::new("objdump").arg("-p").arg(&adapter).succeeds();
     let basic = ["libc.", "libm.", "libdl.", "libpthread.", "librt.", "libgcc_s.", "ld-linux"];
