@@ -60,15 +60,16 @@ struct Cases {
   }
 
   int after_its_own_queues_kernel() {
-    using Flag = sycl::atomic_ref<int, sycl::memory_order::relaxed, sycl::memory_scope::system>;
-    const sycl::event held = second.single_task([cells = cells] {
-      while (Flag(cells[0]).load() == 0) {
+    // The atomics of 2025.2's headers do not link with this compiler's library for AMD.
+    volatile int* flag = cells;
+    const sycl::event held = second.single_task([flag, cells = cells] {
+      while (*flag == 0) {
       }
       cells[1] = 7;
     });
     sycl::event reached = barrier(second, {held});
     const auto status = reached.get_info<sycl::info::event::command_execution_status>();
-    Flag(cells[0]).store(1);
+    *flag = 1;
     reached.wait();
     return status == sycl::info::event_command_status::complete ? 0 : cells[1];
   }
