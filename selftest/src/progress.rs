@@ -34,7 +34,7 @@ pub fn let_others_run(mut go_on: impl FnMut() -> bool) -> bool {
 /// Each one's id, whether it is running or waiting for a core or the disk, and the processor time that it has used.
 fn other_threads() -> impl Iterator<Item = (i32, bool, Duration)> {
     // SAFETY: the call has no preconditions.
-    let own = unsafe { libc::gettid() };
+    let own = unsafe { libc::syscall(libc::SYS_gettid) } as i32;
     fs::read_dir("/proc/self/task").expect("the process's threads").filter_map(move |entry| {
         let folder = entry.ok()?.path();
         let id: i32 = folder.file_name()?.to_str()?.parse().ok().filter(|id| *id != own)?;

@@ -41,7 +41,7 @@ impl LocalLayout {
 
     /// Whether one accessor begins where another ends.
     pub fn lacks_gaps(&self) -> bool {
-        self.arrays[1..].array_windows().any(|[before, after]| before.end == after.start)
+        self.arrays[1..].windows(2).any(|pair| pair[0].end == pair[1].start)
     }
 
     /// For a report about the byte at this offset, in terms of the nearest array.

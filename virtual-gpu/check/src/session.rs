@@ -80,7 +80,8 @@ impl Session {
     /// Replaces this process's snapshot with this number. A reader finds the old one or the new one.
     pub(crate) fn save(&self, kind: Snapshot, number: u32, value: &impl Serialize) -> io::Result<()> {
         let path = self.path_of(kind, number);
-        let draft = path.with_added_extension("draft");
+        let mut draft = path.clone().into_os_string();
+        draft.push(".draft");
         fs::write(&draft, serde_json::to_vec(value)?)?;
         fs::rename(draft, path)
     }

@@ -254,10 +254,11 @@ impl Host {
     pub fn note_ended(&self, ended: Arc<Command>) {
         self.update(|state| {
             state.guards.retain(|_, guard| {
-                guard
-                    .commands
-                    .extract_if(..=ended.number, |_, command| ended.follows(command))
-                    .for_each(drop);
+                let earlier = guard.commands.range(..=ended.number);
+                let done = earlier.filter(|(_, command)| ended.follows(command)).map(|(number, _)| *number);
+                for number in Vec::from_iter(done) {
+                    guard.commands.remove(&number);
+                }
                 let Some(oldest) = guard.commands.keys().next() else { return false };
                 guard.touches.drain(..guard.touches.partition_point(|touch| touch.next_command <= *oldest));
                 true

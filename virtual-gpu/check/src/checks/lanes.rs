@@ -21,11 +21,11 @@ pub fn are_apart(access: &MemoryAccess<'_>) -> bool {
         return true;
     }
     let pieces = access.pieces();
-    let is_before = |[a, b]: &[Piece; 2]| {
+    let is_before = |a: &Piece, b: &Piece| {
         a.block < b.block || a.block == b.block && a.mask >> b.mask.trailing_zeros() == 0
     };
     pieces.iter().map(|piece| piece.mask.count_ones()).sum::<u32>() == access.lanes.count_ones() * access.size
-        && pieces.array_windows().all(is_before)
+        && pieces.is_sorted_by(is_before)
 }
 
 /// Leaves out the lanes that agree on a value which is already in memory.
@@ -37,7 +37,7 @@ pub fn overlaps(access: &MemoryAccess<'_>, values: Values<'_>) -> Vec<Overlap> {
     lanes.sort_unstable_by_key(|&(lane, address)| (address, lane));
     let size = access.size as usize;
     let mut overlaps = Vec::<Overlap>::new();
-    for &[(low_lane, low), (high_lane, high)] in lanes.array_windows() {
+    for (&(low_lane, low), &(high_lane, high)) in lanes.iter().zip(lanes.iter().skip(1)) {
         let distance = (high - low) as usize;
         if distance >= size {
             continue;
