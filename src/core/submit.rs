@@ -397,7 +397,9 @@ impl Submitter {
             let begin = |submission| {
                 stream.end(EventKind::Timed).map(|start| profile(request, submission, Measure::Since(start)))
             };
-            Ok((stream, submission.map(begin).transpose()?))
+            let profile = submission.map(begin).transpose()?;
+            // A record that ran out of memory is still pending, and can be tried again only before the work.
+            stream.flush().map(|()| (stream, profile))
         })?;
         let mode = if self.low_power.is_used() { self.note_command(OTHER_WORK) } else { WaitMode::default() };
         stream.run_unlocked(work)??;
