@@ -3,7 +3,7 @@
 //! What submits to a stream expects the stream's GPU to be current: see [`Gpu::enter`].
 
 use super::handles::{EventHandle, StreamHandle};
-use super::{Gpu, NativeHandle, Priority, Vendor, is_live, status};
+use super::{Gpu, NativeHandle, Priority, is_live, status};
 use crate::error::Result;
 
 pub(super) const NON_BLOCKING: u32 = 1;
@@ -80,9 +80,7 @@ impl Stream {
             return Ok(());
         }
         let _entered = self.gpu.enter()?;
-        // HIP 7 keeps the stream locked while it waits, so that no other thread could submit to it or record on it.
-        if self.gpu.vendor() == Vendor::Amd
-            && self.gpu.driver.version >= (7, 0)
+        if self.gpu.vendor().backend().locks_stream_while_waiting(self.gpu.driver)
             && let Ok(end) = Event::create(self.gpu, EventKind::Plain)
         {
             self.record(&end)?;
