@@ -81,8 +81,8 @@ inline void test_threads_and_gpus() {
 inline void test_batching() {
   sycl::queue another{sycl::property::queue::in_order{}};
   float *x = sycl::malloc_device<float>(3, queue()), *y = x + 1, *z = x + 2;
-  auto add_four_times = [&](float* from, float* to, sycl::event last) {
-    for (int round = 0; round < 4; round++) {
+  auto add_eight_times = [&](float* from, float* to, sycl::event last) {
+    for (int round = 0; round < 8; round++) {
       last =
           blas::omatadd(queue(), transpose::N, transpose::N, 1, 1, 1.0f, to, 1, 1.0f, from, 1, to, 1, {last});
     }
@@ -93,10 +93,10 @@ inline void test_batching() {
     for (int step = 1; step <= 30; step++) {
       describe("batching", on == &another, step);
       float given[] = {static_cast<float>(step), 0, 0}, got = 0, square = 0;
-      sycl::event sum = add_four_times(x, y, queue().memcpy(x, given, sizeof given));
-      add_four_times(z, y, add_square(*on, y, z, {sum}));
+      sycl::event sum = add_eight_times(x, y, queue().memcpy(x, given, sizeof given));
+      add_eight_times(z, y, add_square(*on, y, z, {sum}));
       add_square(*on, &got, &square, {queue().memcpy(&got, y, sizeof got)}).wait();
-      require(got == 4 * step + 128 * step * step, "a product and a kernel changed places");
+      require(got == 8 * step + 1024 * step * step, "a product and a kernel changed places");
       require_close({square}, {2.0 * got * got}, tolerance<float>, "the product of a download");
     }
   }

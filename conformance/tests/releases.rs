@@ -148,7 +148,8 @@ fn spirv_client_runs(release: &str) {
 fn failed_compile_is_an_exception(release: &str) {
     let run = under(release, Run::new()).env("URHIP_COMGR", "/dev/null");
     let outcome = run.program(client_for(release, &["--targets=spirv"]), &[]);
-    for words in ["UR_RESULT_ERROR_ADAPTER_SPECIFIC", "cannot compile the kernel"] {
+    // The first thing to be compiled is a kernel, or the global variables of its image.
+    for words in ["UR_RESULT_ERROR_ADAPTER_SPECIFIC", "cannot compile the ", "/dev/null: file too short"] {
         assert!(!outcome.status.success() && outcome.stderr.contains(words), "{outcome:?}");
     }
 }
