@@ -35,6 +35,8 @@ pub struct Detector {
     /// How often each sequence that is no pattern has been seen, by its hash.
     sightings: HashMap<u64, u32>,
     sequences: usize,
+    /// A pattern was learnt since this was last cleared.
+    pub has_learnt: bool,
 }
 
 fn members(mut set: Set) -> impl Iterator<Item = usize> {
@@ -48,7 +50,16 @@ fn members(mut set: Set) -> impl Iterator<Item = usize> {
 impl Detector {
     pub fn new(policy: Policy) -> Self {
         let (sequence, patterns, sightings) = Default::default();
-        Self { policy, sequence, patterns, trusted: 0, candidates: 0, sightings, sequences: 0 }
+        Self {
+            policy,
+            sequence,
+            patterns,
+            trusted: 0,
+            candidates: 0,
+            sightings,
+            sequences: 0,
+            has_learnt: false,
+        }
     }
 
     fn length(&self) -> usize {
@@ -143,10 +154,11 @@ impl Detector {
             Pattern { keys: self.sequence[..].into(), last_seen: self.sequences, probation: 0, backoff: 0 };
         if self.patterns.len() < MAX_PATTERNS {
             self.patterns.push(pattern);
+            self.has_learnt = true;
             return Some(self.patterns.len() - 1);
         }
         let index = self.patterns.iter().position(|old| self.sequences - old.last_seen > MEMORY)?;
-        self.patterns[index] = pattern;
+        (self.patterns[index], self.has_learnt) = (pattern, true);
         Some(index)
     }
 }

@@ -279,6 +279,9 @@ impl<S: Destination> Batch<S> {
         if std::mem::take(&mut self.queue.graphs.has_built) {
             self.meter.note_build();
         }
+        if std::mem::take(&mut self.detector.has_learnt) {
+            self.meter.note_new_pattern();
+        }
         if let Some(ratio) = self.meter.note(launches, follows_wait, host_nanoseconds) {
             let (id, state) = (stream.id, if self.meter.is_on() { "on" } else { "off" });
             log::write(

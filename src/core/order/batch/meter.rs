@@ -50,6 +50,17 @@ impl Meter {
         self.has_built = true;
     }
 
+    /// The program has begun to repeat something else, for which batching may pay although it did not before.
+    pub fn note_new_pattern(&mut self) {
+        if self.windows >= TRIAL_WINDOWS && !self.is_on {
+            self.begin_trial();
+        }
+    }
+
+    fn begin_trial(&mut self) {
+        (self.windows, self.passed, self.best, self.is_on) = (0, 0, [f64::INFINITY; 2], true);
+    }
+
     /// Counts a sequence. Returns the time with batching over that without, if a trial has just changed the verdict.
     pub fn note(&mut self, launches: usize, follows_wait: bool, now: impl FnOnce() -> u64) -> Option<f64> {
         self.launches += launches;
@@ -62,7 +73,7 @@ impl Meter {
         if self.windows >= TRIAL_WINDOWS {
             self.windows += 1;
             if self.windows == TRIAL_WINDOWS + self.rest {
-                (self.windows, self.passed, self.best, self.is_on) = (0, 0, [f64::INFINITY; 2], true);
+                self.begin_trial();
             }
             return None;
         }
@@ -110,6 +121,14 @@ mod tests {
         assert!(run(meter, clock, 10_000, [1000, 990]) < 20, "a tie is no gain");
         run(meter, clock, 4200, [1000, 600]);
         assert!(run(meter, clock, 1000, [1000, 600]) > 980);
+    }
+
+    #[test]
+    fn a_new_pattern_is_tried_at_once_although_an_earlier_one_did_not_pay() {
+        let (meter, clock) = (&mut Meter::new(), &mut 0);
+        run(meter, clock, 1000, [1000, 1100]);
+        meter.note_new_pattern();
+        assert_eq!(run(meter, clock, 50, [1000, 600]), 47);
     }
 
     #[test]
