@@ -39,14 +39,19 @@ macro_rules! tests {
 
 with_cases!(tests);
 
-#[test]
-fn the_committed_kernels_are_what_their_source_assembles_to() {
-    let (folder, scratch) = (paths::root().join("selftest"), tempfile::tempdir().unwrap());
-    let fresh = scratch.path().join("kernels.spv");
-    let mut assembler = std::process::Command::new("spirv-as");
-    assembler.args(["--target-env", "spv1.4", "-o"]).arg(&fresh).arg(folder.join("kernels.spvasm"));
-    compile::succeed(&mut assembler);
-    // The first three words include the assembler's version.
-    let [fresh, committed] = [fresh, folder.join("kernels.spv")].map(|file| std::fs::read(file).unwrap());
-    assert!(fresh[12..] == committed[12..], "assemble kernels.spvasm again, as its first lines say");
+/// A machine with a GPU need not have the assembler.
+mod on_virtual_gpu {
+    use super::*;
+
+    #[test]
+    fn the_committed_kernels_are_what_their_source_assembles_to() {
+        let (folder, scratch) = (paths::root().join("selftest"), tempfile::tempdir().unwrap());
+        let fresh = scratch.path().join("kernels.spv");
+        let mut assembler = std::process::Command::new("spirv-as");
+        assembler.args(["--target-env", "spv1.4", "-o"]).arg(&fresh).arg(folder.join("kernels.spvasm"));
+        compile::succeed(&mut assembler);
+        // The first three words include the assembler's version.
+        let [fresh, committed] = [fresh, folder.join("kernels.spv")].map(|file| std::fs::read(file).unwrap());
+        assert!(fresh[12..] == committed[12..], "assemble kernels.spvasm again, as its first lines say");
+    }
 }
