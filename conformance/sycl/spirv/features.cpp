@@ -156,6 +156,39 @@ void conversions_round_in_each_direction(sycl::queue& queue) {
   CHECK((results[1] == std::array{Pair{-1, -1}, Pair{-1, -1}, Pair{-1 - 0x1p-23f, -2}}));
 }
 
+// Each difference is multiplied, since LLVM folds a negation into the instruction that uses it.
+template <class T>
+void check_differences_of_zeros(sycl::queue& queue) {
+  using Pair = T __attribute__((ext_vector_type(2)));
+  T* cells = sycl::malloc_shared<T>(6, queue);
+  std::fill_n(cells, 6, T(0));
+  cells[5] = 3;
+  queue
+      .single_task([=] {
+        const T factor = cells[5];
+        cells[0] = (T(0) - cells[0]) * factor;
+        // Only the code generator finds that the first of these is zero.
+        const Pair floors = __builtin_elementwise_floor(Pair{0.5, cells[1]});
+        const Pair pair = (floors - Pair{cells[1], cells[2]}) * factor;
+        cells[1] = pair[0], cells[2] = pair[1];
+        T rest = 0;
+        for (int index = 0; index < 5; index++)
+          rest -= cells[3 + index % 2];
+        cells[3] = rest * factor;
+      })
+      .wait();
+  const std::vector<double> found(cells, cells + 4);
+  sycl::free(cells, queue);
+  for (double difference : found)
+    CHECK(difference == 0 && !std::signbit(difference));
+}
+
+void zero_less_zero_is_positive(sycl::queue& queue) {
+  check_differences_of_zeros<_Float16>(queue);
+  check_differences_of_zeros<float>(queue);
+  check_differences_of_zeros<double>(queue);
+}
+
 void a_generic_pointer_knows_its_address_space(sycl::queue& queue) {
   using Space = sycl::access::address_space;
   int* global = sycl::malloc_device<int>(1, queue);
@@ -283,6 +316,7 @@ int main(int, char** arguments) {
                                       SCENARIO(bfloat16_rounds_to_the_nearest_even),
                                       SCENARIO(complex_numbers_have_their_functions_and_their_group_product),
                                       SCENARIO(conversions_round_in_each_direction),
+                                      SCENARIO(zero_less_zero_is_positive),
                                       SCENARIO(a_generic_pointer_knows_its_address_space),
                                       SCENARIO(a_work_group_copies_asynchronously),
                                       SCENARIO(the_host_and_all_kernels_see_one_global_of_image_scope),

@@ -5,7 +5,7 @@ use spirv::Op;
 use super::builder::Builder;
 use crate::binary::Instruction;
 use crate::error::Result;
-use crate::ir::types::{BOOL, I32, Type};
+use crate::ir::types::Type;
 use crate::ir::{Binary, Cast, Flags, Opcode, Predicate, Value};
 use crate::support;
 
@@ -132,6 +132,7 @@ impl Builder<'_, '_> {
     fn simple_operation(&mut self, simple: Simple, left: &Value, right: &Value) -> Value {
         match simple {
             Simple::Comparison(predicate) => self.compare(predicate, left, right),
+            Simple::Operation(Binary::FSub) => self.subtract(left, right),
             Simple::Operation(operation) if operation.is_float() => {
                 let right = self.splat(right, &left.ty);
                 self.float(operation, left, &right)
@@ -149,38 +150,6 @@ impl Builder<'_, '_> {
                 self.binary_with(flags, operation, left, &right)
             }
         }
-    }
-
-    /// The dividend of an unsigned division, in a form that LLVM cannot mistake for a small number.
-    ///
-    /// Up to version 19, it divides in 24 or 32 bits if both operands begin with many equal bits, even if those are ones,
-    /// as in `uint32_t(-x) % size`. So the second bit of each word is made to depend on a zero that LLVM cannot see.
-    /// Where it knows that bit to be clear in both operands, all this folds away.
-    fn hide_sign_bits(&mut self, dividend: &Value, divisor: &Value) -> Value {
-        let ty = &dividend.ty;
-        let becomes_a_product = divisor.literal().is_some_and(|by| ty.bits() == 32 || by.is_power_of_two());
-        if ty.bits() < 32 || becomes_a_product {
-            return dividend.clone();
-        }
-        // The size of local memory is far below 2^30, and unknown until the code has been generated.
-        let size = self.call(&I32, "llvm.amdgcn.groupstaticsize", &[]);
-        let zero = self.with_constant(Binary::And, &size, 1 << 30);
-        let mut zero = self.resize(&zero, ty.scalar(), false);
-        if ty.bits() > 32 {
-            let upper = self.with_constant(Binary::Shl, &zero, 32);
-            zero = self.binary(Binary::Or, &zero, &upper);
-        }
-        // A divisor may turn out to be a constant power of two, which needs no division.
-        if !ty.is_vector() {
-            let (is_constant, ones) =
-                (self.call(&BOOL, "llvm.is.constant", &[divisor]), self.intrinsic("ctpop", divisor, &[]));
-            let is_power = self.equals(&ones, 1);
-            let is_shift = self.binary(Binary::And, &is_constant, &is_power);
-            zero = self.select(&is_shift, &Value::zero(ty), &zero);
-        }
-        let (zero, either) = (self.splat(&zero, ty), self.binary(Binary::Or, dividend, divisor));
-        let change = self.binary(Binary::And, &either, &zero);
-        self.binary(Binary::Xor, dividend, &change)
     }
 
     fn unary(&mut self, op: Op, value: &Value) -> Value {

@@ -25,6 +25,7 @@ mod images;
 mod integer;
 mod kernel;
 mod lanes;
+mod llvm_defects;
 mod math;
 mod matrices;
 mod memory;
