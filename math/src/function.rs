@@ -52,6 +52,14 @@ impl Function {
     /// # Safety
     /// As [`Self::call_with`].
     pub unsafe fn call<const N: usize>(self, words: [usize; N]) -> usize {
+        if N <= 6 {
+            type InRegisters = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> usize;
+            let word = |index: usize| words.get(index).copied().unwrap_or(0);
+            // SAFETY: the caller vouches for the arguments, and a function may ignore the other registers.
+            return unsafe {
+                self.typed::<InRegisters>()(word(0), word(1), word(2), word(3), word(4), word(5))
+            };
+        }
         let mut arguments = Arguments::default();
         arguments.extend(words);
         // SAFETY: the caller vouches for the arguments.

@@ -5,7 +5,7 @@
 //! is finalized, and nothing tells us when the graph is gone. So a recorded job is kept for good, once for each
 //! distinct call.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ffi::CStr;
 use std::sync::{Arc, LazyLock};
 
@@ -52,9 +52,22 @@ pub struct Job {
 #[derive(Default)]
 struct Jobs {
     last_number: usize,
-    /// Each with whether a graph has it.
-    by_number: BTreeMap<usize, (Arc<Job>, bool)>,
+    /// Those that libsycl has yet to hand over, by rising number. There is seldom more than one.
+    offered: VecDeque<(usize, Arc<Job>)>,
+    /// Those that a graph has.
+    kept: BTreeMap<usize, Arc<Job>>,
     recorded: HashMap<Task, usize>,
+}
+
+impl Jobs {
+    fn take_offered(&mut self, number: usize) -> Option<Arc<Job>> {
+        let taken = if self.offered.front()?.0 == number {
+            self.offered.pop_front()
+        } else {
+            self.offered.remove(self.offered.binary_search_by_key(&number, |(its, _)| *its).ok()?)
+        };
+        taken.map(|(_, job)| job)
+    }
 }
 
 static JOBS: LazyLock<Mutex<Jobs>> = LazyLock::new(Mutex::default);
@@ -78,7 +91,7 @@ impl Job {
         let mut jobs = JOBS.lock();
         jobs.last_number += 1;
         let number = jobs.last_number;
-        jobs.by_number.insert(number, (job.clone(), false));
+        jobs.offered.push_back((number, job.clone()));
         (number, job)
     }
 
@@ -94,18 +107,16 @@ impl Job {
 
     pub(crate) fn keep_for_good(number: usize) {
         let jobs = &mut *JOBS.lock();
-        if let Some((job, is_kept)) = jobs.by_number.get_mut(&number) {
-            (*job, *is_kept) = (Arc::new(Self { task: job.task.clone(), unsolved: None }), true);
+        if let Some(job) = jobs.take_offered(number) {
+            jobs.kept.insert(number, Arc::new(Self::new(job.task.clone())));
             jobs.recorded.insert(job.task.clone(), number);
         }
     }
 
     /// The job that a copy to [`marker`] from `number` stands for.
     pub fn take(number: usize) -> Option<Arc<Self>> {
-        use std::collections::btree_map::Entry;
         let mut jobs = JOBS.lock();
-        let Entry::Occupied(entry) = jobs.by_number.entry(number) else { return None };
-        Some(if entry.get().1 { entry.get().0.clone() } else { entry.remove().0 })
+        jobs.take_offered(number).or_else(|| jobs.kept.get(&number).cloned())
     }
 
     /// Such as `oneMKL gemm`.

@@ -1,5 +1,7 @@
 //! A discrete Fourier transform, as a committed descriptor defines it.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use crate::element::Element;
@@ -53,6 +55,13 @@ impl Transform {
         address.wrapping_add_signed(
             self.layouts[side].offset.wrapping_mul(self.element(side).bytes() as i64) as isize
         )
+    }
+
+    /// The span of a side's region, in bytes from its array's address. None if it fits in no address space.
+    pub fn extent(&self, side: usize) -> Option<Range<isize>> {
+        const MIDDLE: usize = 1 << (usize::BITS - 1);
+        let span = self.region(side, MIDDLE).span()?;
+        Some(span.start.wrapping_sub(MIDDLE) as isize..span.end.wrapping_sub(MIDDLE) as isize)
     }
 
     pub fn region(&self, side: usize, address: usize) -> Region {

@@ -1,5 +1,7 @@
 //! Checks a call's arguments, and brings it into the column-major form that every library takes.
 
+use std::ops::Range;
+
 use super::exception::Exception;
 use crate::backend::{Memory, Process};
 use crate::region::Region;
@@ -19,9 +21,9 @@ fn refuse(call: &Call, name: &str, is_step: bool, why: &str) -> Exception {
     Exception::invalid(earlier + 1 + i64::from(is_step), format!("{prefix}{name} {why}"))
 }
 
-/// Whether the GPU can reach the region, or what is wrong with it.
-pub fn reach(process: &dyn Process, region: &Region, address: usize) -> Result<bool, String> {
-    let span = region.span().ok_or("does not fit in memory")?;
+/// Whether the GPU can reach the span of the array at `address`, or what is wrong with it.
+pub fn reach(process: &dyn Process, span: Option<Range<usize>>, address: usize) -> Result<bool, String> {
+    let span = span.ok_or("does not fit in memory")?;
     if address == 0 {
         return Err("is null".into());
     }
@@ -96,7 +98,7 @@ pub fn prepare(process: &dyn Process, call: &mut Call, is_row_major: bool) -> Re
         if call.is_indirect {
             region = Region::new(placement.address, size_of::<usize>(), [(call.batch, 1)]);
         }
-        is_reachable &= reach(process, &region, placement.address).map_err(|why| {
+        is_reachable &= reach(process, region.span(), placement.address).map_err(|why| {
             let as_given = given.placed_arrays().find(|(_, its)| its.address == placement.address);
             refuse(&given, as_given.map_or(array, |(array, _)| array).name, false, &why)
         })?;

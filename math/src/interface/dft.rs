@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
+use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
@@ -49,6 +50,8 @@ struct Committed {
     queue: Shared,
     /// Forward and backward. None if the commit was refused.
     transforms: Option<[Arc<Transform>; 2]>,
+    /// Of each transform's input and output.
+    extents: [[Option<Range<isize>>; 2]; 2],
     engines: &'static FftEngines,
 }
 
@@ -141,7 +144,15 @@ impl Method {
                     }
                     let (outcome, engines) = (class.read(first), FftEngines::get(onemkl.process));
                     let transforms = outcome.as_ref().ok().map(|both| both.clone().map(Arc::new));
-                    replace(first, Some(Arc::new(Committed { queue: queue.clone(), transforms, engines })));
+                    let extents = outcome.as_ref().map_or_else(
+                        |_| Default::default(),
+                        |both| {
+                            both.each_ref()
+                                .map(|transform| [INPUT, OUTPUT].map(|side| transform.extent(side)))
+                        },
+                    );
+                    let committed = Committed { queue: queue.clone(), transforms, extents, engines };
+                    replace(first, Some(Arc::new(committed)));
                     outcome.map(|_| Some(0))
                 }
                 Self::GetValue(class) => Ok(committed(first)
@@ -201,11 +212,15 @@ impl Committed {
         if transform.is_in_place != (count == 1) {
             return Err(Exception::invalid(0, "the count of arrays does not fit the descriptor's placement"));
         }
-        let mut is_reachable = true;
-        for side in [INPUT, OUTPUT] {
-            is_reachable &= check::reach(onemkl.process, &transform.region(side, arrays[side]), arrays[side])
-                .map_err(|why| Exception::invalid(0, format!("the {} {why}", ["input", "output"][side])))?;
-        }
+        let extents = &self.extents[usize::from(!is_forward)];
+        let reach = |side: usize| {
+            let at = |offset| arrays[side].checked_add_signed(offset);
+            let span = extents[side].as_ref().and_then(|extent| Some(at(extent.start)?..at(extent.end)?));
+            check::reach(onemkl.process, span, arrays[side])
+                .map_err(|why| Exception::invalid(0, format!("the {} {why}", ["input", "output"][side])))
+        };
+        let is_one_span = transform.is_in_place && extents[INPUT] == extents[OUTPUT];
+        let is_reachable = reach(INPUT)? & (is_one_span || reach(OUTPUT)?);
         Ok(Task { name, work: Work::Transform(Same(self.engines), transform.clone(), arrays), is_reachable })
     }
 }

@@ -36,7 +36,7 @@ pub unsafe fn generate(
         let given = std::slice::from_raw_parts(ptr::with_exposed_provenance::<u8>(distribution), 3 * bytes);
         let parameters = [0, 1, 2].map(|index| element.read(&given[index * bytes..])[0].to_bits());
         let power = Power { element, numbers, count: count as i64, parameters };
-        let is_reachable = check::reach(onemkl.process, &power.region(), numbers)
+        let is_reachable = check::reach(onemkl.process, power.region().span(), numbers)
             .map_err(|why| Exception::invalid(0, format!("r {why}")))?;
 
         let (single, double) = ([1_f32, 0.0, 1.0], [1_f64, 0.0, 1.0]);

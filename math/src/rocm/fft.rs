@@ -173,6 +173,12 @@ impl Fft {
     /// None if rocFFT cannot make it.
     fn plan(&self, stream: &dyn Stream, transform: &Arc<Transform>) -> Option<Arc<Plan>> {
         let (gpu, mut plans) = (stream.gpu(), self.plans.lock());
+        if let Some((its, made_for, plan)) = plans.last()
+            && *its == gpu
+            && Arc::ptr_eq(made_for, transform)
+        {
+            return Some(plan.clone());
+        }
         if let Some(index) = plans.iter().rposition(|(its, made_for, _)| *its == gpu && made_for == transform)
         {
             let found = plans.remove(index).2;

@@ -66,6 +66,9 @@ impl Session {
 
     /// The addresses of pieces of device memory with these sizes, for one call.
     pub fn scratch<const N: usize>(&mut self, stream: &dyn Stream, sizes: [usize; N]) -> Result<[usize; N]> {
+        if sizes == [0; N] {
+            return Ok([0; N]);
+        }
         let mut total = 0_usize;
         let offsets = sizes.map(|bytes| {
             let end = total.saturating_add(bytes.checked_next_multiple_of(256).unwrap_or(usize::MAX));
