@@ -24,7 +24,8 @@ from data_types import (
 # In the patterns below, T is the type, U its unsigned twin, and W an unsigned type that is not promoted to int.
 # `a`, `b` and `c` are operands of the type, `n` is less than its number of bits.
 INTEGER_PATTERNS = [
-    *[f"{{W}}({{a}}) {operator} {{W}}({{b}})" for operator in "++--**"],
+    *[f"{{W}}({{a}}) {operator} {{W}}({{b}})" for operator in "++--"],
+    *["product({a}, {b})"] * 2,
     *[f"{{a}} {operator} {{b}}" for operator in "&|^"],
     "~{a}",
     "-{W}({a})",
@@ -60,7 +61,8 @@ INTEGER_PATTERNS = [
     "sycl::upsample(uint16_t({a}), uint16_t({b}))",
 ]
 FLOAT_PATTERNS = [
-    *[f"{{a}} {operator} {{b}}" for operator in "++--**"],
+    *[f"{{a}} {operator} {{b}}" for operator in "++--"],
+    *["product({a}, {b})"] * 2,
     "-{a}",
     *[f"sycl::{name}({{a}})" for name in ("fabs", "floor", "ceil", "trunc", "rint", "round")],
     # The sign of a NaN is open, and so is the smaller of two zeros. Adding zero makes both zeros one.

@@ -144,7 +144,7 @@ class Statements(Expressions):
         kind = f"sycl::vec<{element.name}, {length}>"
         first, second = (f"{kind}({', '.join(self.value(element, 0) for _ in range(length))})" for _ in "ab")
         if element.is_float:
-            patterns = ["{} + {}", "{} * {}", "sycl::floor({}) - sycl::fabs({})", "{} < {}"]
+            patterns = ["{} + {}", "product({}, {})", "sycl::floor({}) - sycl::fabs({})", "{} < {}"]
         else:
             patterns = ["{} ^ {}", "sycl::max({}, {})", "sycl::add_sat({}, {})", "sycl::mul_hi({}, {})"]
         patterns.append("{}.convert<float>()")

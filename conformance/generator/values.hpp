@@ -31,6 +31,26 @@ T number(T value) {
   return value != value ? T(1) : value;
 }
 
+template <class T>
+T product(T first, T second) {
+  return first * second;
+}
+
+// On the host, sycl::half cuts a denormal short where it should round it.
+#ifndef __SYCL_DEVICE_ONLY__
+inline sycl::half product(sycl::half first, sycl::half second) {
+  return __builtin_bit_cast(sycl::half, _Float16(float(first) * float(second)));
+}
+
+template <int Length>
+sycl::vec<sycl::half, Length> product(sycl::vec<sycl::half, Length> first,
+                                      sycl::vec<sycl::half, Length> second) {
+  for (int index = 0; index < Length; ++index)
+    first[index] = product(sycl::half(first[index]), sycl::half(second[index]));
+  return first;
+}
+#endif
+
 template <class To, class From>
 To truncated(From value) {
   const std::conditional_t<sizeof(From) == 8, double, float> wide = value;
