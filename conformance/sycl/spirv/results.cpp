@@ -68,6 +68,30 @@ void only_a_product_that_does_not_fit_overflows(sycl::queue& queue) {
   check_products<uint64_t>(queue);
 }
 
+template <class T>
+void check_sums(sycl::queue& queue) {
+  constexpr T least = std::numeric_limits<T>::min(), most = std::numeric_limits<T>::max();
+  const T pairs[][2] = {{-6, 7}, {least / 2, least / 2}, {-5, least}, {most, 1}, {most, least}};
+  const auto cells = allocate<T>(queue, 5);
+  const auto add = [](T* cells) {
+    cells[2] = __builtin_add_overflow(cells[0], cells[1], cells + 1);
+    cells[4] = __builtin_add_overflow(cells[0], least, cells + 3) ? ~cells[3] : cells[3];
+  };
+  for (const auto& pair : pairs) {
+    T expected[5] = {pair[0], pair[1]};
+    std::copy_n(expected, 5, cells.get());
+    queue.single_task([add, cells = cells.get()] { add(cells); }).wait();
+    add(expected);
+    CHECK(std::equal(expected, expected + 5, cells.get()));
+  }
+}
+
+void a_sum_that_overflows_wraps_and_no_other_is_said_to(sycl::queue& queue) {
+  check_sums<int16_t>(queue);
+  check_sums<int32_t>(queue);
+  check_sums<int64_t>(queue);
+}
+
 void a_saturating_sum_and_a_rotation_take_a_zero(sycl::queue& queue) {
   using Pair = uint16_t __attribute__((ext_vector_type(2)));
   const auto cells = allocate<uint32_t>(queue, 7);
@@ -319,6 +343,7 @@ int main(int, char** arguments) {
                                         SCENARIO(a_structure_of_over_a_kibibyte_is_passed_by_value),
                                         SCENARIO(a_stack_of_over_16_kibibytes_is_whole),
                                         SCENARIO(only_a_product_that_does_not_fit_overflows),
+                                        SCENARIO(a_sum_that_overflows_wraps_and_no_other_is_said_to),
                                         SCENARIO(a_saturating_sum_and_a_rotation_take_a_zero),
                                         SCENARIO(a_constant_has_one_address_in_a_table_and_in_every_kernel),
                                         SCENARIO(quotients_and_roots_keep_their_bounds_over_the_whole_range),

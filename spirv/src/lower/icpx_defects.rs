@@ -8,10 +8,11 @@ use crate::ir::{Binary, Opcode, Operand, Predicate, Value};
 impl Builder<'_, '_> {
     /// Gives `None` for a function whose own body is right.
     pub fn replace_helper(&mut self, name: &str, ty: &Type, arguments: &[Value]) -> Result<Option<Value>> {
-        let Some((intrinsic, _)) = name.strip_prefix("spirv.llvm_").and_then(|rest| rest.rsplit_once('_'))
-        else {
-            return Ok(None);
-        };
+        // The helper for sums alone lacks the first prefix.
+        let rest = name.strip_prefix("spirv.llvm_");
+        let rest =
+            rest.or(name.strip_prefix("llvm_").filter(|rest| rest.starts_with("sadd_with_overflow_i")));
+        let Some((intrinsic, _)) = rest.and_then(|rest| rest.rsplit_once('_')) else { return Ok(None) };
         Ok(Some(match (intrinsic, arguments) {
             // Its body compares the wrong numbers. Intel's devices replace it too.
             ("umul_with_overflow", [left, right]) => {
@@ -20,9 +21,17 @@ impl Builder<'_, '_> {
                 let overflows = self.compare(Predicate::Ne, &high, &Value::zero(&high.ty));
                 self.assemble(ty, [product, overflows])
             }
+            // Its body promises that the sum does not wrap.
+            ("sadd_with_overflow", [left, right]) => {
+                let sum = self.binary(Binary::Add, left, right);
+                let changes = [left, right].map(|term| self.binary(Binary::Xor, term, &sum));
+                let both_changed = self.binary(Binary::And, &changes[0], &changes[1]);
+                let overflows = self.is_negative(&both_changed);
+                self.assemble(ty, [sum, overflows])
+            }
             // For a count of zero, their bodies shift by the whole width, which is undefined.
             ("fshl" | "fshr", [high, low, count]) => self.intrinsic(intrinsic, high, &[low, count]),
-            ("umul_with_overflow" | "fshl" | "fshr", _) => {
+            ("umul_with_overflow" | "sadd_with_overflow" | "fshl" | "fshr", _) => {
                 return Err(malformed!("{name} has the wrong number of operands"));
             }
             _ => return Ok(None),
