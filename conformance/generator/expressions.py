@@ -24,8 +24,7 @@ from data_types import (
 # In the patterns below, T is the type, U its unsigned twin, and W an unsigned type that is not promoted to int.
 # `a`, `b` and `c` are operands of the type, `n` is less than its number of bits.
 INTEGER_PATTERNS = [
-    *[f"{{W}}({{a}}) {operator} {{W}}({{b}})" for operator in "++--"],
-    *["product({a}, {b})"] * 2,
+    *[f"{{W}}({{a}}) {operator} {{W}}({{b}})" for operator in "++--**"],
     *[f"{{a}} {operator} {{b}}" for operator in "&|^"],
     "~{a}",
     "-{W}({a})",
