@@ -189,6 +189,15 @@ void zero_less_zero_is_positive(sycl::queue& queue) {
   check_differences_of_zeros<double>(queue);
 }
 
+void a_vector_of_halves_keeps_a_negative_zero(sycl::queue& queue) {
+  using Pair = _Float16 __attribute__((ext_vector_type(2)));
+  const auto pairs = in_one_group<uint32_t>(queue, 2, [](sycl::nd_item<1> item) {
+    const _Float16 id = int(item.get_local_id(0));
+    return __builtin_bit_cast(uint32_t, Pair{id, -0.0} * Pair{id, id});
+  });
+  CHECK(pairs[0] == 0x80000000 && pairs[1] == 0x80003c00);
+}
+
 void a_generic_pointer_knows_its_address_space(sycl::queue& queue) {
   using Space = sycl::access::address_space;
   int* global = sycl::malloc_device<int>(1, queue);
@@ -317,6 +326,7 @@ int main(int, char** arguments) {
                                       SCENARIO(complex_numbers_have_their_functions_and_their_group_product),
                                       SCENARIO(conversions_round_in_each_direction),
                                       SCENARIO(zero_less_zero_is_positive),
+                                      SCENARIO(a_vector_of_halves_keeps_a_negative_zero),
                                       SCENARIO(a_generic_pointer_knows_its_address_space),
                                       SCENARIO(a_work_group_copies_asynchronously),
                                       SCENARIO(the_host_and_all_kernels_see_one_global_of_image_scope),

@@ -112,6 +112,26 @@ void a_saturating_sum_and_a_rotation_take_a_zero(sycl::queue& queue) {
   CHECK(cells[5] == 7 && cells[6] == 0xfffe + 7);
 }
 
+// LLVM 21 and 22 lose these ones.
+void an_or_keeps_a_word_of_constant_ones(sycl::queue& queue) {
+  using Pair = uint32_t __attribute__((ext_vector_type(2)));
+  const auto cells = allocate<uint64_t>(queue, 4);
+  cells[0] = 6, cells[1] = 0x1200000034;
+  queue
+      .parallel_for(1,
+                    [all = cells.get()](size_t id) {
+                      volatile uint64_t* cells = all + id;
+                      const uint64_t flipped = ~uint64_t(uint32_t(cells[0])), other = cells[1];
+                      const Pair pair = {~0u, uint32_t(other)};
+                      cells[0] = flipped, cells[2] = flipped | other;
+                      for (uint32_t turn = 0; turn < uint32_t(other) % 5; turn++)
+                        cells[3] =
+                            __builtin_bit_cast(uint64_t, pair | __builtin_bit_cast(Pair, uint64_t(cells[1])));
+                    })
+      .wait();
+  CHECK(cells[2] == ~uint64_t(2) && cells[3] == 0x36ffffffff);
+}
+
 static constexpr int steel[2] = {7, 8}, water[2] = {1, 2};
 static constexpr const int* materials[] = {water, steel, water};
 
@@ -345,6 +365,7 @@ int main(int, char** arguments) {
                                         SCENARIO(only_a_product_that_does_not_fit_overflows),
                                         SCENARIO(a_sum_that_overflows_wraps_and_no_other_is_said_to),
                                         SCENARIO(a_saturating_sum_and_a_rotation_take_a_zero),
+                                        SCENARIO(an_or_keeps_a_word_of_constant_ones),
                                         SCENARIO(a_constant_has_one_address_in_a_table_and_in_every_kernel),
                                         SCENARIO(quotients_and_roots_keep_their_bounds_over_the_whole_range),
                                         SCENARIO(a_negative_zero_keeps_its_sign),

@@ -1,5 +1,6 @@
 //! Collects the blocks of one function. It checks nothing: the verifier does.
 
+use std::collections::HashMap;
 use std::mem;
 use std::rc::Rc;
 
@@ -18,6 +19,8 @@ pub struct FunctionBuilder {
     suspended: BlockId,
     is_in_prologue: bool,
     registers: u32,
+    /// The block of each result's instruction, and its index there.
+    definitions: HashMap<Register, (BlockId, usize)>,
 }
 
 /// A phi that may still gain edges.
@@ -40,6 +43,7 @@ impl FunctionBuilder {
             suspended: ENTRY,
             is_in_prologue: false,
             registers: 0,
+            definitions: HashMap::new(),
         }
     }
 
@@ -63,6 +67,12 @@ impl FunctionBuilder {
         self.blocks[self.current.0].last_chunk()
     }
 
+    /// What computes a value. None for a constant, a parameter or a stack slot.
+    pub fn opcode_of(&self, value: &Value) -> Option<&Opcode> {
+        let (block, index) = self.definitions.get(&value.register()?)?;
+        Some(&self.blocks[block.0][*index].opcode)
+    }
+
     /// Instructions go to the end of this block from now on.
     pub fn enter(&mut self, block: BlockId) {
         self.current = block;
@@ -82,6 +92,8 @@ impl FunctionBuilder {
         let value = if *ty == Type::Void { Value::none() } else { self.register(ty) };
         let operands = operands.iter().copied().cloned().collect();
         let (result, location) = (value.register(), self.location.clone());
+        let place = (self.current, self.blocks[self.current.0].len());
+        self.definitions.extend(result.map(|register| (register, place)));
         self.blocks[self.current.0].push(Instruction {
             result,
             flags,

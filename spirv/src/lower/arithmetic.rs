@@ -132,6 +132,7 @@ impl Builder<'_, '_> {
     fn simple_operation(&mut self, simple: Simple, left: &Value, right: &Value) -> Value {
         match simple {
             Simple::Comparison(predicate) => self.compare(predicate, left, right),
+            Simple::Operation(Binary::Or) if left.ty == right.ty => self.or(left, right),
             Simple::Operation(Binary::FSub) => self.subtract(left, right),
             Simple::Operation(operation) if operation.is_float() => {
                 let right = self.splat(right, &left.ty);

@@ -1,6 +1,6 @@
 //! The vocabulary that every lowering is written in: instructions, branches and loops, and the components of vectors.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::mem;
 
 use spirv::FPFastMathMode;
@@ -37,8 +37,6 @@ pub struct Builder<'u, 'm> {
     pub cast_sources: HashMap<Id, Id>,
     /// The number under each approximate square root.
     pub radicands: HashMap<Register, Value>,
-    /// The results of float multiplications, which LLVM may fuse with a sum.
-    pub products: HashSet<Register>,
     /// The type of each of the function's values that is a matrix.
     pub matrices: HashMap<Id, &'m MatrixType>,
     /// How many constants are being expanded, one within the other.
@@ -60,7 +58,6 @@ impl<'u, 'm> Builder<'u, 'm> {
             slots: HashMap::new(),
             cast_sources: HashMap::new(),
             radicands: HashMap::new(),
-            products: HashSet::new(),
             matrices: HashMap::new(),
             depth: 0,
         }
@@ -227,9 +224,7 @@ impl<'u, 'm> Builder<'u, 'm> {
         if operation == Binary::FDiv {
             return self.divide(left, right);
         }
-        let result = self.binary_with(self.fast_math(&left.ty), operation, left, right);
-        self.products.extend(result.register().filter(|_| operation == Binary::FMul));
-        result
+        self.binary_with(self.fast_math(&left.ty), operation, left, right)
     }
 
     pub fn compare(&mut self, predicate: Predicate, left: &Value, right: &Value) -> Value {

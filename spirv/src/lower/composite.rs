@@ -21,7 +21,11 @@ impl Builder<'_, '_> {
             Op::CompositeConstruct => {
                 let mut members = self.operands(operands)?;
                 if ty.is_vector() {
-                    members = members.iter().flat_map(|part| self.components(part)).collect();
+                    let components = |part| {
+                        let part = self.keep_negative_zeros(part);
+                        self.components(&part)
+                    };
+                    members = members.into_iter().flat_map(components).collect();
                 }
                 self.assemble(ty, members)
             }
@@ -32,7 +36,7 @@ impl Builder<'_, '_> {
                 member.retyped(ty)
             }
             Op::CompositeInsert => {
-                let [member, whole] = self.take(&mut operands)?;
+                let [member, whole] = self.take(&mut operands)?.map(|part| self.keep_negative_zeros(part));
                 let path = operands.words();
                 if path.len() > MAX_DEPTH {
                     return Err(malformed!("a member is {} levels deep", path.len()));
@@ -53,7 +57,8 @@ impl Builder<'_, '_> {
             }
             // The two vectors may differ in width, which LLVM's own shuffle does not allow.
             Op::VectorShuffle => {
-                let ([first, second], choices) = (self.take(&mut operands)?, operands.words());
+                let [first, second] = self.take(&mut operands)?.map(|part| self.keep_negative_zeros(part));
+                let choices = operands.words();
                 let choose = |choice: u32| match choice.checked_sub(first.ty.width()) {
                     _ if choice == UNDEFINED => Value::undefined(ty.scalar()),
                     Some(index) => self.component(&second, index),

@@ -1,8 +1,8 @@
 //! Arithmetic in forms that keep LLVM's code generator for AMD from its own wrong shortcuts.
 
 use super::builder::Builder;
-use crate::ir::types::{BOOL, I32};
-use crate::ir::{Binary, Cast, Flags, Value};
+use crate::ir::types::{BOOL, I32, Type};
+use crate::ir::{Binary, Cast, Flags, Opcode, Operand, Value};
 
 /// The one bit of an opaque zero that LLVM does not know.
 const OPAQUE_BIT: u64 = 30;
@@ -12,6 +12,15 @@ impl Builder<'_, '_> {
     fn opaque_zero(&mut self) -> Value {
         let size = self.call(&I32, "llvm.amdgcn.groupstaticsize", &[]);
         self.with_constant(Binary::And, &size, 1 << OPAQUE_BIT)
+    }
+
+    /// All ones, in each component of an integer type. LLVM knows none of its bits.
+    fn opaque_ones(&mut self, ty: &Type) -> Value {
+        let size = self.call(&I32, "llvm.amdgcn.groupstaticsize", &[]);
+        let negative = self.with_constant(Binary::Sub, &size, 1 << OPAQUE_BIT);
+        let ones = self.with_constant(Binary::AShr, &negative, 31);
+        let ones = self.resize(&ones, ty.scalar(), true);
+        self.splat(&ones, ty)
     }
 
     /// The dividend of an unsigned division, in a form that LLVM cannot mistake for a small number.
@@ -50,7 +59,7 @@ impl Builder<'_, '_> {
     /// instructions. So this is `x * -1 + minuend`, with a factor that it cannot see. That is exact, and one instruction.
     pub fn subtract(&mut self, minuend: &Value, subtrahend: &Value) -> Value {
         let (ty, flags) = (&minuend.ty, self.fast_math(&minuend.ty));
-        let is_product = |value: &&Value| value.register().is_some_and(|it| self.products.contains(&it));
+        let is_product = |value: &&Value| self.code.opcode_of(value) == Some(&Opcode::Binary(Binary::FMul));
         let is_fused = flags.contains(Flags::CONTRACT) && [minuend, subtrahend].iter().any(is_product);
         let is_safe = subtrahend.literal().is_some() || minuend.literal().is_some_and(|bits| bits != 0);
         if flags.contains(Flags::NO_SIGNED_ZERO) || is_fused || is_safe {
@@ -64,5 +73,44 @@ impl Builder<'_, '_> {
         let factor = self.cast(Cast::Bitcast, &factor, float);
         let factor = self.splat(&factor, ty);
         self.intrinsic("fma", subtrahend, &[&factor, minuend])
+    }
+
+    /// A bitwise or.
+    ///
+    /// LLVM 21 and 22 give `x` for `x | -1` if they find the ones only after choosing instructions. That happens when
+    /// just one word of a longer number or of a vector is constant, as in `~uint64_t(word) | x`. So there this selects
+    /// bits from opaque ones, which is one instruction too.
+    pub fn or(&mut self, left: &Value, right: &Value) -> Value {
+        let ty = &left.ty;
+        let has_words = ty.bits() > 32 || ty.is_vector() && ty.bits() > 1;
+        // Addresses and packed numbers are made of these, and LLVM needs to see which bits they leave clear.
+        let is_padded = |value: &&Value| {
+            let opcode = self.code.opcode_of(value);
+            matches!(opcode, Some(Opcode::Cast(Cast::ZExt) | Opcode::Binary(Binary::Shl | Binary::LShr)))
+        };
+        let has_constant = left.register().is_none() || right.register().is_none();
+        if !has_words || has_constant || [left, right].iter().all(is_padded) {
+            return self.binary(Binary::Or, left, right);
+        }
+        let ones = self.opaque_ones(ty);
+        let missing = self.binary(Binary::Xor, &ones, right);
+        let added = self.binary(Binary::And, &missing, left);
+        self.binary(Binary::Xor, &added, right)
+    }
+
+    /// A part of a new vector, in a form that keeps a half-precision -0. LLVM takes that for +0 beside a variable.
+    pub fn keep_negative_zeros(&mut self, part: Value) -> Value {
+        let is_negative_zero = |value: &Value| value.literal() == Some(0x8000);
+        let has_one = match &part.operand {
+            Operand::Composite(components) => components.iter().any(is_negative_zero),
+            _ => is_negative_zero(&part),
+        };
+        if !has_one || *part.ty.scalar() != Type::Float(16) {
+            return part;
+        }
+        let bits = self.cast(Cast::Bitcast, &part, &part.ty.as_integers());
+        let ones = self.opaque_ones(&bits.ty);
+        let same = self.binary(Binary::And, &bits, &ones);
+        self.cast(Cast::Bitcast, &same, &part.ty)
     }
 }
