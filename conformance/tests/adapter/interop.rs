@@ -228,11 +228,11 @@ mod on_virtual_gpu {
             let (gpu, driver, _) = open();
             for owned in [false, true] {
                 let (stream, event) = (driver.stream(), driver.event());
-                let calls = spy::during(|| {
-                    drop((import_stream(&gpu, stream, owned), import_event(&gpu, event, owned)))
-                });
+                // Apart, since a queue's last wait may make and destroy an event of the adapter's own.
+                let for_stream = spy::during(|| drop(import_stream(&gpu, stream, owned)));
+                let for_event = spy::during(|| drop(import_event(&gpu, event, owned)));
                 assert_eq!(
-                    [calls.of("hipStreamDestroy"), calls.of("hipEventDestroy")],
+                    [for_stream.of("hipStreamDestroy"), for_event.of("hipEventDestroy")],
                     [usize::from(owned), 0]
                 );
             }
