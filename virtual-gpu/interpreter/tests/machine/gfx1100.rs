@@ -91,6 +91,12 @@ fn operands_of_16_bits_are_halves_of_registers() {
         ("v_mov_b32 v1, 0x10002; .long 0x7e02cd82; v_add_nc_u32 v1, v1, v2", &[0x30_0040], 0x3_0070),
         ("v_mov_b32 v1, -1; v_add_nc_u16 v1, v2, 2", &[5], 0xffff_0007),
     ]);
+    // Nor these: `v_alignbit_b32 v1, v2, v3, v4.h`, and the same of `v_alignbyte_b32`.
+    let words = &[0x8877_6655, 0x4433_2211, 0x2_0001];
+    RDNA3_32.assert_results(&[
+        (".long 0xd6162001, 0x04120702", words, 0x510c_c884),
+        (".long 0xd6172001, 0x04120702", words, 0x6655_4433),
+    ]);
 }
 
 #[test]

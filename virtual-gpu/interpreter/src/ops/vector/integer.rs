@@ -321,9 +321,10 @@ fn ternary(name: &str) -> Option<Operation> {
         "v_lerp_u8" => op(|a: u32, b: u32, c: u32| {
             sum_over::<8>(a, b, |a, b, shift| (a + b + (c >> shift & 1)) >> 1 << shift)
         }),
-        "v_alignbit_b32" => op(|high: u32, low: u32, bits: u32| (join(low, high) >> (bits % 32)) as u32),
+        // The counts of these two have 16 bits, so `op_sel` can take them from the high half of a register.
+        "v_alignbit_b32" => op(|high: u32, low: u32, bits: u16| (join(low, high) >> (bits % 32)) as u32),
         "v_alignbyte_b32" => {
-            op(|high: u32, low: u32, bytes: u32| (join(low, high) >> (bytes % 4 * 8)) as u32)
+            op(|high: u32, low: u32, bytes: u16| (join(low, high) >> (bytes % 4 * 8)) as u32)
         }
         "v_min3_i32" => op(min3::<i32>),
         "v_min3_u32" => op(min3::<u32>),
