@@ -241,8 +241,8 @@ class Expressions:
         if self.chance(0.25):
             return f"{self.value(BOOL, depth)} {choice(['&&', '||', '!=', '&& !'])} {self.value(BOOL, depth)}"
         if self.chance(0.15):
-            test = choice(["isnan", "isinf", "isfinite", "isnormal"])
-            return f"sycl::{test}({self.value(choice(FLOATS), depth)})"
+            test = choice(["sycl::isnan", "sycl::isinf", "sycl::isfinite", "is_normal"])
+            return f"{test}({self.value(choice(FLOATS), depth)})"
         return self.filled(f"{{a}} {choice(COMPARISONS)} {{b}}", choice(NUMBERS), depth)
 
     def vector(self, kind: Vector, depth: int) -> str:

@@ -36,8 +36,17 @@ T product(T first, T second) {
   return first * second;
 }
 
-// On the host, sycl::half cuts a denormal short where it should round it.
+template <class T>
+bool is_normal(T value) {
+  return sycl::isnormal(value);
+}
+
+// On the host, sycl::half takes a denormal for a normal number, and cuts it short where it should round it.
 #ifndef __SYCL_DEVICE_ONLY__
+inline bool is_normal(sycl::half value) {
+  return sycl::isnormal(value) && sycl::fabs(float(value)) >= 0x1p-14f;
+}
+
 inline sycl::half product(sycl::half first, sycl::half second) {
   return __builtin_bit_cast(sycl::half, _Float16(float(first) * float(second)));
 }

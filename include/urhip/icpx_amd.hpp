@@ -42,6 +42,38 @@ enum Scope : unsigned { system_scope, device_scope, work_group_scope, sub_group_
     __scoped_atomic_thread_fence(__ATOMIC_SEQ_CST, __MEMORY_SCOPE_WVFRNT);
 }
 
+#if defined(__GFX12__) && !defined(__OPTIMIZE__)
+// Unoptimised, ROCm's own keeps its branch for older GPUs, whose instruction gfx12 lacks.
+inline void hold_all_work_groups() {
+  // HIP's record of a cooperative launch, whose address is the hidden argument at byte 88.
+  struct Launch {
+    unsigned others[8];
+    // The low half counts the work-groups that have arrived, and the high half the barriers.
+    unsigned arrivals;
+    unsigned unused;
+    unsigned work_groups;
+  };
+  __builtin_amdgcn_s_barrier();
+  if (!__builtin_amdgcn_workitem_id_x() && !__builtin_amdgcn_workitem_id_y() &&
+      !__builtin_amdgcn_workitem_id_z()) {
+    Launch* launch = ((Launch* const*)(unsigned long)__builtin_amdgcn_implicitarg_ptr())[11];
+    const unsigned before =
+        __scoped_atomic_fetch_add(&launch->arrivals, 1, __ATOMIC_SEQ_CST, __MEMORY_SCOPE_DEVICE);
+    if (before % 0x10000 + 1 == launch->work_groups)
+      __scoped_atomic_fetch_add(&launch->arrivals, 0x10000 - launch->work_groups, __ATOMIC_SEQ_CST,
+                                __MEMORY_SCOPE_DEVICE);
+    while (__scoped_atomic_load_n(&launch->arrivals, __ATOMIC_SEQ_CST, __MEMORY_SCOPE_DEVICE) >> 16 ==
+           before >> 16)
+      __builtin_amdgcn_s_sleep(1);
+  }
+  __builtin_amdgcn_s_barrier();
+}
+#else
+[[gnu::always_inline]] inline void hold_all_work_groups() {
+  __ockl_grid_sync();
+}
+#endif
+
 } // namespace urhip_icpx
 
 // A global template, because oneAPI 2025.2's headers declare the function that it replaces.
@@ -50,7 +82,7 @@ template <class Execution, class Memory, class Semantics>
   using namespace urhip_icpx;
   fence(memory);
   if (unsigned(execution) <= device_scope)
-    __ockl_grid_sync();
+    hold_all_work_groups();
   else if (unsigned(execution) == work_group_scope)
     __builtin_amdgcn_s_barrier();
   else

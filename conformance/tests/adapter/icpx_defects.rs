@@ -30,6 +30,14 @@ mod on_virtual_gpu {
     }
 
     #[test]
+    fn barriers_work_unoptimised_on_gfx12() {
+        let source = paths::root().join("conformance/sycl/icpx_barriers.cpp");
+        let program = compile::sycl(&source, &["--targets=gfx1201", "-O0"]);
+        let outcome = Run::new().architecture("gfx1201").program(program, &[]).succeeded();
+        assert_eq!((outcome.stdout.matches("passed ").count(), &*outcome.stderr), (2, ""));
+    }
+
+    #[test]
     fn what_cannot_be_cured_does_not_compile_and_says_why() {
         let mut icpx = Command::new(paths::root().join("scripts/sycl-compile"));
         icpx.args([TARGET, "-DUNCURABLE", "-fsyntax-only", "-fsycl-device-only", "-ferror-limit=0"])

@@ -79,9 +79,10 @@ mod on_virtual_gpu {
     #[test]
     fn a_program_for_several_architectures_runs_the_right_image_also_from_a_kernel_bundle() {
         let program = built_with(&["--targets=gfx1100,gfx90a,gfx942"]);
-        assert_eq!(Run::new().program(&program, &[]).succeeded().stdout, "ran\n");
+        let run = Run::new().architecture("gfx90a");
+        assert_eq!(run.clone().program(&program, &[]).succeeded().stdout, "ran\n");
         // With SPIR-V off the library is left as it is, so the bundle has the images that do not fit too.
-        for run in [Run::new(), Run::new().env("URHIP_SPIRV", "0")] {
+        for run in [run.clone(), run.env("URHIP_SPIRV", "0")] {
             assert_eq!(run.program(&program, &["bundle"]).succeeded().stdout, "ran\n");
         }
     }
