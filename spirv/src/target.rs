@@ -84,6 +84,12 @@ impl Target {
         }
     }
 
+    /// On these GPUs the second source of a DPP instruction may be a scalar register. LLVM 19 makes the first one so too,
+    /// if it is the same uniform value, and then refuses its own instruction.
+    pub(crate) fn llvm_gives_dpp_a_scalar_source(&self) -> bool {
+        self.llvm < 20 && self.is_one_of(&["gfx115", "gfx12"])
+    }
+
     /// Whether a float atomic can say by itself that it is on device memory. Before, its function had to.
     pub(crate) fn llvm_reads_atomic_metadata(&self) -> bool {
         self.llvm >= 20

@@ -112,7 +112,7 @@ void a_saturating_sum_and_a_rotation_take_a_zero(sycl::queue& queue) {
   CHECK(cells[5] == 7 && cells[6] == 0xfffe + 7);
 }
 
-// LLVM 21 and 22 lose these ones.
+// Up to version 22, LLVM can lose these ones.
 void an_or_keeps_a_word_of_constant_ones(sycl::queue& queue) {
   using Pair = uint32_t __attribute__((ext_vector_type(2)));
   const auto cells = allocate<uint64_t>(queue, 4);
@@ -130,6 +130,41 @@ void an_or_keeps_a_word_of_constant_ones(sycl::queue& queue) {
                     })
       .wait();
   CHECK(cells[2] == ~uint64_t(2) && cells[3] == 0x36ffffffff);
+}
+
+void a_bit_selection_keeps_them_too(sycl::queue& queue) {
+  const auto cells = allocate<uint64_t>(queue, 2);
+  cells[0] = 0x1200000034, cells[1] = 0xf;
+  queue
+      .parallel_for(1,
+                    [all = cells.get()](size_t id) {
+                      uint64_t* cells = all + id;
+                      const uint64_t chosen =
+                          sycl::bitselect(~uint64_t(0), cells[0], uint64_t(((uint32_t*)cells)[2]));
+                      cells[0] = chosen, cells[1] = sycl::max(uint8_t(chosen), uint8_t(id));
+                    })
+      .wait();
+  CHECK(cells[0] == ~uint64_t(0xb) && cells[1] == 0xf4);
+}
+
+void a_memset_of_no_bytes_changes_nothing(sycl::queue& queue) {
+  const auto cells = allocate<char>(queue, 1);
+  cells[0] = 7;
+  queue.single_task([cells = cells.get()] { __builtin_memset(cells, 46, 0); }).wait();
+  CHECK(cells[0] == 7);
+}
+
+void a_scan_takes_one_value_from_every_work_item(sycl::queue& queue) {
+  const auto sums = allocate<uint64_t>(queue, 64);
+  queue
+      .parallel_for(sycl::nd_range<1>(64, 64),
+                    [sums = sums.get(), each = uint64_t(0xc0000001)](sycl::nd_item<1> item) {
+                      sums[item.get_local_id(0)] =
+                          sycl::inclusive_scan_over_group(item.get_group(), each, sycl::plus<>());
+                    })
+      .wait();
+  for (uint64_t id = 0; id < 64; id++)
+    CHECK(sums[id] == (id + 1) * 0xc0000001);
 }
 
 static constexpr int steel[2] = {7, 8}, water[2] = {1, 2};
@@ -366,6 +401,9 @@ int main(int, char** arguments) {
                                         SCENARIO(a_sum_that_overflows_wraps_and_no_other_is_said_to),
                                         SCENARIO(a_saturating_sum_and_a_rotation_take_a_zero),
                                         SCENARIO(an_or_keeps_a_word_of_constant_ones),
+                                        SCENARIO(a_bit_selection_keeps_them_too),
+                                        SCENARIO(a_memset_of_no_bytes_changes_nothing),
+                                        SCENARIO(a_scan_takes_one_value_from_every_work_item),
                                         SCENARIO(a_constant_has_one_address_in_a_table_and_in_every_kernel),
                                         SCENARIO(quotients_and_roots_keep_their_bounds_over_the_whole_range),
                                         SCENARIO(a_negative_zero_keeps_its_sign),

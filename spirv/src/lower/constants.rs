@@ -26,6 +26,7 @@ impl Unit<'_> {
             ConstantValue::Scalar(bits) => Value::bits(&ty, *bits),
             ConstantValue::Null => Value::zero(&ty),
             ConstantValue::Undefined => Value::undefined(&ty),
+            ConstantValue::Composite(_) if module.is_empty_array(id) => Value::zero(&ty),
             ConstantValue::Composite(members) => self.composite(&ty, members, depth)?,
             ConstantValue::Operation(span) => self.address_expression(&ty, span, depth)?,
         })

@@ -1,9 +1,21 @@
 //! SPIR-V lacks some of LLVM's intrinsics, so icpx writes them out. These are the ones that it gets wrong.
 
 use super::builder::Builder;
+use crate::binary::Id;
 use crate::error::{Result, malformed};
 use crate::ir::types::Type;
 use crate::ir::{Binary, Opcode, Operand, Predicate, Value};
+use crate::module::{Constant, ConstantValue, Definition, Module};
+
+impl Module {
+    /// For a `memset` of no bytes, icpx copies one byte from a constant array whose list of members is empty.
+    pub(super) fn is_empty_array(&self, constant: Id) -> bool {
+        matches!(
+            self.definition(constant),
+            Ok(Definition::Constant(Constant { value: ConstantValue::Composite(members), .. })) if members.is_empty()
+        )
+    }
+}
 
 impl Builder<'_, '_> {
     /// Gives `None` for a function whose own body is right.
@@ -36,6 +48,16 @@ impl Builder<'_, '_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    pub fn points_to_empty_array(&self, pointer: &Value) -> bool {
+        match &pointer.operand {
+            Operand::Global(symbol) => self.unit.empty_arrays.contains(symbol),
+            Operand::Expression(cast) => {
+                cast.operands.first().is_some_and(|first| self.points_to_empty_array(first))
+            }
+            _ => false,
+        }
     }
 
     /// The right value of a select that ends icpx's saturating addition. Gives `None` for any other select.

@@ -7,6 +7,11 @@ use crate::ir::{Binary, Cast, Flags, Opcode, Operand, Value};
 /// The one bit of an opaque zero that LLVM does not know.
 const OPAQUE_BIT: u64 = 30;
 
+/// Whether one part of an integer type's value can be constant while another is not.
+fn has_words(ty: &Type) -> bool {
+    ty.bits() > 32 || ty.is_vector() && ty.bits() > 1
+}
+
 impl Builder<'_, '_> {
     /// The size of local memory is far below 2^30, and unknown until the code has been generated.
     fn opaque_zero(&mut self) -> Value {
@@ -77,25 +82,33 @@ impl Builder<'_, '_> {
 
     /// A bitwise or.
     ///
-    /// LLVM 21 and 22 give `x` for `x | -1` if they find the ones only after choosing instructions. That happens when
+    /// Up to version 22, LLVM can give `x` for `x | -1` if it finds the ones only after choosing instructions. That happens when
     /// just one word of a longer number or of a vector is constant, as in `~uint64_t(word) | x`. So there this selects
     /// bits from opaque ones, which is one instruction too.
     pub fn or(&mut self, left: &Value, right: &Value) -> Value {
         let ty = &left.ty;
-        let has_words = ty.bits() > 32 || ty.is_vector() && ty.bits() > 1;
         // Addresses and packed numbers are made of these, and LLVM needs to see which bits they leave clear.
         let is_padded = |value: &&Value| {
             let opcode = self.code.opcode_of(value);
             matches!(opcode, Some(Opcode::Cast(Cast::ZExt) | Opcode::Binary(Binary::Shl | Binary::LShr)))
         };
         let has_constant = left.register().is_none() || right.register().is_none();
-        if !has_words || has_constant || [left, right].iter().all(is_padded) {
+        if !has_words(ty) || has_constant || [left, right].iter().all(is_padded) {
             return self.binary(Binary::Or, left, right);
         }
         let ones = self.opaque_ones(ty);
         let missing = self.binary(Binary::Xor, &ones, right);
         let added = self.binary(Binary::And, &missing, left);
         self.binary(Binary::Xor, &added, right)
+    }
+
+    /// The same integer, which LLVM cannot fold if it has several words.
+    pub fn hide_wide_constant(&mut self, value: Value) -> Value {
+        if value.register().is_some() || !has_words(&value.ty) {
+            return value;
+        }
+        let ones = self.opaque_ones(&value.ty);
+        self.binary(Binary::And, &value, &ones)
     }
 
     /// A part of a new vector, in a form that keeps a half-precision -0. LLVM takes that for +0 beside a variable.

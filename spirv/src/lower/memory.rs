@@ -141,7 +141,9 @@ impl Builder<'_, '_> {
         };
         let first = access(&mut operands, 1)?;
         let second = if operands.is_empty() { first } else { access(&mut operands, 1)? };
-        self.copy((&target, first), (&source, second), &size);
+        if !self.points_to_empty_array(&source) {
+            self.copy((&target, first), (&source, second), &size);
+        }
         Ok(())
     }
 

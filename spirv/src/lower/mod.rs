@@ -155,6 +155,8 @@ struct Unit<'m> {
     table: Vec<Id>,
     /// The variables that cannot be translated, in the module that defines the others.
     left_out: HashSet<Id>,
+    /// The variables that stand for no bytes: see [`Module::is_empty_array`].
+    empty_arrays: HashSet<crate::ir::Symbol>,
     /// Each atomic that has become a loop because it may reach the host's memory, with its function and its pointer.
     atomic_loops: Vec<(Id, Symbol, Value)>,
     has_dropped_printf: bool,
@@ -209,6 +211,7 @@ impl<'m> Unit<'m> {
             strings: HashMap::new(),
             table: Vec::new(),
             left_out: HashSet::new(),
+            empty_arrays: HashSet::new(),
             atomic_loops: Vec::new(),
             has_dropped_printf: false,
             exchanges: Vec::new(),

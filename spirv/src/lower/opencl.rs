@@ -43,6 +43,8 @@ impl Builder<'_, '_> {
             Cl::bitselect => {
                 let [zeros, ones, mask] =
                     exactly(arguments)?.map(|value| self.cast(Cast::Bitcast, &value, &ty.as_integers()));
+                // With a constant side, LLVM would make this an or.
+                let [zeros, ones] = [zeros, ones].map(|side| self.hide_wide_constant(side));
                 let bits = self.select_bits(&zeros, &ones, &mask);
                 Ok(self.cast(Cast::Bitcast, &bits, ty))
             }

@@ -35,9 +35,17 @@ impl Builder<'_, '_> {
         })
     }
 
+    /// The same value, which LLVM no longer knows to be uniform where that would mislead it.
+    fn in_every_lane(&mut self, value: &Value) -> Value {
+        match self.unit.target.llvm_gives_dpp_a_scalar_source() {
+            true => self.dpp(value, OWN_LANE, ALL_ROWS, None),
+            false => value.clone(),
+        }
+    }
+
     /// Reduces each run of `width` lanes, all of which are active. Every lane of its last row gets the result.
     pub fn reduce_rows(&mut self, combiner: Combiner, value: &Value, width: u32) -> Value {
-        let mut total = value.clone();
+        let mut total = self.in_every_lane(value);
         for step in 0..width.ilog2() as usize {
             let other = match (OTHER_HALF.get(step), self.unit.target.row_link()) {
                 (Some(control), _) => self.dpp(&total, *control, ALL_ROWS, None),
@@ -61,7 +69,7 @@ impl Builder<'_, '_> {
 
     /// An inclusive scan within each run of `width` lanes, of which the first are active.
     pub fn scan_rows(&mut self, combiner: Combiner, value: &Value, width: u32, neutral: &Value) -> Value {
-        let mut total = value.clone();
+        let mut total = self.in_every_lane(value);
         for distance in (0..width.ilog2()).map(|step| 1 << step) {
             let mut earlier = match (distance, self.unit.target.row_link()) {
                 (..ROW, _) => self.dpp(&total, EARLIER_LANE + distance, ALL_ROWS, Some(neutral)),

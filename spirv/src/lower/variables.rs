@@ -119,6 +119,9 @@ impl<'m> Unit<'m> {
             return Err(malformed!("the variable %{id} cannot be translated"));
         }
         self.reach(id);
+        if self.module.variable(id)?.initializer.is_some_and(|value| self.module.is_empty_array(value)) {
+            self.empty_arrays.insert(self.module.symbol(id));
+        }
         Ok(cast_constant(
             &Value::new(&self.home(id)?.pointer(), Operand::Global(self.module.symbol(id))),
             &ty,
