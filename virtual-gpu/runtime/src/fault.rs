@@ -15,6 +15,8 @@ use crate::warning::warn;
 
 /// What a shell reports for the `abort` that HIP would end in. No core is dumped: it would show our thread.
 const EXIT_STATUS: i32 = 134;
+/// A debugger may also keep the other threads stopped for good.
+const TIME_TO_RESUME: Duration = Duration::from_secs(5);
 
 /// How long a traced program outlives a fault, so that the trace's thread can write what finished just before.
 const TIME_FOR_TRACE: Duration = Duration::from_millis(200);
@@ -51,7 +53,18 @@ fn stop_in_debugger() {
             libc::signal(libc::SIGTRAP, ignore as extern "C" fn(i32) as libc::sighandler_t);
             libc::raise(libc::SIGTRAP);
         }
+        // gdb resumes the threads one by one, and loses the exit status if the process ends meanwhile.
+        let resumed = std::time::Instant::now();
+        while is_any_thread_stopped() && resumed.elapsed() < TIME_TO_RESUME {
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
+}
+
+fn is_any_thread_stopped() -> bool {
+    let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    let mut states = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("status")).ok());
+    states.any(|status| status.contains("\nState:\tt"))
 }
 
 /// Keeps a program from exiting with its own status while a fault is being reported.
