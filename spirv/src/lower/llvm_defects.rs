@@ -28,6 +28,14 @@ impl Builder<'_, '_> {
         self.splat(&ones, ty)
     }
 
+    /// The same number or vector, which LLVM can no longer take for a constant.
+    fn opaque(&mut self, value: &Value) -> Value {
+        let bits = self.cast(Cast::Bitcast, value, &value.ty.as_integers());
+        let ones = self.opaque_ones(&bits.ty);
+        let same = self.binary(Binary::And, &bits, &ones);
+        self.cast(Cast::Bitcast, &same, &value.ty)
+    }
+
     /// The dividend of an unsigned division, in a form that LLVM cannot mistake for a small number.
     ///
     /// Up to version 19, it divides in 24 or 32 bits if both operands begin with many equal bits, even if those are ones,
@@ -97,9 +105,7 @@ impl Builder<'_, '_> {
             return self.binary(Binary::Or, left, right);
         }
         let ones = self.opaque_ones(ty);
-        let missing = self.binary(Binary::Xor, &ones, right);
-        let added = self.binary(Binary::And, &missing, left);
-        self.binary(Binary::Xor, &added, right)
+        self.select_bits(right, &ones, left)
     }
 
     /// The same integer, which LLVM cannot fold if it has several words.
@@ -107,8 +113,7 @@ impl Builder<'_, '_> {
         if value.register().is_some() || !has_words(&value.ty) {
             return value;
         }
-        let ones = self.opaque_ones(&value.ty);
-        self.binary(Binary::And, &value, &ones)
+        self.opaque(&value)
     }
 
     /// A part of a new vector, in a form that keeps a half-precision -0. LLVM takes that for +0 beside a variable.
@@ -121,9 +126,6 @@ impl Builder<'_, '_> {
         if !has_one || *part.ty.scalar() != Type::Float(16) {
             return part;
         }
-        let bits = self.cast(Cast::Bitcast, &part, &part.ty.as_integers());
-        let ones = self.opaque_ones(&bits.ty);
-        let same = self.binary(Binary::And, &bits, &ones);
-        self.cast(Cast::Bitcast, &same, &part.ty)
+        self.opaque(&part)
     }
 }

@@ -156,7 +156,7 @@ struct Unit<'m> {
     /// The variables that cannot be translated, in the module that defines the others.
     left_out: HashSet<Id>,
     /// The variables that stand for no bytes: see [`Module::is_empty_array`].
-    empty_arrays: HashSet<crate::ir::Symbol>,
+    empty_arrays: HashSet<Symbol>,
     /// Each atomic that has become a loop because it may reach the host's memory, with its function and its pointer.
     atomic_loops: Vec<(Id, Symbol, Value)>,
     has_dropped_printf: bool,
